@@ -1,0 +1,25 @@
+"""Data, training and the golden model. The names in `__all__` are the public ones."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eigenliquid.model.classifier import LiquidClassifier
+    from eigenliquid.model.contract.design import Design
+    from eigenliquid.model.support.errors import CheckFailed, InputError
+
+__all__ = ["CheckFailed", "Design", "InputError", "LiquidClassifier"]
+
+# Loaded on first use, so that the gateware and `--help` do not pay for scikit-learn.
+_HOMES = {
+    "CheckFailed": "support.errors",
+    "Design": "contract.design",
+    "InputError": "support.errors",
+    "LiquidClassifier": "classifier",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The numbers that the model, the gateware and the host share. No neuron arithmetic."""

@@ -1,0 +1,255 @@
+"""`Design`: everything that was learned, as the integers that the chip holds."""
+
+import hashlib
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract import formats, limits
+from eigenliquid.model.contract.formats import signed_range
+from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.support.errors import InputError
+
+Integers = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+
+
+def _check_array(what: str, array: Integers, shape: tuple[int, ...], low: int, high: int) -> None:
+    if array.dtype.kind != "i" or array.shape != shape:
+        raise InputError(
+            f"{what} must be integers of shape {shape}, not {array.dtype} of shape {array.shape}."
+        )
+    for extreme in (array.min(), array.max()):
+        check_range(what, int(extreme), low, high)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Encoder:
+    """The host's step from a real value to a raw word: round((value - origin) / step)."""
+
+    origin: Floats
+    step: Floats
+
+    def __post_init__(self) -> None:
+        check_range("The number of features", self.origin.size, 1, limits.MAX_INPUTS)
+        matched = self.origin.shape == self.step.shape == (self.origin.size,)
+        if not (matched and np.isfinite([self.origin, self.step]).all() and self.step.min() > 0):
+            raise InputError("Each feature needs a finite origin and a positive step.")
+
+    def encode(self, values: NDArray[Any]) -> NDArray[np.int16]:
+        """Raw words for values of shape (frames, channels). Outliers saturate."""
+        with np.errstate(over="ignore"):
+            words = np.rint((values - self.origin) / self.step)
+        return words.clip(*signed_range(formats.RAW_BITS)).astype(np.int16, order="C")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scaler:
+    """What each input neuron reads. A lag above 0 takes the change over that many frames."""
+
+    channel: Integers
+    lag: Integers
+    centre: Integers
+    scale: Integers
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Network:
+    """The lattice, one row of each array per neuron, in row-major order."""
+
+    rows: int
+    columns: int
+    input_weights: Integers  # (neurons, inputs)
+    lattice_weights: Integers  # (neurons, 12), in the order of formats.NEIGHBOURS
+    gain: Integers
+    bias: Integers
+    decay: Integers  # one of formats.DECAY_SHIFTS
+
+    @property
+    def neurons(self) -> int:
+        return self.rows * self.columns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """How frames become steps, and steps become decisions.
+
+    A sample is cut into `bins` or `looks` equal parts; at most one of the two exceeds 1. Each bin
+    has spike counts of its own. Each look reads the counts so far, and may end the sample early.
+    """
+
+    steps_per_frame: int  # a multiple of the number of parts
+    frames: int = 1  # per sample, or 0 when each sample states its own length
+    max_frames: int = 1
+    hop: int = 0  # above 0, the input is endless and a window of `frames` starts at each hop
+    bins: int = 1
+    looks: int = 1
+
+    def __post_init__(self) -> None:
+        check_range("The longest series, in frames,", self.max_frames, 1, limits.MAX_FRAMES)
+        check_range("The number of steps", self.steps_per_frame, 1, limits.MAX_STEPS)
+        check_range("The number of steps in a sample", self.max_steps, 1, limits.MAX_STEPS)
+        check_range("The hop", self.hop, 0, limits.MAX_FRAMES if self.frames else 0)
+        check_range("The number of time bins", self.bins, 1, limits.MAX_PARTS)
+        check_range("The number of looks", self.looks, 1, limits.MAX_PARTS)
+        if self.frames not in (0, self.max_frames):
+            raise InputError(f"Samples of {self.frames} frames need the same max_frames.")
+        if self.looks > 1 and (self.bins > 1 or self.frames != 1 or self.hop):
+            raise InputError("An early decision needs table rows and a single time bin.")
+        if self.steps_per_frame % self.parts:
+            raise InputError(
+                f"{self.steps_per_frame} steps cannot be cut into {self.parts} equal parts."
+            )
+
+    @property
+    def parts(self) -> int:
+        return self.bins * self.looks
+
+    @property
+    def max_steps(self) -> int:
+        return self.max_frames * self.steps_per_frame
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task:
+    """One readout: scores = weights @ states + bias[look] * frames.
+
+    The highest score wins, and a tie goes to the lowest index. The margin is its lead over the
+    next. A sample ends at the first look where every task's margin reaches its `early_margin`.
+    """
+
+    label: str
+    classes: tuple[str, ...]
+    weights: Integers  # (classes, states) when folded, (classes, dimension) when factored
+    bias: Integers  # (looks, classes)
+    early_margin: int = 0
+    reject_margin: int = 0  # a smaller margin gives the class formats.REJECTED
+
+
+def dot_bound(neurons: int, steps: int, bits: int, dimension: int) -> int:
+    """The largest size of `weights @ states`, with a dimension of 0 when there is no basis."""
+    weight = 1 << (bits - 1)
+    return neurons * steps * weight * (dimension * weight if dimension else 1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Design:
+    """A trained model in integers, checked as it is made.
+
+    The states are the lattice's spike counts, bin by bin: index = bin * neurons + neuron. With a
+    `basis` (the factored layout) the tasks read `basis @ states` in their place.
+    """
+
+    encoder: Encoder
+    scaler: Scaler
+    network: Network
+    timing: Timing
+    bits: int
+    tasks: tuple[Task, ...]
+    basis: Integers | None = None  # (dimension, states)
+
+    def __post_init__(self) -> None:
+        self._check_sizes()
+        self._check_liquid()
+        self._check_readouts()
+
+    @property
+    def channels(self) -> int:
+        return self.encoder.origin.size
+
+    @property
+    def inputs(self) -> int:
+        return self.scaler.channel.size
+
+    @property
+    def states(self) -> int:
+        return self.network.neurons * self.timing.bins
+
+    @property
+    def basis_rows(self) -> int:
+        return 0 if self.basis is None else len(self.basis)
+
+    @property
+    def layout(self) -> str:
+        return "folded" if self.basis is None else "factored"
+
+    @property
+    def history(self) -> int:
+        """Raw words that the core must be able to look back over."""
+        frames = self.timing.frames if self.timing.hop else int(self.scaler.lag.max()) + 1
+        return frames * self.channels
+
+    @property
+    def rom_bits(self) -> int:
+        """Bits of all readout weights, with the shared basis counted."""
+        shared = 0 if self.basis is None else self.basis.size
+        return self.bits * (shared + sum(task.weights.size for task in self.tasks))
+
+    def neuron_updates(self, frames: int) -> int:
+        """Updates of lattice and input neurons in a whole sample of this many frames."""
+        return (self.network.neurons + self.inputs) * frames * self.timing.steps_per_frame
+
+    def digest(self) -> bytes:
+        """SHA-256 of all that decides a result, the same on every machine."""
+        digest = hashlib.sha256()
+
+        def absorb(part: object) -> None:
+            if isinstance(part, tuple):
+                digest.update(b"(%d" % len(part))
+                for item in part:
+                    absorb(item)
+            elif isinstance(part, np.ndarray):
+                digest.update(str(part.shape).encode())
+                digest.update(part.astype(f"<{part.dtype.kind}8").tobytes())
+            else:
+                digest.update(f"{len(str(part))}:{part}".encode())
+
+        absorb(astuple(self))
+        return digest.digest()
+
+    def _check_sizes(self) -> None:
+        for side in (self.network.rows, self.network.columns):
+            check_range("Each side of the lattice", side, limits.MIN_SIDE, limits.MAX_SIDE)
+        check_range("The bit width", self.bits, limits.MIN_BITS, limits.MAX_BITS)
+        check_range("The number of input neurons", self.inputs, 1, limits.MAX_INPUTS)
+        check_range("The number of tasks", len(self.tasks), 1, limits.MAX_TASKS)
+        check_range("Neurons times time bins", self.states, 1, limits.MAX_STATES)
+
+    def _check_liquid(self) -> None:
+        scaler, network, inputs = self.scaler, self.network, (self.inputs,)
+        neurons = (network.neurons,)
+        word = signed_range(formats.RAW_BITS)
+        links = len(formats.NEIGHBOURS)
+        _check_array("Input channels", scaler.channel, inputs, 0, self.channels - 1)
+        _check_array("Input lags", scaler.lag, inputs, 0, limits.MAX_LAG)
+        _check_array("Input centres", scaler.centre, inputs, *word)
+        _check_array("Input scales", scaler.scale, inputs, *word)
+        check_range("Window or lag times channels", self.history, 1, limits.MAX_HISTORY)
+        for what, array, shape, bits in (
+            ("Input weights", network.input_weights, neurons + inputs, formats.INPUT_WEIGHT_BITS),
+            ("Links", network.lattice_weights, (*neurons, links), formats.LATTICE_WEIGHT_BITS),
+            ("Neuron biases", network.bias, neurons, formats.BIAS_BITS),
+        ):
+            _check_array(what, array, shape, *signed_range(bits))
+        _check_array("Gains", network.gain, neurons, 0, 2**formats.GAIN_BITS - 1)
+        decays = formats.DECAY_SHIFTS
+        _check_array("Decay shifts", network.decay, neurons, decays[0], decays[-1])
+
+    def _check_readouts(self) -> None:
+        weight = signed_range(self.bits)
+        if self.basis is not None:
+            check_range("The dimension", self.basis_rows, 1, self.states)
+            _check_array("The basis", self.basis, (self.basis_rows, self.states), *weight)
+        timing, width = self.timing, self.basis_rows or self.states
+        # A bias as large as the weights' whole range already decides every sample.
+        bias = dot_bound(self.network.neurons, timing.steps_per_frame, self.bits, self.basis_rows)
+        widest_margin = 4 * bias * timing.max_frames
+        for task in self.tasks:
+            classes = len(task.classes)
+            check_range(f"The number of classes of {task.label!r}", classes, 2, limits.MAX_CLASSES)
+            _check_array("Readout weights", task.weights, (classes, width), *weight)
+            _check_array("Readout biases", task.bias, (timing.looks, classes), -bias, bias)
+            check_range("The early margin", task.early_margin, 0, widest_margin)
+            check_range("The reject margin", task.reject_margin, 0, widest_margin)

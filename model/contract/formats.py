@@ -1,0 +1,81 @@
+"""Number formats and constants of the fixed-point network.
+
+With y = 0.04 (v + 87.5) and a step of 0.5 ms, an Euler step of Eq. 7 needs one squaring and no
+other product. Every neuron, in the lattice or the input layer, does this once a step, where `>>`
+rounds down and each right-hand side uses the state from before the step unless it is primed:
+
+    events     = (sum of input weights that hear a spike << INPUT_WEIGHT_SHIFT)
+                 + sum of lattice weights that hear a spike
+    synapse'   = saturate(synapse - (synapse >> decay) + (gain * events >> GAIN_SHIFT))
+    current    = synapse' + (bias << BIAS_SHIFT) + (code << CODE_SHIFT)
+    y          = max(0, (potential^2 >> SQUARE_SHIFT) + (current << CURRENT_SHIFT) - recovery)
+    spike      = y >= THRESHOLD
+    potential' = RESET if spike else y
+    pull       = -(B_NUMERATOR * potential >> B_SHIFT) - recovery
+    recovery'  = recovery + (A_NUMERATOR * pull >> A_SHIFT) + (JUMP if spike else 0)
+
+A lattice neuron has code 0. An input neuron has no links, the bias INPUT_BIAS and
+
+    value = raw[t] - (raw[max(t - lag, 0)] if lag else 0) - centre, saturated to RAW_BITS
+    code  = clip((value * scale >> SCALE_SHIFT) + CODE_MIDDLE, 0, CODE_MAX)
+
+All state is zero at the start of each sample, and no spike is in flight.
+"""
+
+STEP_MS = 0.5
+
+# The scaler, from raw words to input codes.
+RAW_BITS = 16  # signed; also the width of `centre` and `scale`
+SCALE_SHIFT = 10
+CODE_BITS = 8  # unsigned
+CODE_MIDDLE = 128
+CODE_MAX = 255
+
+# Synapses.
+INPUT_WEIGHT_BITS = 2  # signed
+INPUT_WEIGHT_SHIFT = 5
+LATTICE_WEIGHT_BITS = 4  # signed
+GAIN_BITS = 10  # unsigned
+GAIN_SHIFT = 2
+SYNAPSE_BITS = 16  # signed
+DECAY_SHIFTS = (3, 4, 5, 6)  # time constants of 4, 8, 16 and 32 ms
+
+# Currents.
+CURRENT_SCALE = 10.24  # least significant bits of `current` per unit of Eq. 7's I
+CURRENT_SHIFT = 2
+BIAS_BITS = 12  # signed
+BIAS_SHIFT = 4
+CODE_SHIFT = 3
+INPUT_BIAS = 16  # I from 24 at code 0 to 224 at code 255
+
+# The neuron: Class I, with a = 0.02 and b = -0.1 moved to the nearest two-term constants.
+POTENTIAL_BITS = 14  # unsigned
+POTENTIAL_FRACTION = 11
+SQUARE_SHIFT = 12
+THRESHOLD = 9626  # 30 mV
+RESET = 2662  # c = -55 mV
+RECOVERY_BITS = 16  # signed; the update cannot leave this range
+A_NUMERATOR, A_SHIFT = 5, 9  # a = 5/256 per ms
+B_NUMERATOR, B_SHIFT = 3, 6  # b = -3/32
+JUMP = 246  # d = 6
+
+# (row, column) offsets from a neuron to the senders that it can hear, in weight order.
+NEIGHBOURS = (
+    (-2, 0),
+    (-1, -1), (-1, 0), (-1, 1),
+    (0, -2), (0, -1), (0, 1), (0, 2),
+    (1, -1), (1, 0), (1, 1),
+    (2, 0),
+)  # fmt: skip
+
+# A spike of step t is heard at step t + DELAY, which lets one step overlap the next in hardware.
+# Rows are scanned as one endless sequence, so a link that wraps round the top edge (the sender's
+# row would be negative) takes one step more, and one that wraps round the bottom edge one less.
+DELAY = 2
+
+REJECTED = -1  # the class reported when the winning margin is below the task's reject margin
+
+
+def signed_range(bits: int) -> tuple[int, int]:
+    """The least and greatest two's complement values of a width."""
+    return -(1 << (bits - 1)), (1 << (bits - 1)) - 1

@@ -1,0 +1,1 @@
+"""From liquid states to low-bit readout weights."""

@@ -1,0 +1,1 @@
+"""Sweeps and reproductions of published results, with their reports."""

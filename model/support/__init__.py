@@ -1,0 +1,1 @@
+"""Errors, atomic outputs and progress bars, for every folder."""

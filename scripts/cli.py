@@ -1,0 +1,75 @@
+"""The `eigenliquid` program: its list of commands, and how errors become exit codes."""
+
+import importlib
+import logging
+from typing import Any
+
+import click
+
+from eigenliquid.model.support.errors import CheckFailed, InputError
+
+# Each is the `command` of the module of that name in `commands`.
+_COMMANDS = (
+    "run",
+    "train",
+    "predict",
+    "cosim",
+    "export",
+    "build",
+    "estimate",
+    "boards",
+    "flash",
+    "load",
+    "selftest",
+    "emulate",
+    "sweep",
+    "reproduce",
+    "verify",
+)
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return importlib.import_module(f"eigenliquid.scripts.commands.{cmd_name}").command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _BadInput(str(error)) from None
+        except CheckFailed as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` leaves
+        except OSError as error:
+            path = error.filename2 or error.filename
+            raise _BadInput(f"{path}: {error.strerror}." if path else str(error)) from None
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
+
+
+@click.group("eigenliquid", cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="eigenliquid")
+@click.option("-q", "--quiet", is_flag=True, help="Show warnings only: no notices or progress.")
+def main(quiet: bool) -> None:
+    """Labelled data in, a verified FPGA bitstream out.
+
+    Exit codes: 0 success, 1 a failed check (mismatch, timing, fit), 2 bad input.
+    """
+    log = logging.getLogger("eigenliquid")
+    log.handlers = [_Notices()]
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.propagate = False
