@@ -1,0 +1,1 @@
+"""Boards, bitstreams, exports and the host driver."""
