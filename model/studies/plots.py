@@ -1,0 +1,63 @@
+"""One look for every plot. Nothing here touches pyplot or needs a display."""
+
+import functools
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+_Arguments = ParamSpec("_Arguments")
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+
+_STYLE: dict[Any, Any] = {
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "lines.markersize": 4,
+}
+
+
+def panels(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A figure and its axes, row by row. The options are those of `Figure.subplots`."""
+    width = min(1.5 + 4 * columns, 11)
+    figure = Figure(figsize=(width, 0.4 + 3 * rows), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def literal(text: str, width: int = 30) -> str:
+    """A user's label, cut to fit, and with no dollar sign left to start a formula."""
+    line = " ".join(text.split())
+    return (line if len(line) <= width else line[: width - 1] + "…").replace("$", r"\$")
+
+
+def band(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **style: Any) -> None:
+    """A line inside its shaded interval."""
+    (line,) = axes.plot(x, mean, **style)
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def rendered(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, bytes]:
+    """Turn a function that draws a figure into one that returns its PNG, in the house style."""
+
+    @functools.wraps(draw)
+    def render(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> bytes:
+        png = io.BytesIO()
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            # A label in a script that the font lacks is still whole in the CSV file.
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            draw(*arguments, **options).savefig(png, format="png", dpi=100)
+        return png.getvalue()
+
+    return render

@@ -1,0 +1,119 @@
+"""The form of every study: claims with verdicts, and exhibits as PNG, CSV and one HTML page."""
+
+import base64
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from importlib.resources import files
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from eigenliquid.model.support.atomic import write_files
+
+PAGE = "index.html"
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+
+
+class Verdict(StrEnum):
+    REPRODUCED = "reproduced"
+    PARTLY = "partly reproduced"
+    NOT = "not reproduced"
+
+    @classmethod
+    def of(cls, checks: Iterable[Any]) -> "Verdict":
+        """Reproduced if every check holds, partly if some do."""
+        held = [bool(check) for check in checks]
+        if not any(held):
+            return cls.NOT
+        return cls.REPRODUCED if all(held) else cls.PARTLY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """What a source says, what was measured, and the rule that gave the verdict."""
+
+    claim: str
+    result: str
+    rule: str
+    verdict: Verdict
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Exhibit:
+    """One section of the page, also saved as NAME.csv and, if it has a plot, NAME.png.
+
+    The page shows the table only when there is no plot.
+    """
+
+    name: str
+    title: str
+    caption: str
+    table: pd.DataFrame
+    plot: bytes | None = None  # from a function decorated with `plots.rendered`
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Report:
+    """A finished study. All of its text is plain, and is escaped on the way into the page."""
+
+    title: str
+    summary: Sequence[str]  # paragraphs
+    exhibits: Sequence[Exhibit]
+    claims: Sequence[Claim] = ()
+
+    def write(self, folder: Path) -> Path:
+        """Save every file, or none. Returns the page."""
+        outputs: dict[str, str | bytes] = {PAGE: self.html()}
+        if self.claims:
+            outputs["claims.csv"] = csv_text(pd.DataFrame(self.fields()["claims"]))
+        for exhibit in self.exhibits:
+            outputs[f"{exhibit.name}.csv"] = csv_text(exhibit.table)
+            if exhibit.plot is not None:
+                outputs[f"{exhibit.name}.png"] = exhibit.plot
+        write_files(folder, outputs)
+        return folder / PAGE
+
+    def html(self) -> str:
+        """A page that needs no other file, script or network."""
+        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+        environment.filters["base64"] = lambda png: base64.b64encode(png).decode()
+        environment.filters["cell"] = _cell
+        source = files("eigenliquid.model.studies").joinpath("templates/report.html")
+        return environment.from_string(source.read_text("utf-8")).render(report=self)
+
+    def fields(self) -> dict[str, Any]:
+        return {"title": self.title, "claims": [asdict(claim) for claim in self.claims]}
+
+    def text(self) -> str:
+        """The verdicts, for a terminal."""
+        lines = [self.title]
+        for claim in self.claims:
+            lines += ["", fill(f"{claim.verdict.upper()}: {claim.claim}", 100)]
+            lines += [fill(claim.result, 100, initial_indent="    ", subsequent_indent="    ")]
+        return "\n".join(lines)
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """A table, without its index, in which a spreadsheet finds no formula to run."""
+    safe = table.map(_defused).rename(columns=_defused)
+    return safe.to_csv(index=False, float_format="%.8g", lineterminator="\r\n")
+
+
+def _defused(value: Any) -> Any:
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if risky else value
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return str(value)
