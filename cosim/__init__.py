@@ -1,0 +1,1 @@
+"""Checks that the gateware computes what the golden model does."""

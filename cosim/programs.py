@@ -1,0 +1,29 @@
+"""Calls to the system's compilers and simulators."""
+
+import subprocess
+from pathlib import Path
+
+from eigenliquid.model.support.errors import CheckFailed
+
+
+def call(*command: str | Path, cwd: Path | None = None) -> str:
+    """Run a program to its end and return what it printed."""
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        raise failure(Path(command[0]).name, done.stdout)
+    return done.stdout
+
+
+def failure(program: str, output: str) -> CheckFailed:
+    """An error that quotes the most telling line of a program's output."""
+    lines = output.strip().splitlines() or ["it gave no reason"]
+    errors = [line for line in lines if "error" in line.lower()]
+    return CheckFailed(f"{program} failed: {(errors or lines[-1:])[0].strip()}")
