@@ -1,0 +1,93 @@
+"""The toroidal lattice: who hears whom (Eq. 8), and its parameters as real numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Floats, Integers, Network
+from eigenliquid.model.contract.formats import signed_range
+
+EXCITATORY_SHARE = 0.75
+
+# What one step of each integer is worth.
+LINK_UNIT = 2.0**-formats.INPUT_WEIGHT_SHIFT
+GAIN_UNIT = 2.0 ** (formats.INPUT_WEIGHT_SHIFT - formats.GAIN_SHIFT) / formats.CURRENT_SCALE
+BIAS_UNIT = 2.0**formats.BIAS_SHIFT / formats.CURRENT_SCALE
+# The change of variables from (v, u) to the chip's state leaves this constant current.
+BIAS_OFFSET = 0.546875
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Liquid:
+    """The lattice in the units of Eq. 7. A spike adds gain * weight to the hearer's current."""
+
+    rows: int
+    columns: int
+    excitatory: NDArray[np.bool_]
+    input_weights: Integers  # (neurons, inputs): -1, 0 or 1, and -2 fits too
+    lattice_weights: Floats  # (neurons, 12): multiples of LINK_UNIT from -8 to 7 fit the chip
+    gain: Floats
+    bias: Floats
+    decay: Integers  # the synaptic current loses 2**-decay of itself each step
+
+    @property
+    def neurons(self) -> int:
+        return self.rows * self.columns
+
+    def quantised(self) -> Network:
+        """The nearest network that the chip can hold."""
+
+        def nearest(values: Floats, limits: tuple[int, int]) -> Integers:
+            return np.rint(values).clip(*limits).astype(np.int16)
+
+        return Network(
+            rows=self.rows,
+            columns=self.columns,
+            input_weights=self.input_weights.astype(np.int8),
+            lattice_weights=nearest(
+                self.lattice_weights / LINK_UNIT, signed_range(formats.LATTICE_WEIGHT_BITS)
+            ),
+            gain=nearest(self.gain / GAIN_UNIT, (0, 2**formats.GAIN_BITS - 1)),
+            bias=nearest((self.bias + BIAS_OFFSET) / BIAS_UNIT, signed_range(formats.BIAS_BITS)),
+            decay=self.decay.astype(np.int8),
+        )
+
+
+def senders(rows: int, columns: int) -> Integers:
+    """The index of each neuron's 12 neighbours on the torus, of shape (neurons, 12)."""
+    row, column = np.divmod(np.arange(rows * columns)[:, None], columns)
+    down, right = np.array(formats.NEIGHBOURS).T
+    return (row + down) % rows * columns + (column + right) % columns
+
+
+def delays(rows: int, columns: int) -> Integers:
+    """The steps that a spike takes along each link, of shape (neurons, 12)."""
+    row = np.arange(rows * columns)[:, None] // columns
+    return formats.DELAY - (row + np.array(formats.NEIGHBOURS)[:, 0]) // rows
+
+
+def link_probability(rows: int, columns: int, excitatory: NDArray[np.bool_]) -> Floats:
+    """Eq. 8, P = K * C, for the link from each neighbour (i) to each neuron (j)."""
+    sender = senders(rows, columns)
+    near = np.hypot(*np.array(formats.NEIGHBOURS).T) <= 1
+    by_distance = np.tile(np.where(near, 1.0, 0.5), (len(sender), 1))
+    # On a side of 3 or 4 two offsets reach one neighbour. The nearer, or else the first, counts.
+    order = np.argsort(~near, kind="stable")
+    for rank, link in enumerate(order):
+        by_distance[(sender[:, order[:rank]] == sender[:, [link]]).any(axis=1), link] = 0
+    by_type = np.array([[0.2, 0.6], [0.4, 0.8]])  # [sender is excitatory, hearer is excitatory]
+    kind = excitatory.astype(int)
+    return by_distance * by_type[kind[sender], kind[:, None]]
+
+
+def draw_links(
+    rows: int, columns: int, rng: np.random.Generator
+) -> tuple[NDArray[np.bool_], Integers]:
+    """Which neurons are excitatory, and the sign of every link, with 0 where there is none."""
+    neurons = rows * columns
+    excitatory = rng.permutation(neurons) < round(EXCITATORY_SHARE * neurons)
+    probability = link_probability(rows, columns, excitatory)
+    linked = rng.random(probability.shape) < probability
+    return excitatory, linked * np.where(excitatory[senders(rows, columns)], 1, -1)

@@ -1,0 +1,130 @@
+"""The float reference: Eq. 7 in millivolts and milliseconds, with nothing rounded."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Floats, Integers, Scaler, Timing
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid.batches import (
+    PLANES,
+    Feed,
+    Links,
+    centred_input,
+    compiled,
+    feed,
+    gather,
+    list_links,
+    note_finished_parts,
+    padded_width,
+    run_blocks,
+)
+from eigenliquid.model.liquid.lattice import BIAS_OFFSET, BIAS_UNIT, Liquid
+
+DT = formats.STEP_MS
+A = formats.A_NUMERATOR / 2**formats.A_SHIFT / DT
+B = -3 / 32
+C = -55.0
+D = 6.0
+PEAK = 30.0
+# Below this potential an Euler step of 0.5 ms overshoots, and strong inhibition would cause spikes.
+FLOOR = -87.5
+INPUT_BIAS = formats.INPUT_BIAS * BIAS_UNIT - BIAS_OFFSET
+CODE_UNIT = 2**formats.CODE_SHIFT / formats.CURRENT_SCALE
+
+
+class Neurons(NamedTuple):
+    """Parameters of the lattice neurons, then of the input neurons."""
+
+    links: Links
+    bias: Floats
+    retention: Floats  # the share of the synaptic current that outlasts a step
+
+
+@compiled
+def izhikevich_step(v: float, u: float, current: float) -> tuple[float, float, bool]:
+    """One Euler step of Eq. 7: the next v and u, and whether the neuron spiked."""
+    rising = max(v + DT * (0.04 * v * v + 5 * v + 140 - u + current), FLOOR)
+    relaxed = u + DT * A * (B * v - u)
+    spike = rising >= PEAK
+    return C if spike else rising, relaxed + D if spike else relaxed, spike
+
+
+@compiled
+def input_current(value: float, scale: float) -> float:
+    """The current above INPUT_BIAS that a centred raw value drives into an input neuron."""
+    code = value * scale / 2**formats.SCALE_SHIFT + formats.CODE_MIDDLE
+    return CODE_UNIT * min(max(code, 0.0), formats.CODE_MAX)
+
+
+@compiled
+def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np.bool_]) -> None:
+    samples, lattice, everyone = len(feed.starts), totals.shape[2], len(neurons.bias)
+    shape = (everyone, padded_width(samples))
+    v, u = np.full(shape, FLOOR), np.full(shape, B * FLOOR)
+    synapses, drives, kicks = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
+    spikes, counts = np.zeros((PLANES, *shape), np.float32), np.zeros(shape, np.int32)
+
+    for tick in range(feed.lengths.max() * feed.parts):
+        if tick % feed.parts == 0:
+            for index, scale in enumerate(feed.scale):
+                for sample in range(samples):
+                    value = centred_input(feed, sample, tick // feed.parts, index)
+                    drives[lattice + index, sample] = input_current(value, scale)
+        for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
+            plane = spikes[step % PLANES]
+            for n in range(everyone):
+                gather(neurons.links, spikes, n, step, kicks)
+                bias, retention = neurons.bias[n], neurons.retention[n]
+                for s in range(shape[1]):
+                    synapses[n, s] = synapse = synapses[n, s] * retention + kicks[s]
+                    current = synapse + bias + drives[n, s]
+                    v[n, s], u[n, s], spike = izhikevich_step(v[n, s], u[n, s], current)
+                    plane[n, s] = spike
+                    counts[n, s] += spike
+            if len(raster):
+                for n, s in np.ndindex(everyone, samples):
+                    raster[step, n, s] = plane[n, s] > 0
+        note_finished_parts(feed, tick, counts, totals)
+
+
+class Simulator:
+    """The float liquid, ready to run encoded samples."""
+
+    def __init__(self, scaler: Scaler, liquid: Liquid, timing: Timing) -> None:
+        self._scaler, self._timing, self._lattice = scaler, timing, liquid.neurons
+        gain, inputs = liquid.gain[:, None].astype(float), len(scaler.channel)
+        self._neurons = Neurons(
+            list_links(
+                liquid.rows,
+                liquid.columns,
+                gain * liquid.lattice_weights,
+                gain * liquid.input_weights,
+            ),
+            np.append(liquid.bias, [INPUT_BIAS] * inputs),
+            np.append(1 - 0.5**liquid.decay, [0.0] * inputs),
+        )
+
+    def totals(self, raw: Samples) -> Integers:
+        """Running spike counts at the end of each part: (samples, parts, neurons)."""
+        totals = np.empty((len(raw), self._timing.parts, self._lattice), np.int32)
+
+        def work(block: Integers) -> None:
+            totals[block] = self._run(raw.take(block), 0)[0]
+
+        run_blocks(work, raw)
+        return totals
+
+    def raster(self, raw: Samples) -> NDArray[np.bool_]:
+        """The spikes of a few samples: (samples, steps of the longest, neurons + inputs)."""
+        return self._run(raw, raw.lengths.max() * self._timing.steps_per_frame)[1].transpose(
+            2, 0, 1
+        )
+
+    def _run(self, raw: Samples, steps: int) -> tuple[Integers, NDArray[np.bool_]]:
+        totals = np.empty((len(raw), self._timing.parts, self._lattice), np.int32)
+        raster = np.empty((steps, len(self._neurons.bias), len(raw)), np.bool_)
+        _simulate(self._neurons, feed(self._scaler, self._timing, raw), totals, raster)
+        return totals, raster

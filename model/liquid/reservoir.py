@@ -1,0 +1,39 @@
+"""`Reservoir`: all of a model that comes before its readouts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract.design import Encoder, Integers, Scaler, Timing
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid import golden, reference
+from eigenliquid.model.liquid.lattice import Liquid
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reservoir:
+    """It runs encoded samples as the chip does or, with `rounded=False`, in floating point."""
+
+    encoder: Encoder
+    scaler: Scaler
+    liquid: Liquid
+    timing: Timing
+
+    def totals(self, raw: Samples, *, rounded: bool = True) -> Integers:
+        """Running spike counts at the end of each part: (samples, parts, neurons)."""
+        if rounded:
+            return self._golden().totals(raw)
+        return reference.Simulator(self.scaler, self.liquid, self.timing).totals(raw)
+
+    def raster(self, raw: Samples, *, rounded: bool = True) -> NDArray[np.bool_]:
+        """The spikes of a few samples: (samples, steps of the longest, neurons + inputs).
+
+        Steps past the end of a shorter sample mean nothing.
+        """
+        if rounded:
+            return self._golden().run(raw, signals=1)[1][:, 0].transpose(2, 0, 1) > 0
+        return reference.Simulator(self.scaler, self.liquid, self.timing).raster(raw)
+
+    def _golden(self) -> golden.Simulator:
+        return golden.Simulator(self.scaler, self.liquid.quantised(), self.timing)
