@@ -1,0 +1,85 @@
+"""Independent jobs on this machine's cores or on a Dask cluster, with the same results."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.support.progress import progress
+
+_Result = TypeVar("_Result")
+
+_PATIENCE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`jobs` local processes (None for one a core), unless a Dask scheduler's address is given."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+
+def run_all(
+    function: Callable[..., _Result],
+    jobs: Sequence[tuple[Any, ...]],
+    title: str,
+    workers: Workers,
+) -> list[_Result]:
+    """`function(*job)` for each job, in order, under one progress bar."""
+    with _backend(workers, len(jobs)):
+        bar = progress(None, title, len(jobs))
+        calls = (joblib.delayed(_run_alone)(function, *job) for job in jobs)
+        results = []
+        with bar:
+            for result in joblib.Parallel(return_as="generator", batch_size=1)(calls):
+                results.append(result)
+                bar.update()
+        return results
+
+
+def _run_alone(function: Callable[..., _Result], *arguments: Any) -> _Result:
+    """Run without notices, and with one BLAS thread, as the thread count changes rounding."""
+    log = logging.getLogger("eigenliquid")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with threadpool_limits(1):
+            return function(*arguments)
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
+def _backend(workers: Workers, jobs: int) -> Iterator[None]:
+    if workers.scheduler is None:
+        processes = max(1, min(workers.jobs or joblib.cpu_count(), jobs))
+        with joblib.parallel_config("loky", n_jobs=processes, inner_max_num_threads=1):
+            yield
+    else:
+        with _dask_client(workers.scheduler) as client:
+            with joblib.parallel_config("dask", n_jobs=-1, client=client):
+                yield
+
+
+@contextmanager
+def _dask_client(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install the extra, eigenliquid[dask].") from None
+    try:
+        client = Client(address, timeout=_PATIENCE_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The Dask scheduler at {address!r} has no workers.") from None
+        yield client
