@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eigenliquid.model.classifier import LiquidClassifier
     from eigenliquid.model.contract.design import Design
+    from eigenliquid.model.esn.estimators import EchoStateClassifier, EchoStateRegressor
     from eigenliquid.model.support.errors import CheckFailed, InputError
 
-__all__ = ["CheckFailed", "Design", "InputError", "LiquidClassifier"]
+__all__ = [
+    "CheckFailed",
+    "Design",
+    "EchoStateClassifier",
+    "EchoStateRegressor",
+    "InputError",
+    "LiquidClassifier",
+]
 
 # Loaded on first use, so that the gateware and `--help` do not pay for scikit-learn.
 _HOMES = {
     "CheckFailed": "support.errors",
     "Design": "contract.design",
+    "EchoStateClassifier": "esn.estimators",
+    "EchoStateRegressor": "esn.estimators",
     "InputError": "support.errors",
     "LiquidClassifier": "classifier",
 }
