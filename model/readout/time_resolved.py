@@ -100,9 +100,9 @@ def accumulate(
     neurons, bins = reservoir.liquid.neurons, reservoir.timing.bins
     states = neurons * bins
     # Tasks that weigh the samples alike share one Gram matrix.
-    weights, group = np.unique(
-        [np.ones(len(raw)), *(task.weight for task in labellings)], axis=0, return_inverse=True
-    )
+    wanted = [np.ones(len(raw)), *(task.weight for task in labellings)]
+    distinct = {weight.tobytes(): weight for weight in wanted}
+    weights = np.array(list(distinct.values()))
     grams = np.zeros((len(weights), states, states))
     crosses = [np.zeros((states, task.classes)) for task in labellings]
     means = np.zeros((len(raw), states))
@@ -118,14 +118,14 @@ def accumulate(
                 is_other = np.arange(task.classes) != task.index[sample]
                 cross[own] += task.weight[sample] * products[:, is_other.astype(int)]
 
-    everyone, *own_group = group.ravel()
+    gram_of = dict(zip(distinct, grams, strict=True))
     return Moments(
-        gram=grams[everyone],
+        gram=grams[0],
         means=means,
         steps=raw.lengths * reservoir.timing.steps_per_frame,
         tasks=tuple(
-            Equations(labelling=task, gram=grams[index], cross=cross)
-            for task, index, cross in zip(labellings, own_group, crosses, strict=True)
+            Equations(labelling=task, gram=gram_of[task.weight.tobytes()], cross=cross)
+            for task, cross in zip(labellings, crosses, strict=True)
         ),
     )
 
