@@ -1,0 +1,90 @@
+"""What a finished build reports."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from eigenliquid import hw
+from eigenliquid.boards.catalogue import Board
+from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.flow import Placement
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildReport:
+    """Cells and Fmax are nextpnr's. Times are the core's, for the longest sample, with no UART."""
+
+    bitstream: Path
+    timing_log: Path
+    board: Board
+    capacity: Capacity
+    clock_mhz: float
+    fmax_mhz: float
+    seed: int
+    used: Resources
+    cycles_per_sample: int
+    neuron_updates_per_sample: int
+
+    @classmethod
+    def of(
+        cls, design: Design, capacity: Capacity, board: Board, placement: Placement, **rest: Any
+    ) -> Self:
+        frames = design.timing.max_frames
+        return cls(
+            board=board,
+            capacity=capacity,
+            fmax_mhz=placement.fmax_mhz,
+            used=placement.used,
+            cycles_per_sample=hw.cycles_per_sample(design, capacity, frames),
+            neuron_updates_per_sample=design.neuron_updates(frames),
+            **rest,
+        )
+
+    @property
+    def samples_per_second(self) -> float:
+        return self.clock_mhz * 1e6 / self.cycles_per_sample
+
+    @property
+    def updates_per_second(self) -> float:
+        return self.samples_per_second * self.neuron_updates_per_sample
+
+    def fields(self) -> dict[str, Any]:
+        """The report as JSON values."""
+        return {
+            "bitstream": str(self.bitstream),
+            "board": self.board.name,
+            "clock_mhz": self.clock_mhz,
+            "fmax_mhz": round(self.fmax_mhz, 2),
+            **self.used._asdict(),
+            "lanes": self.capacity.lanes,
+            "seed": self.seed,
+            "cycles_per_sample": self.cycles_per_sample,
+            "latency_us": round(1e6 / self.samples_per_second, 2),
+            "samples_per_second": round(self.samples_per_second, 2),
+            "neuron_updates_per_second": round(self.updates_per_second),
+            "uart": dict(zip(("rx", "tx"), self.board.uart_pins, strict=True)),
+            "capacity": asdict(self.capacity),
+            "timing_log": str(self.timing_log),
+        }
+
+    def text(self) -> str:
+        """The report for a person."""
+        available = self.board.chip.resources
+        rx, tx = self.board.uart_pins
+        rows = {
+            "Bitstream": self.bitstream,
+            "Board": f"{self.board.title} ({self.board.device})",
+            "Lanes": self.capacity.lanes,
+            "Clock": f"{self.clock_mhz:g} MHz (Fmax {self.fmax_mhz:.1f} MHz)",
+            "Logic cells": f"{self.used.logic_cells:,} of {available.logic_cells:,}",
+            "Block RAMs": f"{self.used.block_rams} of {available.block_rams}",
+            "Multipliers": f"{self.used.multipliers} of {available.multipliers}",
+            "Latency": f"{1e6 / self.samples_per_second:,.1f} us a sample in the core",
+            "Throughput": f"{self.samples_per_second:,.0f} samples/s, "
+            f"{self.updates_per_second / 1e6:,.1f} M neuron updates/s",
+            "UART": f"receives on pin {rx}, sends on pin {tx}. {self.board.note}".strip(),
+            "Critical path": self.timing_log,
+        }
+        return "\n".join(f"{name:<15}{value}" for name, value in rows.items())

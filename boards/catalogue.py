@@ -1,0 +1,178 @@
+"""The boards that are known by name, and any other from its Amaranth platform class."""
+
+import pkgutil
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from amaranth.build import Platform, Resource
+
+from eigenliquid.boards.chips import CHIPS, Chip
+from eigenliquid.model.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Board:
+    """A board, and how to reach it. Pins are named as on the FPGA's package."""
+
+    name: str
+    title: str
+    platform_path: str
+    loader: tuple[str, ...] = ()  # openFPGALoader's options; none where it needs --cable
+    uart: tuple[str, str] | None = None  # (rx, tx), in place of the platform's own
+    pull_ups: tuple[str, ...] = ()
+    note: str = ""
+
+    def platform(self) -> Any:
+        """A fresh platform: Amaranth uses one up in each build."""
+        return _import_platform(self.platform_path)()
+
+    @property
+    def device(self) -> str:
+        return _import_platform(self.platform_path).device
+
+    @property
+    def chip(self) -> Chip:
+        return CHIPS[self.device]
+
+    @property
+    def oscillator(self) -> Resource:
+        """The clock input. An oscillator inside the chip is too inexact for a UART."""
+        platform = self.platform()
+        clocks = [resource for resource in platform.resources.values() if resource.clock]
+        if not clocks:
+            raise InputError(f"{self.title} has no clock input, which the UART needs.")
+        return max(clocks, key=lambda resource: resource.name == platform.default_clk)
+
+    @property
+    def uart_pins(self) -> tuple[str, str]:
+        """The FPGA's receive and transmit pins."""
+        if self.uart:
+            return self.uart
+        platform = self.platform()
+        if ("uart", 0) not in platform.resources:
+            raise InputError(f"{self.title} has no UART of its own. Name two pins: --uart RX,TX.")
+        port = platform.request("uart", 0, dir="-")
+        return port.rx.io.metadata[0].name, port.tx.io.metadata[0].name
+
+    def with_uart(self, rx: str, tx: str) -> "Board":
+        """This board with its UART on other pins."""
+        pins = rx.strip().upper(), tx.strip().upper()
+        if pins[0] == pins[1] or not all(re.fullmatch("[A-Z]{0,2}[0-9]+", pin) for pin in pins):
+            raise InputError(
+                f"The UART needs two different package pins, such as 4,2 or N17,M18, "
+                f"not {rx!r} and {tx!r}."
+            )
+        return replace(self, uart=pins)
+
+    def fields(self) -> dict[str, Any]:
+        """The board as JSON values."""
+        return {
+            "name": self.name,
+            "title": self.title,
+            "device": self.device,
+            **self.chip.resources._asdict(),
+            "clock_mhz": self.chip.clock_mhz,
+            "uart": dict(zip(("rx", "tx"), self.uart_pins, strict=True)),
+        }
+
+
+_ICE40_LOADER = ("--board", "ice40_generic")
+
+BOARDS = (
+    Board(
+        "icebreaker", "iCEBreaker", "amaranth_boards.icebreaker:ICEBreakerPlatform", _ICE40_LOADER
+    ),
+    Board(
+        "hx8k",
+        "iCE40-HX8K breakout",
+        "amaranth_boards.ice40_hx8k_b_evn:ICE40HX8KBEVNPlatform",
+        _ICE40_LOADER,
+    ),
+    Board(
+        "upduino",
+        "UPduino v3",
+        "amaranth_boards.upduino_v3:UpduinoV3Platform",
+        (*_ICE40_LOADER, "--cable", "ft232"),
+        uart=("2", "46"),
+        note="Close the OSC jumper, and wire a 3.3 V serial adapter to the UART pins.",
+    ),
+    *(
+        Board(
+            f"ulx3s-{size}f",
+            f"ULX3S {size}F",
+            f"amaranth_boards.ulx3s:ULX3S_{size}F_Platform",
+            ("--board", "ulx3s"),
+            # The board may reboot unless wifi_gpio0 is high: L2 up to v3.0, F1 from v3.1.
+            pull_ups=("L2", "F1"),
+        )
+        for size in (12, 25, 45, 85)
+    ),
+    *(
+        Board(
+            f"ecpix5-{size}f",
+            f"ECPIX-5 {size}F",
+            f"amaranth_boards.ecpix5:ECPIX5{size}Platform",
+            ("--board", "ecpix5"),
+        )
+        for size in (45, 85)
+    ),
+    Board(
+        "colorlight-5a-75b",
+        "Colorlight 5A-75B v7.0",
+        "amaranth_boards.colorlight_5a75b_r7_0:Colorlight_5A75B_R70Platform",
+        note="Wire a 3.3 V serial adapter to the UART pins, which are on J19.",
+    ),
+    *(
+        Board(
+            f"orangecrab-{size}f",
+            f"OrangeCrab r0.2 {size}F",
+            f"amaranth_boards.orangecrab_r0_2:OrangeCrabR0_2_{size}FPlatform",
+            ("--board", "orangeCrab"),
+            uart=("N17", "M18"),
+            note="Wire a 3.3 V serial adapter to the UART pins. N17 and M18 are marked 0 and 1.",
+        )
+        for size in (25, 85)
+    ),
+)
+
+
+def find_board(board: str | Board) -> Board:
+    """The board of a listed name, or of an import path such as `package.module:Platform`."""
+    if isinstance(board, Board):
+        return board
+    for known in BOARDS:
+        if known.name == board.strip().lower():
+            return known
+    if not re.fullmatch(r"\w+([.:]\w+)+", board):
+        raise InputError(
+            f"Unknown board {board!r}. Choose from {', '.join(known.name for known in BOARDS)}, "
+            "or give an Amaranth platform class as module:Class."
+        )
+    platform = _import_platform(board)
+    if getattr(platform, "device", None) not in CHIPS:
+        raise InputError(
+            f"{board} names no iCE40 or ECP5 device that the open tools build for. "
+            "For another FPGA, use `export --format verilog` with its vendor's tools."
+        )
+    for known in BOARDS:
+        if _import_platform(known.platform_path) is platform:
+            return known
+    loader = _ICE40_LOADER if CHIPS[platform.device].family == "ice40" else ()
+    return Board(platform.__name__.lower(), platform.__name__, board, loader)
+
+
+def _import_platform(path: str) -> Any:
+    # A user's own board file is likely to be in the folder that they work in.
+    sys.path.append(str(Path.cwd()))
+    try:
+        platform = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise InputError(f"The board {path!r} cannot be imported: {error}.") from None
+    finally:
+        sys.path.pop()
+    if not (isinstance(platform, type) and issubclass(platform, Platform)):
+        raise InputError(f"The board {path!r} is not an Amaranth platform class.")
+    return platform

@@ -1,0 +1,1 @@
+"""Files to take away: ROM images, their manifest, and a Verilog core."""

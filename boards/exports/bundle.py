@@ -1,0 +1,61 @@
+"""`export`: gathers the files of one format and writes them together."""
+
+import re
+from pathlib import Path
+
+from eigenliquid.boards.exports.c_header import c_header
+from eigenliquid.boards.exports.manifest import manifest
+from eigenliquid.boards.exports.rom import core_roms, readout_roms
+from eigenliquid.boards.exports.rom_formats import WRITERS
+from eigenliquid.boards.exports.take_away import take_away_files
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.samples import Vectors
+from eigenliquid.model.support.atomic import write_files
+from eigenliquid.model.support.errors import InputError
+
+FORMATS = (*WRITERS, "c", "verilog")
+
+
+def export(
+    design: Design,
+    folder: str | Path,
+    format: str = "memh",
+    vectors: Vectors | None = None,
+    *,
+    prefix: str = "eigenliquid",
+    lanes: int = 1,
+    **spare: int,
+) -> list[Path]:
+    """Write a design's ROM images and their manifest, and return the paths.
+
+    The format "verilog" adds the core itself, with a testbench if there are `vectors`. Every file,
+    module and C name starts with `prefix`. `lanes` and `spare` size the core, as in `build`.
+    """
+    if format not in FORMATS:
+        raise InputError(f"Unknown format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,63}", prefix):
+        raise InputError(
+            f"The prefix must be a letter followed by up to 63 letters, digits or underscores, "
+            f"not {prefix!r}."
+        )
+    capacity = Capacity.of(design, lanes=lanes, **spare)
+    roms = readout_roms(design) + core_roms(design, capacity)
+
+    files: dict[str, str | bytes]
+    if format == "c":
+        placed = [(rom, f"{prefix}_model.h") for rom in roms]
+        files = {f"{prefix}_model.h": c_header(design, roms, prefix)}
+    else:
+        ending, writer = WRITERS["memh" if format == "verilog" else format]
+        placed = [(rom, f"{prefix}_{rom.name}{ending}") for rom in roms]
+        files = {name: writer(rom) for rom, name in placed}
+    if format == "verilog":
+        files[f"{prefix}_model.h"] = c_header(design, roms, prefix)
+        files |= take_away_files(design, capacity, vectors, prefix)
+
+    encoded = {
+        name: text.encode() if isinstance(text, str) else text for name, text in files.items()
+    }
+    listing = manifest(design, capacity, format, placed, encoded)
+    return write_files(Path(folder), {**encoded, f"{prefix}_manifest.json": listing})

@@ -1,0 +1,55 @@
+"""The ROMs of a design, as plain lists of words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenliquid.model.contract import memory_map
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+
+
+@dataclass(frozen=True)
+class Rom:
+    """`values` may be negative where `signed`. `order` tells a reader what each address holds."""
+
+    name: str
+    width: int
+    values: Sequence[int]
+    signed: bool
+    order: str
+
+    @property
+    def words(self) -> list[int]:
+        """The values as masked two's complement."""
+        mask = (1 << self.width) - 1
+        return [value & mask for value in self.values]
+
+    @property
+    def word_bytes(self) -> int:
+        return (self.width + 7) // 8
+
+
+def readout_roms(design: Design) -> list[Rom]:
+    """The readout as the equations have it, one word to a number, whatever the lanes."""
+    weights = np.concatenate([task.weights.ravel() for task in design.tasks]).tolist()
+    biases = np.concatenate([task.bias.ravel() for task in design.tasks]).tolist()
+    bias_width = max(max(biases), ~min(biases)).bit_length() + 1
+    column = "state" if design.basis is None else "dimension"
+    roms = [
+        Rom("weights", design.bits, weights, True, f"task, class, {column}"),
+        Rom("biases", bias_width, biases, True, "task, look, class"),
+    ]
+    if design.basis is not None:
+        basis = design.basis.ravel().tolist()
+        roms.append(Rom("basis", design.bits, basis, True, "dimension, state"))
+    return roms
+
+
+def core_roms(design: Design, capacity: Capacity) -> list[Rom]:
+    """What each of the core's RAMs holds at power-up."""
+    return [
+        Rom(f"core_{name}", image.width, [int(word) for word in image.words], False, "address")
+        for name, image in memory_map.images(design, capacity).items()
+    ]

@@ -1,0 +1,89 @@
+"""The core and its bus wrappers as vendor-neutral Verilog-2005."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from amaranth import ClockSignal, Instance, Module, ResetSignal, Signal, Value
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+
+from eigenliquid.boards.toolchain import run_tool
+from eigenliquid.model.support.errors import CheckFailed
+
+_PORTS = ("frames", "results", "write", "restart", "idle")
+
+# A full `proc` leaves only `assign` and clocked blocks. An `always @*` would stay X until one of
+# its inputs changed, under SystemVerilog's rules for initial values.
+_SCRIPT = (
+    "read_rtlil {0}.il; proc -norom; opt_expr; opt_clean; memory_collect; "
+    "attrmap -modattr -remove top -remove generator; write_verilog {0}.v; design -reset"
+)
+
+
+def core_ports(core: wiring.Component) -> dict[str, tuple[Any, str]]:
+    """The ports that leave an exported core, by flat name, with "i" or "o". Probes stay inside."""
+    return {
+        "_".join(map(str, path)): (Value.cast(value), "i" if member.flow == wiring.In else "o")
+        for path, member, value in core.signature.flatten(core)
+        if path[0] in _PORTS
+    }
+
+
+class CoreInstance(wiring.Component):
+    """Stands for the exported core inside a wrapper, so that its Verilog is written only once."""
+
+    def __init__(self, core: wiring.Component, module: str) -> None:
+        self._module = module
+        super().__init__({name: core.signature.members[name] for name in _PORTS})
+
+    def elaborate(self, platform: Any) -> Instance:
+        ports = {f"{flow}_{name}": value for name, (value, flow) in core_ports(self).items()}
+        return Instance(self._module, i_clk=ClockSignal(), i_rst=ResetSignal(), **ports)
+
+
+def core_rtlil(core: wiring.Component, module: str) -> str:
+    """The core as one top module with the ports of `core_ports`."""
+    m = Module()
+    m.submodules.core = core
+    ports = []
+    for name, (value, flow) in core_ports(core).items():
+        port = Signal(len(value), name=name)
+        m.d.comb += value.eq(port) if flow == "i" else port.eq(value)
+        ports.append(port)
+    return rtlil.convert(m, name=module, ports=ports, emit_src=False)
+
+
+def to_verilog(modules: Mapping[str, str]) -> dict[str, str]:
+    """Verilog for each of several RTLIL texts, by the same names."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name, text in modules.items():
+            (folder / f"{name}.il").write_text(_plain_module_names(text, name))
+        run_tool("yosys", "-q", "-p", "; ".join(map(_SCRIPT.format, modules)), cwd=folder)
+        return {name: (folder / f"{name}.v").read_text() for name in modules}
+
+
+def _plain_module_names(text: str, top: str) -> str:
+    """Amaranth joins a module's path with dots, which Verilog would have to escape."""
+    return re.sub(
+        rf"^( *(?:module|cell) )(\\{top}\.\S+)",
+        lambda match: match[1] + re.sub(r"[.$]", "__", match[2]),
+        text,
+        flags=re.MULTILINE,
+    )
+
+
+def with_readmemh(verilog: str, files: Mapping[str, str]) -> str:
+    """Make each named memory load its file, in place of the contents that Yosys wrote out."""
+    for memory, file in files.items():
+        verilog, count = re.subn(
+            rf"initial begin\n(?: +{memory}\[\d+\] = \S+;\n)+ +end",
+            f'initial $readmemh("{file}", {memory});',
+            verilog,
+        )
+        if count != 1:
+            raise CheckFailed(f"The core has {count} memories named {memory}, where 1 is expected.")
+    return verilog

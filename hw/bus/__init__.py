@@ -1,0 +1,1 @@
+"""The core behind standard buses, for other people's designs."""

@@ -1,0 +1,50 @@
+"""`eigenliquid build`."""
+
+from pathlib import Path
+
+import click
+
+from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
+from eigenliquid.scripts.capacity_options import lanes_option, spare_options
+from eigenliquid.scripts.output import json_option, show
+
+
+@click.command("build")
+@click.argument("model", type=click.Path(path_type=Path))
+@board_option
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="out",
+    show_default=True,
+    help="The folder for the bitstream and the tools' logs.",
+)
+@lanes_option
+@clock_option
+@click.option("--seed", type=int, help="The placer's seed. Default: 1, then 2 if timing is close.")
+@uart_option
+@spare_options
+@json_option
+def command(
+    model: Path,
+    board: str,
+    output: Path,
+    lanes: int | None,
+    clock_mhz: float | None,
+    seed: int | None,
+    uart: str | None,
+    spare: dict[str, int],
+    as_json: bool,
+) -> None:
+    """Build a bitstream of MODEL for a board.
+
+    The --max options leave room, so that `load` can put other models in without a new build.
+    """
+    from eigenliquid.boards import build
+    from eigenliquid.model.model_file import load_model
+
+    target = chosen_board(board, uart)
+    design = load_model(model).design
+    report = build(design, target, output, lanes, clock_mhz=clock_mhz, seed=seed, **spare)
+    show(report.fields(), report.text(), as_json)
