@@ -1,0 +1,175 @@
+"""`Connection`: a board, real or virtual, as Python sees it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eigenliquid.boards.driver.channel import Channel
+from eigenliquid.boards.driver.inference import Inference, check_model
+from eigenliquid.boards.driver.loading import erase, write_model
+from eigenliquid.boards.driver.messages import Reply, Request
+from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.protocol import BAUD, Bitstream, Command, State, Status, model_key
+from eigenliquid.model.contract.samples import (
+    Burst,
+    Decisions,
+    Samples,
+    Vectors,
+    bursts,
+    packet_words,
+)
+from eigenliquid.model.support.errors import CheckFailed, InputError
+from eigenliquid.model.support.progress import progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardInfo:
+    """What a board says of itself."""
+
+    protocol: int
+    capacity: Capacity
+    model: str | None  # the first 32 hex digits of `Design.digest`; None after a broken load
+
+    def fields(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def text(self) -> str:
+        sizes = ", ".join(f"{name} {size:,}" for name, size in asdict(self.capacity).items())
+        return f"Model:    {self.model or 'none'}\nCapacity: {sizes}\nProtocol: {self.protocol}"
+
+
+class Connection:
+    """A board on a serial port, or at any URL that pyserial knows, such as `socket://HOST:PORT`.
+
+    A port that cannot be opened raises `InputError`. Faults on the link are retried, and a port
+    that vanishes is opened again. A board that stays silent for about `timeout` seconds, or holds
+    another model, raises `CheckFailed`; the connection can be used again afterwards.
+    """
+
+    def __init__(self, port: str, *, baud: int = BAUD, timeout: float = 8.0) -> None:
+        if baud <= 0 or timeout <= 0:
+            raise InputError(f"The baud rate and time-out must be positive, not {baud}, {timeout}.")
+        self._channel = Channel(port, baud)
+        self._timeout = timeout
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def info(self) -> BoardInfo:
+        """The protocol version, the bitstream's capacity and the hash of the model."""
+        bitstream, reply = self._identify()
+        model = reply.key.hex() if reply.state in (State.READY, State.RUNNING) else None
+        return BoardInfo(protocol=bitstream.version, capacity=bitstream.capacity, model=model)
+
+    def decide(self, design: Design, raw: Samples) -> Decisions:
+        """The board's results for encoded samples."""
+        raw.check_against(design)
+        _check_raw_words(raw.values)
+        inference = self._inference(design)
+        words = np.empty((len(raw), packet_words(design)), np.int64)
+        done = 0
+        with progress(None, "On the board", len(raw)) as bar:
+            for burst in bursts(design, raw):
+                for packets in inference.packets(burst):
+                    words[done : done + len(packets)] = packets
+                    done += len(packets)
+                    bar.update(len(packets))
+        return Decisions.from_words(design, words)
+
+    def stream(self, design: Design, frames: Iterable[ArrayLike]) -> Iterator[Decisions]:
+        """Yield one decision as each window of live frames is complete, for as long as they come.
+
+        A frame holds one raw word per channel. A model with no hop takes its samples end to end.
+        """
+        window, channels = design.timing.frames, design.channels
+        if not window:
+            raise InputError("Live frames need a model with a fixed window; use `decide` instead.")
+        hop = design.timing.hop or window
+        inference = self._inference(design)
+        recent: deque[NDArray[Any]] = deque(maxlen=max(window, hop))
+        for count, frame in enumerate(frames, 1):
+            values = np.array(frame, ndmin=1)
+            if values.shape != (channels,):
+                raise InputError(f"Frame {count} has shape {values.shape}, not ({channels},).")
+            _check_raw_words(values)
+            recent.append(values.astype(np.int16))
+            if count >= window and (count - window) % hop == 0:
+                words = np.concatenate(recent)
+                fed = len(words) - hop * channels if count > window else None
+                (packet,) = inference.packets(Burst(words, np.array([len(words)])), fed=fed)
+                yield Decisions.from_words(design, packet)
+
+    def selftest(self, design: Design, vectors: Vectors) -> None:
+        """Run stored vectors, and raise `CheckFailed` unless every word is as expected."""
+        _compare(self.decide(design, vectors.raw), vectors.expected)
+
+    def load(self, design: Design, vectors: Vectors) -> None:
+        """Replace the board's model and run the vectors. A board that fails them is left empty."""
+        self._write(design)
+        decisions = self.decide(design, vectors.raw)
+        try:
+            _compare(decisions, vectors.expected)
+        except CheckFailed:
+            erase(self._session(), model_key(design))
+            raise
+
+    def _session(self) -> Session:
+        return Session(self._channel, self._timeout)
+
+    def _identify(self) -> tuple[Bitstream, Reply]:
+        session = self._session()
+        try:
+            _, reply = session.send(lambda share: Request(Command.INFO))
+        except Refused:
+            raise session.failure("it will not say what it is") from None
+        return Bitstream.unpack(reply.body), reply
+
+    def _inference(self, design: Design) -> Inference:
+        bitstream, reply = self._identify()
+        check_model(reply, design)
+        return Inference(self._session(), design, bitstream)
+
+    def _write(self, design: Design) -> None:
+        session = self._session()
+        for _ in range(MAX_ATTEMPTS):
+            try:
+                return write_model(session, design, self._identify()[0])
+            except Refused as refusal:
+                if refusal.reply.status == Status.BAD_CHECKSUM:
+                    raise CheckFailed(
+                        "The model was damaged inside the board as it was written, so the board "
+                        "now holds none. Check its supply and its clock, and load it again."
+                    ) from None
+        raise session.failure("the load keeps breaking off, or another host is using it")
+
+
+def _check_raw_words(values: NDArray[Any]) -> None:
+    low, high = formats.signed_range(formats.RAW_BITS)
+    if values.dtype.kind not in "iu" or values.min(initial=0) < low or values.max(initial=0) > high:
+        raise InputError(
+            f"The board takes raw integers from {low:,} to {high:,}. "
+            "`design.encoder.encode` makes them from real values."
+        )
+
+
+def _compare(given: Decisions, expected: Decisions) -> None:
+    got, wanted = given.words(), expected.words()
+    if len(wrong := np.argwhere(got != wanted)):
+        vector, word = wrong[0]
+        raise CheckFailed(
+            f"The board failed {len(set(wrong[:, 0]))} of {len(wanted)} test vectors: result word "
+            f"{word + 1} of vector {vector + 1} is {got[vector, word]}, not {wanted[vector, word]}."
+        )

@@ -1,0 +1,40 @@
+"""What a USB bridge does for a real board: bytes to and from the levels of its pins."""
+
+import re
+
+from eigenliquid.cosim.virtual_board.pins import Pins
+from eigenliquid.model.contract.protocol import BEAT_BITS
+
+_BITS_PER_OCTET = 10
+_LEVELS = [f"1{octet:08b}0"[::-1] for octet in range(256)]
+_OCTET = re.compile("1*0([01]{8})1")
+
+
+class Bridge:
+    """Sends `unsent` to the board as time is advanced."""
+
+    def __init__(self, pins: Pins) -> None:
+        self._pins = pins
+        self._unread = ""
+        self._quiet_bits = 0
+        self.unsent = bytearray()
+
+    @property
+    def resting(self) -> bool:
+        """Whether time can stand still. A board at work would have sent a beat by now."""
+        return not self.unsent and self._quiet_bits > 2 * BEAT_BITS
+
+    def advance(self) -> bytes:
+        """Simulate a short while, and return what the board sent."""
+        turn = self._pins.octets_per_turn
+        octets, self.unsent = self.unsent[:turn], self.unsent[turn:]
+        rx = "".join(_LEVELS[octet] for octet in octets).ljust(turn * _BITS_PER_OCTET, "1")
+        tx = self._pins.run(rx)
+        self._quiet_bits = 0 if "0" in rx + tx else self._quiet_bits + len(tx)
+
+        levels, position, received = self._unread + tx, 0, bytearray()
+        while found := _OCTET.match(levels, position):
+            received.append(int(found[1][::-1], 2))
+            position = found.end()
+        self._unread = levels[position:].lstrip("1")
+        return bytes(received)

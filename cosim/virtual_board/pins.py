@@ -1,0 +1,85 @@
+"""Simulators of a board's two pins: one level in and one level out for each bit time."""
+
+import subprocess
+from collections import deque
+from contextlib import suppress
+from importlib import resources
+from typing import Any, Protocol
+
+from amaranth.lib import wiring
+from amaranth.sim import Simulator
+
+from eigenliquid.cosim.cxxrtl import compile_simulator
+from eigenliquid.hw.link.uart import MIN_DIVISOR
+from eigenliquid.model.support.errors import CheckFailed
+
+DIVISOR = MIN_DIVISOR  # the fewest clocks to simulate
+
+
+class Pins(Protocol):
+    octets_per_turn: int  # short enough that replies flow out evenly
+
+    def run(self, levels: str) -> str:
+        """The levels of tx, as 0s and 1s, while rx takes these."""
+
+    def close(self) -> None: ...
+
+
+class CompiledPins:
+    """CXXRTL, in a child process that ends when its input does."""
+
+    octets_per_turn = 32
+
+    def __init__(self, top: wiring.Component) -> None:
+        main = resources.files("eigenliquid.cosim") / "templates" / "virtual_board.cpp"
+        program = compile_simulator(top, f"#define DIVISOR {DIVISOR}\n{main.read_text()}")
+        # In a session of its own, the child is spared the Ctrl-C that is meant for its parent.
+        self._child = subprocess.Popen(
+            [program],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, levels: str) -> str:
+        assert self._child.stdin and self._child.stdout
+        with suppress(BrokenPipeError):
+            print(levels, file=self._child.stdin, flush=True)
+        if not (line := self._child.stdout.readline()):
+            raise CheckFailed(f"The simulator stopped with status {self._child.wait()}.")
+        return line.rstrip()
+
+    def close(self) -> None:
+        self._child.communicate()
+
+
+class InterpretedPins:
+    """Amaranth's own simulator, which needs no compiler and is several hundred times slower."""
+
+    octets_per_turn = 2
+
+    def __init__(self, top: Any) -> None:
+        self._rx: deque[str] = deque()
+        self._tx: list[str] = []
+
+        async def bench(context: Any) -> None:
+            while True:
+                await context.tick()
+                context.set(top.rx, int(self._rx.popleft()))
+                await context.tick().repeat(DIVISOR - 1)
+                self._tx.append(str(context.get(top.tx)))
+
+        self._simulator = Simulator(top)
+        self._simulator.add_clock(1e-6)
+        self._simulator.add_testbench(bench)
+
+    def run(self, levels: str) -> str:
+        self._rx.extend(levels)
+        self._tx.clear()
+        while len(self._tx) < len(levels):
+            self._simulator.advance()
+        return "".join(self._tx)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,48 @@
+"""Takes from the core as many result words as a request asks for."""
+
+from amaranth import Module, Mux, Signal, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.link.splitter import Splitter
+
+
+class Collector(wiring.Component):
+    """`load` takes the number of words from `count`. They are sent while `enable` is high.
+
+    `satisfied` is high once the last byte has left.
+    """
+
+    def __init__(self, *, result_bytes: int) -> None:
+        self._splitter = Splitter(length=result_bytes)
+        super().__init__(
+            {
+                "count": In(16),
+                "load": In(1),
+                "enable": In(1),
+                "results": In(stream.Signature(signed(8 * result_bytes))),
+                "octets": Out(stream.Signature(8)),
+                "satisfied": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.splitter = splitter = self._splitter
+        wiring.connect(m, splitter.octets, wiring.flipped(self.octets))
+        m.d.comb += [splitter.word.eq(self.results.payload), self.results.ready.eq(splitter.done)]
+
+        remaining = Signal(16, reset_less=True)
+        with m.If(self.load | splitter.done):
+            m.d.sync += remaining.eq(Mux(splitter.done, remaining - 1, self.count))
+
+        occupied = Signal()
+        counted = Signal()
+        starts = self.enable & self.results.valid & ~occupied & ~self.satisfied
+        m.d.sync += [
+            self.satisfied.eq(remaining == 0),
+            splitter.start.eq(starts),
+            counted.eq(splitter.done),
+            occupied.eq(starts | occupied & ~counted),
+        ]
+        return m

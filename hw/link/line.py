@@ -1,0 +1,53 @@
+"""The two pins, with the beat that tells a host the board is still at work."""
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.link.uart import Receiver, Transmitter
+from eigenliquid.model.contract.protocol import BEAT, BEAT_BITS
+
+
+class Line(wiring.Component):
+    """A UART that sends BEAT after BEAT_BITS of its own silence while it receives or is `busy`.
+
+    `beat` strobes each time. `outgoing` is registered once more on its way to the pin.
+    """
+
+    rx: In(1, init=1)
+    tx: Out(1, init=1)
+    incoming: Out(stream.Signature(8, always_ready=True))
+    outgoing: In(stream.Signature(8))
+    busy: In(1)
+    beat: Out(1)
+
+    def __init__(self, *, divisor: int) -> None:
+        self._receiver = Receiver(divisor=divisor)
+        self._transmitter = Transmitter(divisor=divisor)
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.receiver = receiver = self._receiver
+        m.submodules.transmitter = transmitter = self._transmitter
+        wiring.connect(m, receiver.octets, wiring.flipped(self.incoming))
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+
+        waiting = transmitter.octets
+        silence = Signal(range(BEAT_BITS + 1))
+        overdue = silence[-1]
+        with m.If(waiting.valid):
+            m.d.sync += silence.eq(0)
+        with m.Elif(transmitter.tick & (self.busy | receiver.active)):
+            m.d.sync += silence.eq(silence + 1)
+
+        m.d.comb += self.outgoing.ready.eq(~waiting.valid)
+        m.d.sync += self.beat.eq(overdue & ~waiting.valid)
+        with m.If(~waiting.valid):
+            m.d.sync += [
+                waiting.valid.eq(self.outgoing.valid | overdue),
+                waiting.payload.eq(Mux(self.outgoing.valid, self.outgoing.payload, BEAT)),
+            ]
+        with m.Elif(waiting.ready):
+            m.d.sync += waiting.valid.eq(0)
+        return m

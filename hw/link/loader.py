@@ -1,0 +1,48 @@
+"""The address counter of the core's write port, and the checksum of all that passes it."""
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.link.store import Fields
+from eigenliquid.model.contract.protocol import CHECKSUM_BITS, CHECKSUM_TAPS
+
+
+class Loader(wiring.Component):
+    """Takes `address` from each header. At `step`, sums it with `data` and then counts it up.
+
+    COMMIT's address and word are summed like a write. They hold the checksum so far, which
+    cancels it: `mismatch` is then low, from the third clock after `step`.
+    """
+
+    word: In(16)
+    arriving: In(Fields)
+    clear: In(1)
+    step: In(1)
+    data: In(16)
+    address: Out(24)
+    mismatch: Out(1)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        low, high = self.address[:16], self.address[16:]
+        wraps = Signal()  # steps are several clocks apart, so the carry can wait in a register
+        m.d.sync += wraps.eq(low.all())
+        with m.If(self.arriving.address_low | self.step):
+            m.d.sync += low.eq(Mux(self.step, low + 1, self.word))
+        with m.If(self.arriving.address_high | self.step & wraps):
+            m.d.sync += high.eq(Mux(self.step, high + 1, self.word))
+
+        # `protocol.load_checksum` shifts after each write; this shifts before the next.
+        checksum = Signal(CHECKSUM_BITS)
+        shifted = Cat(0, checksum[:-1]) ^ Mux(checksum[-1], CHECKSUM_TAPS, 0)
+        with m.If(self.clear):
+            m.d.sync += checksum.eq(0)
+        with m.Elif(self.step):
+            m.d.sync += checksum.eq(shifted ^ Cat(self.data, self.address))
+        nonzero = Signal(4)
+        m.d.sync += [
+            nonzero.eq(Cat(checksum.word_select(n, CHECKSUM_BITS // 4).any() for n in range(4))),
+            self.mismatch.eq(nonzero.any()),
+        ]
+        return m

@@ -1,0 +1,182 @@
+"""The link's one block RAM, which holds a request until its CRC has been checked."""
+
+import struct
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, enum, memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.model.contract import protocol
+from eigenliquid.model.contract.protocol import CRC_WORDS, HEADER_WORDS, INFO_WORDS, KEY_AT, TAG_AT
+
+# The RAM holds the body of INFO, two pages for headers, and the payload with its CRC. One page has
+# the last accepted request, and so the model's key. Accepting a request only swaps the pages.
+_DEPTH = 256
+_PAGES = INFO_WORDS
+_PAYLOAD = _PAGES + 2 * HEADER_WORDS
+PAYLOAD_WORDS = _DEPTH - _PAYLOAD - CRC_WORDS
+
+
+class Section(enum.Enum, shape=2):  # type: ignore[call-arg]
+    TAG = 0  # of the newest request
+    HELD = 1  # the tag and key of the last accepted one
+    INFO = 2
+    PAYLOAD = 3
+
+
+class Fields(data.Struct):
+    """One bit for each word of a header that other blocks keep a copy of."""
+
+    command: 1
+    results: 1
+    address_low: 1
+    address_high: 1
+
+
+class Reading(wiring.Signature):
+    """`start` picks a section, and `advance` moves on by a word.
+
+    Four clocks after either, `fetched` strobes and `word` holds still, or else `exhausted` does.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "section": Out(Section),
+                "start": Out(1),
+                "advance": Out(1),
+                "word": In(16),
+                "fetched": In(1),
+                "exhausted": In(1),
+            }
+        )
+
+
+class RequestStore(wiring.Component):
+    """Takes the deframer's words while not `busy`, comparing them with the last accepted header.
+
+    `arriving` marks a field as it passes on `words`. `received` strobes a clock after the boundary
+    of a sound request, with `same_key` and `follows` valid. `accept` makes it the last accepted.
+    """
+
+    words: In(stream.Signature(16, always_ready=True))
+    boundary: In(1)
+    intact: In(1)
+    busy: In(1)
+    arriving: Out(Fields)
+    received: Out(1)
+    same_key: Out(1, init=1)
+    follows: Out(1, init=1)
+    accept: In(1)
+    read: In(Reading())
+
+    def __init__(self, *, info: bytes, key: bytes) -> None:
+        image = info + bytes(2 * KEY_AT) + key
+        words = [word for (word,) in struct.iter_unpack("<H", image)]
+        self._ram = memory.Memory(shape=16, depth=_DEPTH, init=words)
+        # Like the RAM that it describes, this outlives a reset.
+        self._held_page = Signal(reset_less=True)
+        self._newest_page = Signal()
+        self._position = Signal(range(_DEPTH + 1), init=_PAYLOAD - HEADER_WORDS)
+        self._payload_end = Signal(range(_DEPTH))
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.requests = self._ram
+        writer, reader = self._ram.write_port(), self._ram.read_port()
+        # Ports that never collide need no bypass logic.
+        m.d.comb += reader.en.eq(~writer.en)
+        m.d.sync += self.read.word.eq(reader.data)
+        with m.If(self.accept):
+            m.d.sync += self._held_page.eq(self._newest_page)
+        self._receive(m, writer)
+        self._read_back(m, reader)
+        return m
+
+    def _receive(self, m: Module, writer: memory.WritePort) -> None:
+        position = self._position
+        index, full = position[:4], position[-1]
+        in_header = Signal()
+        taking = Signal()
+        stored = Signal()
+        differs = Signal(2)
+        spoiled = Signal()  # a word of this frame was not kept
+        long_enough = Signal()
+        at = Signal(Fields)
+        arrived, word = self.words.valid, self.words.payload
+
+        m.d.comb += [
+            writer.en.eq(arrived & taking),
+            writer.addr.eq(Cat(index, Mux(in_header, ~self._held_page, position[4]), position[5:])),
+            writer.data.eq(word),
+            self.arriving.eq(Mux(arrived, at, 0)),
+        ]
+        places = (protocol.COMMAND_AT, protocol.RESULTS_AT, protocol.ADDRESS_AT)
+        m.d.sync += [
+            in_header.eq(position[6:] == 0),
+            taking.eq(~self.busy & ~full),
+            at.eq(Cat(in_header & taking & (index == n) for n in (*places, places[-1] + 1))),
+            long_enough.eq(~in_header & (long_enough | position[1])),
+            stored.eq(writer.en),
+            differs.eq(Cat(word[:8] != self.read.word[:8], word[8:] != self.read.word[8:])),
+            self.received.eq(self.boundary & self.intact & long_enough & ~spoiled),
+        ]
+        with m.If(arrived & ~taking):
+            m.d.sync += spoiled.eq(1)
+        with m.If(stored):
+            m.d.sync += position.eq(position + 1)
+        with m.If(stored & in_header):
+            with m.If(index == protocol.COMMAND_AT):
+                m.d.sync += [self.same_key.eq(1), self.follows.eq(1)]
+            with m.If(differs.any() & (index[1:] == protocol.PREVIOUS_AT // 2)):
+                m.d.sync += self.follows.eq(0)
+            with m.If(differs.any() & (index >= KEY_AT)):
+                m.d.sync += self.same_key.eq(0)
+        with m.If(self.boundary):
+            m.d.sync += [
+                self._payload_end.eq(position - CRC_WORDS),
+                self._newest_page.eq(~self._held_page),
+                position.eq(position.init),
+                spoiled.eq(0),
+            ]
+
+    def _read_back(self, m: Module, reader: memory.ReadPort) -> None:
+        read, cursor = self.read, reader.addr
+        at_end = Signal()
+        settling = Signal(3)
+        tag = Const(TAG_AT, 4)
+
+        with m.If(~self.busy):
+            # Fetch what the next word should equal: the key the key, and `previous` the tag.
+            index = self._position[:4]
+            twin = Cat(index[0], index[1] | ~index[3], index[2:])
+            m.d.sync += cursor.eq(Cat(twin, self._held_page, 1))
+        with m.Elif(read.start), m.Switch(read.section):
+            for section, first in (
+                (Section.TAG, Cat(tag, self._newest_page, 1)),
+                (Section.HELD, Cat(tag, self._held_page, 1)),
+                (Section.INFO, 0),
+                (Section.PAYLOAD, _PAYLOAD),
+            ):
+                with m.Case(section):
+                    m.d.sync += cursor.eq(first)
+        with m.Elif(read.advance):
+            m.d.sync += cursor.eq(cursor + 1)
+
+        at_payload_end = Signal()
+        m.d.sync += at_payload_end.eq(cursor == self._payload_end)
+        with m.Switch(read.section):
+            for section, ended in (
+                (Section.TAG, cursor[3]),
+                (Section.HELD, cursor[2:4] == 0),
+                (Section.INFO, cursor[5]),
+                (Section.PAYLOAD, at_payload_end),
+            ):
+                with m.Case(section):
+                    m.d.sync += at_end.eq(ended)
+        m.d.sync += [
+            settling.eq(Cat(read.start | read.advance, settling)),
+            read.fetched.eq(settling[-1] & ~at_end),
+            read.exhausted.eq(settling[-1] & at_end),
+        ]

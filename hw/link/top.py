@@ -1,0 +1,52 @@
+"""All the logic of a bitstream, with no platform in it."""
+
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.core import Core
+from eigenliquid.hw.link.link import Link
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.protocol import model_key
+
+
+class BoardTop(wiring.Component):
+    """A core that starts with `design`, behind a UART whose bits last `divisor` clocks.
+
+    `rx` may be asynchronous. `loaded` and `busy` are for lamps: a whole model is held, and a
+    request is being served.
+    """
+
+    rx: In(1, init=1)
+    tx: Out(1, init=1)
+    loaded: Out(1)
+    busy: Out(1)
+
+    def __init__(self, capacity: Capacity, design: Design, *, divisor: int) -> None:
+        self.core = Core(capacity, design)
+        self._link = Link(capacity, key=model_key(design), divisor=divisor)
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.core = core = self.core
+        m.submodules.link = link = self._link
+        m.d.comb += [
+            link.rx.eq(self.rx),
+            self.tx.eq(link.tx),
+            self.loaded.eq(link.loaded),
+            self.busy.eq(link.busy),
+            core.frames.valid.eq(link.frames.valid),
+            core.frames.payload.eq(link.frames.payload),
+            link.frames.ready.eq(core.frames.ready),
+            link.results.valid.eq(core.results.valid),
+            link.results.payload.eq(core.results.payload.data),
+            core.results.ready.eq(link.results.ready),
+            core.write.valid.eq(link.write),
+            core.write.address.eq(link.address),
+            core.write.data.eq(link.data),
+            core.restart.eq(link.restart),
+            link.idle.eq(core.idle),
+        ]
+        return m

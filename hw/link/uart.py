@@ -1,0 +1,97 @@
+"""A UART: 8 data bits, no parity, one stop bit."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.cdc import FFSynchronizer
+from amaranth.lib.wiring import In, Out
+
+MIN_DIVISOR = 4
+
+
+def _check_divisor(divisor: int) -> int:
+    if divisor < MIN_DIVISOR:
+        raise ValueError(f"A bit must last at least {MIN_DIVISOR} clocks, not {divisor}.")
+    return divisor
+
+
+def _count_bit_times(m: Module, timer: Signal, divisor: int) -> Signal:
+    """Count down through -1, so that the sign bit ticks once in `divisor` clocks."""
+    m.d.sync += timer.eq(timer - 1)
+    with m.If(timer[-1]):
+        m.d.sync += timer.eq(divisor - 2)
+    return timer[-1]
+
+
+class Receiver(wiring.Component):
+    """Samples each bit in its middle. A byte without a stop bit is dropped.
+
+    `octets` is valid for one clock in the middle of the stop bit. `active` is high during a byte.
+    """
+
+    rx: In(1, init=1)
+    octets: Out(stream.Signature(8, always_ready=True))
+    active: Out(1)
+
+    def __init__(self, *, divisor: int) -> None:
+        self._divisor = _check_divisor(divisor)
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        line = Signal(init=1)
+        was_high = Signal()
+        m.submodules.synchroniser = FFSynchronizer(self.rx, line, init=1)
+        m.d.sync += was_high.eq(line)
+
+        timer = Signal(range(-1, self._divisor))
+        middle = _count_bit_times(m, timer, self._divisor)
+        # Bits enter at the top, so the start bit reaches the bottom with the last data bit.
+        bits = Signal(9, init=-1)
+        started = Signal()
+
+        m.d.comb += self.octets.payload.eq(bits[1:])
+        m.d.sync += self.octets.valid.eq(0)
+        with m.If(~self.active):
+            m.d.sync += [
+                self.active.eq(was_high & ~line),
+                timer.eq(self._divisor // 2 - 2),
+                bits.eq(-1),
+                started.eq(0),
+            ]
+        with m.Elif(middle):
+            with m.If(~bits[0]):
+                m.d.sync += [self.active.eq(0), self.octets.valid.eq(line)]
+            with m.Else():
+                # A start bit that is over by its middle was a glitch.
+                m.d.sync += [
+                    bits.eq(Cat(bits[1:], line)),
+                    started.eq(1),
+                    self.active.eq(started | ~line),
+                ]
+        return m
+
+
+class Transmitter(wiring.Component):
+    """Sends bytes with no gap between them. `tick` is high for one clock in each bit time."""
+
+    octets: In(stream.Signature(8))
+    tx: Out(1, init=1)
+    tick: Out(1)
+
+    def __init__(self, *, divisor: int) -> None:
+        self._divisor = _check_divisor(divisor)
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        timer = Signal(range(-1, self._divisor))
+        m.d.comb += self.tick.eq(_count_bit_times(m, timer, self._divisor))
+
+        bits = Signal(10)  # all zero once the stop bit is on the line
+        sending = Signal()
+        m.d.comb += self.octets.ready.eq(~sending)
+        with m.If(~sending):
+            m.d.sync += [bits.eq(Cat(0, self.octets.payload, 1)), sending.eq(self.octets.valid)]
+        with m.Elif(self.tick):
+            m.d.sync += [self.tx.eq(bits[0]), bits.eq(bits[1:]), sending.eq(bits[1:].any())]
+        return m

@@ -1,0 +1,136 @@
+"""The wire protocol between a host and a board. docs/protocol.md explains it.
+
+Nothing here may change within a version. The version also covers the memory map and the core's
+word streams. Every later version must still answer INFO with a body that starts as this one does.
+"""
+
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.support.errors import CheckFailed
+
+VERSION = 1
+BAUD = 1_000_000
+
+# Bytes on the line.
+FLAG = 0x7E  # between frames
+ESCAPE = 0x7D  # the next byte has had ESCAPE_MASK flipped
+BEAT = 0x7F  # from the board, anywhere: "still working"
+ESCAPED = range(0x7C, 0x80)
+ESCAPE_MASK = 0x20
+BEAT_BITS = 256  # bit times of silence after which a working board beats
+
+# Where each field of a request starts, in 16-bit words. The payload follows.
+COMMAND_AT = 0
+RESULTS_AT = 1
+ADDRESS_AT = 2
+PREVIOUS_AT = 4
+TAG_AT = 6
+KEY_AT = 8
+HEADER_WORDS = 16
+CRC_WORDS = 2
+KEY_BYTES = 16
+INFO_WORDS = 32
+
+CHECKSUM_BITS = 40
+CHECKSUM_TAPS = 1 << 38 | 1 << 21 | 1 << 19 | 1  # of a primitive polynomial
+
+
+class Command(IntEnum):
+    INFO = 1
+    START = 2
+    RUN = 3
+    BEGIN = 4
+    WRITE = 5
+    COMMIT = 6
+
+
+class Status(IntEnum):
+    OK = 0
+    UNKNOWN_COMMAND = 1
+    NO_MODEL = 2
+    WRONG_MODEL = 3
+    OUT_OF_ORDER = 4
+    STARVED = 5
+    BAD_CHECKSUM = 6
+
+
+class State(IntEnum):
+    """Bit 1: a whole model is held. Bit 0: the last accepted request may be continued."""
+
+    EMPTY = 0
+    LOADING = 1
+    READY = 2
+    RUNNING = 3
+
+
+def model_key(design: Design) -> bytes:
+    """The name by which a board knows a model: the start of its SHA-256."""
+    return design.digest()[:KEY_BYTES]
+
+
+def result_bytes(capacity: Capacity) -> int:
+    """Bytes that one result word takes on the line."""
+    return -(-capacity.result_bits // 8)
+
+
+def load_checksum(writes: Iterable[tuple[int, int]]) -> int:
+    """What COMMIT must carry after these (address, word) writes."""
+    checksum = 0
+    for address, word in writes:
+        checksum = (checksum ^ (address << 16 | word)) << 1
+        if checksum >> CHECKSUM_BITS:
+            checksum ^= 1 << CHECKSUM_BITS | CHECKSUM_TAPS
+    return checksum
+
+
+# The body of the reply to INFO: these struct codes after the version, and then zeros.
+_LINK_CODES = "HH"  # payload words, result bytes
+_CAPACITY_CODES = {
+    "rows": "H",
+    "columns": "H",
+    "lanes": "H",
+    "inputs": "H",
+    "tasks": "H",
+    "classes": "H",
+    "bits": "H",
+    "steps": "I",
+    "frames": "H",
+    "bins": "H",
+    "looks": "H",
+    "dimension": "H",
+    "history": "I",
+}
+_INFO = struct.Struct("<H" + _LINK_CODES + "".join(_CAPACITY_CODES.values()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bitstream:
+    """What a bitstream says of itself."""
+
+    version: int = VERSION
+    payload_words: int  # the most that one request may carry
+    result_bytes: int
+    capacity: Capacity
+
+    def pack(self) -> bytes:
+        sizes = (getattr(self.capacity, name) for name in _CAPACITY_CODES)
+        body = _INFO.pack(self.version, self.payload_words, self.result_bytes, *sizes)
+        return body.ljust(2 * INFO_WORDS, b"\0")
+
+    @classmethod
+    def unpack(cls, body: bytes) -> Self:
+        version = int.from_bytes(body[:2], "little")
+        if version != VERSION or len(body) < _INFO.size:
+            raise CheckFailed(
+                f"The board speaks version {version} of the protocol, and this eigenliquid "
+                f"speaks version {VERSION}. Build and flash its bitstream again."
+            )
+        _, payload_words, width, *sizes = _INFO.unpack_from(body)
+        capacity = Capacity(**dict(zip(_CAPACITY_CODES, sizes, strict=True)))
+        return cls(payload_words=payload_words, result_bytes=width, capacity=capacity)
