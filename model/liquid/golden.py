@@ -85,13 +85,18 @@ def decide(design: Design, raw: Samples) -> Decisions:
     return result
 
 
-def read_out(design: Design, totals: Integers, lengths: Integers) -> Decisions:
-    """Scores, winners and margins from running spike counts."""
+def scores_by_look(design: Design, totals: Integers, lengths: Integers) -> list[Integers]:
+    """Each task's scores from running spike counts: (samples, looks, classes)."""
     states = (totals if design.timing.looks > 1 else by_bin(totals)[:, None]).astype(np.int64)
     if design.basis is not None:
         states = states @ design.basis.T
     frames = lengths[:, None, None].astype(np.int64)
-    scores = [states @ task.weights.T + task.bias * frames for task in design.tasks]
+    return [states @ task.weights.T + task.bias * frames for task in design.tasks]
+
+
+def read_out(design: Design, totals: Integers, lengths: Integers) -> Decisions:
+    """Scores, winners and margins at the look where each sample ends."""
+    scores = scores_by_look(design, totals, lengths)
     margins = np.stack([winning_margin(task) for task in scores], axis=2)
 
     settled = (margins >= [task.early_margin for task in design.tasks]).all(axis=2)

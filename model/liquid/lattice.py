@@ -1,6 +1,7 @@
 """The toroidal lattice: who hears whom (Eq. 8), and its parameters as real numbers."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,21 @@ class Liquid:
     gain: Floats
     bias: Floats
     decay: Integers  # the synaptic current loses 2**-decay of itself each step
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        """The liquid that rounds to a network. A neuron that nobody hears counts as excitatory."""
+        inhibiting = senders(network.rows, network.columns)[network.lattice_weights < 0]
+        return cls(
+            rows=network.rows,
+            columns=network.columns,
+            excitatory=~np.isin(np.arange(network.neurons), inhibiting),
+            input_weights=network.input_weights,
+            lattice_weights=network.lattice_weights * LINK_UNIT,
+            gain=network.gain * GAIN_UNIT,
+            bias=network.bias * BIAS_UNIT - BIAS_OFFSET,
+            decay=network.decay,
+        )
 
     @property
     def neurons(self) -> int:

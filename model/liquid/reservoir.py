@@ -1,11 +1,12 @@
 """`Reservoir`: all of a model that comes before its readouts."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.contract.design import Encoder, Integers, Scaler, Timing
+from eigenliquid.model.contract.design import Design, Encoder, Integers, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden, reference
 from eigenliquid.model.liquid.lattice import Liquid
@@ -19,6 +20,14 @@ class Reservoir:
     scaler: Scaler
     liquid: Liquid
     timing: Timing
+
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        """The reservoir that rounds to a design's."""
+        liquid = Liquid.of(design.network)
+        return cls(
+            encoder=design.encoder, scaler=design.scaler, liquid=liquid, timing=design.timing
+        )
 
     def totals(self, raw: Samples, *, rounded: bool = True) -> Integers:
         """Running spike counts at the end of each part: (samples, parts, neurons)."""

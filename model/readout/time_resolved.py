@@ -35,6 +35,9 @@ class Labelling:
     index: Integers
     weight: Floats
 
+    def take(self, which: Integers | NDArray[np.bool_]) -> "Labelling":
+        return Labelling(classes=self.classes, index=self.index[which], weight=self.weight[which])
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Equations:

@@ -1,0 +1,23 @@
+"""`Readout`: one task's real-valued weights."""
+
+from dataclasses import dataclass
+
+from eigenliquid.model.contract.design import Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Readout:
+    """scores = rates @ basis @ weights.T + bias, where rates are spike counts per frame."""
+
+    basis: Floats  # (states, dimension)
+    weights: Floats  # (classes, dimension)
+    bias: Floats
+    strength: float  # of the regularisation
+
+    @property
+    def folded(self) -> Floats:
+        """The weights with the basis multiplied in: (classes, states)."""
+        return self.weights @ self.basis.T
+
+    def scores(self, rates: Floats) -> Floats:
+        return rates @ self.folded.T + self.bias

@@ -1,0 +1,1 @@
+"""From labelled samples to a `Design`, in stages that studies can reuse."""

@@ -1,0 +1,64 @@
+"""How features reach the input neurons: the host's encoder and the chip's scaler."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Encoder, Floats, Integers, Scaler
+from eigenliquid.model.contract.formats import signed_range
+from eigenliquid.model.contract.samples import Samples
+
+CODES_PER_DEVIATION = formats.CODE_MIDDLE / 3  # the codes span three deviations each way
+_WORDS_PER_DEVIATION = 2048  # raw words span sixteen
+_FENCE = 3  # values further than this many 5%-to-95% ranges outside that range are outliers
+_MOST_VALUES = 2**21  # statistics are taken from at most this many
+
+
+def centre_and_spread(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, with outliers pulled in."""
+    low, high = np.quantile(values, [0.05, 0.95], axis=0, method="nearest")
+    fence = np.where(high > low, _FENCE * (high - low), np.inf)
+    tame = values.clip(low - fence, high + fence)
+    size = np.maximum(np.abs(tame).max(axis=0), np.finfo(float).tiny)  # keeps squares in range
+    tame = tame / size
+    # A mostly constant feature has a tiny deviation, which would saturate its every other value.
+    return tame.mean(axis=0) * size, np.maximum(tame.std(axis=0), np.ptp(tame, axis=0) / 8) * size
+
+
+def some_frames(samples: Samples, width: int) -> tuple[Integers, Integers]:
+    """Evenly spread frames of the samples: each one's row in `values`, and its age in frames."""
+    ends = samples.lengths.cumsum()
+    count = min(ends[-1], _MOST_VALUES // width)
+    position = np.linspace(0, ends[-1] - 1, count).round().astype(np.int64)
+    sample = np.searchsorted(ends, position, side="right")
+    age = position - (ends - samples.lengths)[sample]
+    return samples.starts[sample] + age, age
+
+
+def fit_encoder(samples: Samples) -> Encoder:
+    """Signals of 16-bit integers pass as they are, so that a sensor can feed the core directly."""
+    values = samples.values[some_frames(samples, samples.values.shape[1])[0]].astype(float)
+    centre, spread = centre_and_spread(values)
+    low, high = signed_range(formats.RAW_BITS)
+    as_is = ((values == values.round()) & (values >= low) & (values <= high)).all(axis=0)
+    as_is &= samples.lengths.max() > 1
+    step = spread / _WORDS_PER_DEVIATION
+    return Encoder(origin=np.where(as_is, 0, centre), step=np.where(as_is | (step == 0), 1, step))
+
+
+def fit_scaler(raw: Samples, lags: Sequence[int]) -> tuple[Scaler, Floats]:
+    """One input neuron per channel and lag. Also returns some frames' codes, in deviations."""
+    channels = raw.values.shape[1]
+    channel, lag = np.tile(np.arange(channels), len(lags)), np.repeat(lags, channels)
+    rows, age = (column[:, None] for column in some_frames(raw, len(channel)))
+    earlier = raw.values[rows - np.minimum(age, lag), channel] * (lag > 0)
+    values = raw.values[rows, channel].astype(float) - earlier
+
+    centre, spread = centre_and_spread(values)
+    unit = CODES_PER_DEVIATION * 2**formats.SCALE_SHIFT
+    scale = np.divide(unit, spread, out=np.zeros(len(lag)), where=spread > 0)
+    word = signed_range(formats.RAW_BITS)
+    centre, scale = (np.rint(array).clip(*word).astype(np.int16) for array in (centre, scale))
+    codes = ((values - centre) * scale / unit).clip(-3, 3)
+    return Scaler(channel=channel, lag=lag, centre=centre, scale=scale), codes

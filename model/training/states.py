@@ -1,0 +1,43 @@
+"""`States`: a liquid's response to the training samples, computed once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from eigenliquid.model.contract.design import Floats, Integers, Timing
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid.batches import by_bin
+from eigenliquid.model.liquid.reservoir import Reservoir
+from eigenliquid.model.readout.time_resolved import Labelling, Moments, accumulate
+from eigenliquid.model.training.targets import Target
+
+
+def rates_of(totals: Integers, lengths: Integers, timing: Timing) -> Floats:
+    """The time average that a readout sees at the end: spikes per frame, (samples, states)."""
+    return by_bin(totals[:, -timing.bins :]) / lengths[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    """The chip's states or, with `rounded=False`, the float reference's."""
+
+    reservoir: Reservoir
+    raw: Samples
+    targets: list[Target]
+    rounded: bool = True
+
+    @property
+    def labellings(self) -> list[Labelling]:
+        return [target.labelling for target in self.targets]
+
+    @cached_property
+    def totals(self) -> Integers:
+        return self.reservoir.totals(self.raw, rounded=self.rounded)
+
+    @cached_property
+    def rates(self) -> Floats:
+        return rates_of(self.totals, self.raw.lengths, self.reservoir.timing)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The paper's time-resolved states, as Gram matrices."""
+        return accumulate(self.reservoir, self.raw, self.labellings, rounded=self.rounded)

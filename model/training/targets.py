@@ -1,0 +1,96 @@
+"""Labels, as one numbered and weighted column per task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.design import Floats, Integers
+from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.readout.time_resolved import Labelling
+from eigenliquid.model.support.errors import InputError
+
+_TOLERATED_IMBALANCE = 2  # "auto" leaves alone a class at least half the size of the largest
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One task: its name, its sorted classes, and each sample's class and weight."""
+
+    label: str
+    classes: NDArray[Any]
+    labelling: Labelling
+
+
+def targets_of(y: Any, class_weight: str | Mapping[Any, float] | None) -> list[Target]:
+    """One target for a 1-D y, or one per column. In a column, None or NaN means no label."""
+    if isinstance(y, pd.DataFrame):
+        columns = [(str(name), column.to_numpy()) for name, column in y.items()]
+    elif np.asarray(y).ndim == 2:
+        # As objects, so that a list's NaN does not become the text "nan".
+        table = np.asarray(y, object if isinstance(y, list) else None)
+        columns = [(f"label{index + 1}", column) for index, column in enumerate(table.T)]
+    else:
+        name = getattr(y, "name", None)
+        column = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+        columns = [("label" if name is None else str(name), column)]
+        if column.dtype == object and not isinstance(column[0], str):
+            check_classification_targets(column)
+    check_range("The number of tasks", len(columns), 1, limits.MAX_TASKS)
+    return [_target(label, column, class_weight) for label, column in columns]
+
+
+def _target(
+    label: str, column: NDArray[Any], class_weight: str | Mapping[Any, float] | None
+) -> Target:
+    labelled = ~pd.isna(column)
+    values = column[labelled]
+    if values.dtype == object:
+        values = pd.Series(values, dtype=object).infer_objects().to_numpy()
+    if pd.api.types.infer_dtype(values).startswith("mixed"):
+        raise InputError(f"{label!r} mixes text with numbers. Give its classes one type.")
+    if values.dtype.kind == "f":
+        check_classification_targets(values)
+    classes, numbered = np.unique(values, return_inverse=True)
+    if len(classes) < 2:
+        found = f"only one class, {str(classes[0])!r}" if len(classes) else "no labels"
+        raise InputError(f"{label!r} has {found}. A classifier needs at least two classes.")
+    check_range(f"The number of classes of {label!r}", len(classes), 2, limits.MAX_CLASSES)
+
+    index, weight = np.zeros(len(column), np.int64), np.zeros(len(column))
+    index[labelled] = numbered
+    weights = _class_weights(class_weight, classes, values, np.bincount(numbered))[numbered]
+    if not (np.isfinite(weights).all() and weights.min() > 0):
+        raise InputError("Class weights must be positive numbers.")
+    weight[labelled] = weights / weights.mean()
+    return Target(label, classes, Labelling(classes=len(classes), index=index, weight=weight))
+
+
+def _class_weights(
+    rule: str | Mapping[Any, float] | None,
+    classes: NDArray[Any],
+    values: NDArray[Any],
+    sizes: NDArray[Any],
+) -> Floats:
+    if rule == "auto":
+        # Half-way, on a log scale, to balanced: rare classes are heard at little cost in accuracy.
+        return np.sqrt(np.maximum(1, sizes.max() / (_TOLERATED_IMBALANCE * sizes)))
+    return compute_class_weight(rule, classes=classes, y=values)
+
+
+def spread_sample(labellings: Sequence[Labelling], most: int) -> Integers:
+    """About `most` labelled samples or fewer, spread evenly through every class of every task."""
+    picked = []
+    for labelling in labellings:
+        labelled = np.flatnonzero(labelling.weight)
+        by_class = labelled[np.argsort(labelling.index[labelled], kind="stable")]
+        count = min(len(labelled), max(most // len(labellings), most // 4))
+        picked.append(by_class[np.linspace(0, len(labelled) - 1, count).round().astype(int)])
+    return np.unique(np.concatenate(picked))
