@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.samples import Decisions, Samples
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.support.errors import InputError
@@ -146,18 +147,15 @@ class LiquidClassifier(ClassifierMixin, BaseEstimator):
         raw = self._encoded(X)
         return self._named(self._float_model.classes(raw))
 
-    def decision_function(self, X: Any) -> Any:
-        """The chip's scores; for two classes, the second's less the first's.
+    def task_scores(self, X: Any) -> list[Integers]:
+        """The chip's scores: for each task, an array of shape (samples, classes)."""
+        return list(self._decide(X).scores)
 
-        Several tasks give a list, or one column each if they all have two classes.
-        """
-        scores = [
-            (task[:, 1] - task[:, 0] if task.shape[1] == 2 else task).astype(float)
-            for task in self._decide(X).scores
-        ]
-        if len(scores) == 1:
-            return scores[0]
-        return np.column_stack(scores) if all(task.ndim == 1 for task in scores) else scores
+    @available_if(lambda self: len(getattr(self, "_classes", ())) < 2)
+    def decision_function(self, X: Any) -> Floats:
+        """A single task's scores; for two classes, the second's less the first's."""
+        scores = self.task_scores(X)[0].astype(float)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy over the labels that are present, averaged over the tasks."""
