@@ -182,15 +182,12 @@ class LiquidClassifier(ClassifierMixin, BaseEstimator):
 
     def _samples(self, X: Any, *, reset: bool) -> Samples:
         """Any accepted form of X, checked."""
-        if isinstance(X, Samples):
-            check_array(X.values, input_name="X")
-        elif _holds_series(X):
-            X = series_samples(X)
-        else:
+        if not (isinstance(X, Samples) or _holds_series(X)):
             return Samples.of_rows(validate_data(self, X, reset=reset))
+        samples = as_samples(X)
         if reset:
-            validate_data(self, X.values, skip_check_array=True)
-        return X
+            validate_data(self, samples.values, skip_check_array=True)
+        return samples
 
     def _targets(self, y: Any, samples: Samples) -> list[Target]:
         if y is None:
@@ -225,7 +222,15 @@ def seeded_generator(random_state: int | np.random.RandomState | None) -> np.ran
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
-def series_samples(cases: Any) -> Samples:
+def as_samples(X: Any) -> Samples:
+    """Table rows or series, in any form that `fit` takes, checked."""
+    if not (isinstance(X, Samples) or _holds_series(X)):
+        return Samples.of_rows(check_array(X, input_name="X"))
+    samples = X if isinstance(X, Samples) else _joined_series(X)
+    return replace(samples, values=check_array(samples.values, input_name="X"))
+
+
+def _joined_series(cases: Any) -> Samples:
     """Series of shape (channels, time), checked one by one so that an error can name its case."""
     series = [np.asarray(case) for case in cases]
     for number, case in enumerate(series, 1):
@@ -237,8 +242,7 @@ def series_samples(cases: Any) -> Samples:
             raise InputError(
                 f"Series {number} has {len(case)} channels, and the first has {len(series[0])}."
             )
-    samples = Samples.of_series(series)
-    return replace(samples, values=check_array(samples.values, input_name="X"))
+    return Samples.of_series(series)
 
 
 def _holds_series(X: Any) -> bool:
