@@ -8,6 +8,7 @@ from eigenliquid.model.contract.design import Design, dot_bound
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.support.errors import InputError
 
+_LEAST = {"classes": 2, "bits": limits.MIN_BITS, "dimension": 0}
 _LARGEST = {
     "inputs": limits.MAX_INPUTS,
     "tasks": limits.MAX_TASKS,
@@ -34,7 +35,7 @@ class Capacity:
     classes: int  # per task
     bits: int
     steps: int  # per sample
-    frames: int  # per sample
+    frames: int  # per sample; 1 builds a core for table rows only
     bins: int
     looks: int
     dimension: int  # rows of a shared basis; 0 builds no factored layout
@@ -45,20 +46,23 @@ class Capacity:
             f"The number of lanes for rows of {self.columns} neurons", self.lanes, 1, self.columns
         )
         for name, largest in _LARGEST.items():
-            check_range(f"The capacity in {name}", getattr(self, name), 0, largest)
+            least = _LEAST.get(name, 1)
+            check_range(f"The capacity in {name}", getattr(self, name), least, largest)
 
     @classmethod
     def of(cls, design: Design, *, lanes: int = 1, **spare: int) -> Self:
         """The least capacity for a design, raised to the `spare` sizes, which are field names."""
+        timing = design.timing
+        table = timing.frames == 1 and not timing.hop and not design.scaler.lag.any()
         sizes = {
             "inputs": max(design.inputs, design.channels),
             "tasks": len(design.tasks),
             "classes": max(len(task.classes) for task in design.tasks),
             "bits": design.bits,
-            "steps": design.timing.max_steps,
-            "frames": design.timing.max_frames,
-            "bins": design.timing.bins,
-            "looks": design.timing.looks,
+            "steps": timing.max_steps,
+            "frames": 1 if table else max(timing.max_frames, 2),
+            "bins": timing.bins,
+            "looks": timing.looks,
             "dimension": design.basis_rows,
             "history": design.history,
         }

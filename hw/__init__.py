@@ -1,0 +1,7 @@
+"""The gateware, as Amaranth components. The names in `__all__` are the public ones."""
+
+from eigenliquid.hw.core import Core
+from eigenliquid.hw.cycles import cycles_per_sample
+from eigenliquid.model.contract.capacity import Capacity
+
+__all__ = ["Capacity", "Core", "cycles_per_sample"]

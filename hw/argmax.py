@@ -1,0 +1,92 @@
+"""The winner among one task's scores, and the runner-up that gives its margin."""
+
+from typing import Any
+
+from amaranth import Module, Mux, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.pipeline import choose, stage
+from eigenliquid.model.contract.geometry import Geometry
+
+
+class Argmax(wiring.Component):
+    """Takes a task's scores in order of class, from class 0, at most one every `LATENCY` clocks.
+
+    `score` and `index` must hold from the clock of `valid` through the next. The outputs follow
+    `LATENCY` clocks after `valid`. Class 0 starts a new contest, and a tie goes to the earlier
+    class. `runner_up` has a meaning from the second score on.
+    """
+
+    LATENCY = 2
+
+    def __init__(self, *, score_bits: int, classes: int) -> None:
+        super().__init__(
+            {
+                "valid": In(1),
+                "index": In(range(classes)),
+                "score": In(signed(score_bits)),
+                "winner": Out(range(classes)),
+                "best": Out(signed(score_bits)),
+                "runner_up": Out(signed(score_bits)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        valid = stage(m, self.valid, "comparing")
+        wins = stage(m, (self.index == 0) | (self.best < self.score), "wins")
+        places = stage(m, (self.index == 1) | (self.runner_up < self.score), "places")
+        displaced = Mux(wins, self.best, self.score)
+        m.d.comb += [
+            self.winner.eq(stage(m, self.index, "leader", when=valid & wins)),
+            self.best.eq(stage(m, self.score, "highest", when=valid & wins)),
+            self.runner_up.eq(stage(m, displaced, "second", when=valid & places)),
+        ]
+        return m
+
+
+class Verdicts(wiring.Component):
+    """An argmax for each task. `task` picks the one that takes a score, and the one to report.
+
+    `winner` and `margin` are due `LATENCY` clocks after `task` or its argmax changes.
+    """
+
+    LATENCY = 2
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        capacity = geometry.capacity
+        super().__init__(
+            {
+                "task": In(range(capacity.tasks)),
+                "valid": In(1),
+                "index": In(range(capacity.classes)),
+                "score": In(signed(geometry.score_bits)),
+                "winner": Out(range(capacity.classes)),
+                "margin": Out(geometry.score_bits),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        capacity, bits, judges = self._geometry.capacity, self._geometry.score_bits, []
+        for task in range(capacity.tasks):
+            m.submodules[f"argmax_{task}"] = judge = Argmax(
+                score_bits=bits, classes=capacity.classes
+            )
+            m.d.comb += [
+                judge.valid.eq(self.valid & (self.task == task)),
+                judge.index.eq(self.index),
+                judge.score.eq(self.score),
+            ]
+            judges.append(judge)
+        winner, best, runner_up = (
+            choose(m, [getattr(judge, name) for judge in judges], self.task, f"chosen_{name}")
+            for name in ("winner", "best", "runner_up")
+        )
+        m.d.comb += [
+            self.winner.eq(winner),
+            self.margin.eq(stage(m, (best - runner_up)[:bits], "lead")),
+        ]
+        return m

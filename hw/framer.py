@@ -1,0 +1,175 @@
+"""Cuts the stream of raw words into frames and samples, keeping them in a ring."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.pipeline import stage, wrapping
+from eigenliquid.hw.sequencer import sample_layout
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.geometry import Geometry
+
+CLOCKS_PER_WORD = 2
+
+
+def frame_layout(geometry: Geometry) -> data.StructLayout:
+    """Where a frame lies in the ring, and the sample that it belongs to."""
+    bits = geometry.history_bits
+    return data.StructLayout(
+        {
+            "sample": sample_layout(geometry),
+            "start": bits,  # the address of the sample's first frame
+            "base": bits,  # the address of this frame
+            "elapsed": bits + 1,  # words between the two; the top bit stays set after a whole lap
+        }
+    )
+
+
+class Framer(wiring.Component):
+    """Offers each frame once its words are in the ring, and leaves the ring alone until it is taken.
+
+    Successive windows of a stream share frames. Those are offered again from the ring, so each
+    window runs as a fresh sample. A length word outside 1..max_frames has its frames dropped (none
+    if it is not positive), and one frame of a void sample is offered in their place.
+    """
+
+    def __init__(self, geometry: Geometry, memories: Memories) -> None:
+        self._geometry, self._settings = geometry, memories.settings
+        self._ring = memories.writer("history")
+        super().__init__(
+            {
+                "words": In(stream.Signature(signed(formats.RAW_BITS))),
+                "frames": Out(stream.Signature(frame_layout(geometry))),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        channel = Signal.like(self._settings.last_channel)
+        last_channel = stage(m, channel == self._settings.last_channel, "last_channel")
+        m.d.comb += self._ring.data.eq(self.words.payload)
+        if self._geometry.series:
+            self._frame_series(m, channel, last_channel)
+        else:
+            self._frame_rows(m, channel, last_channel)
+        return m
+
+    def _receive(self, m: Module, then: str) -> None:
+        m.d.comb += self.words.ready.eq(1)
+        with m.If(self.words.valid):
+            m.next = then
+
+    def _frame_rows(self, m: Module, channel: Signal, last_channel: Signal) -> None:
+        m.d.comb += [self._ring.addr.eq(channel), self.frames.payload.sample.length.eq(1)]
+        with m.FSM():
+            with m.State("BEGIN"):
+                m.next = "RECEIVE"
+            with m.State("RECEIVE"):
+                m.d.comb += self._ring.en.eq(self.words.valid)
+                self._receive(m, "STORED")
+            with m.State("STORED"):
+                m.d.sync += channel.eq(wrapping(channel, last_channel))
+                m.next = "RECEIVE"
+                with m.If(last_channel):
+                    m.next = "OFFER"
+            with m.State("OFFER"):
+                m.d.comb += self.frames.valid.eq(1)
+                with m.If(self.frames.ready):
+                    m.next = "RECEIVE"
+
+    def _frame_series(self, m: Module, channel: Signal, last_channel: Signal) -> None:
+        settings, frame = self._settings, self.frames.payload
+        sample = frame.sample
+        number = Signal.like(sample.length)  # of this frame in its sample, from 1
+        unwanted = Signal.like(settings.skipped_frames)
+        replaying, pointer = Signal(), Signal.like(frame.base)
+
+        last_frame = stage(m, number == sample.length, "last_frame")
+        last_kept = stage(m, number == settings.kept_frames, "last_kept")
+        none_unwanted = stage(m, unwanted == 0, "none_unwanted")
+        too_long = stage(m, unwanted > settings.frames, "too_long")
+        channels = stage(m, settings.last_channel + 1, "channels")
+        m.d.comb += self._ring.addr.eq(pointer)
+
+        with m.FSM():
+            with m.State("BEGIN"):
+                m.d.sync += [
+                    number.eq(1),
+                    frame.base.eq(frame.start),
+                    frame.elapsed.eq(0),
+                    sample.length.eq(settings.frames),
+                    sample.void.eq(0),
+                ]
+                m.next = "FRAME"
+                with m.If(settings.length_leads):
+                    m.next = "LENGTH"
+            with m.State("LENGTH"):
+                m.d.sync += unwanted.eq(Mux(self.words.payload[-1], 0, self.words.payload))
+                self._receive(m, "MEASURE")
+            with m.State("MEASURE"):
+                m.d.sync += sample.length.eq(unwanted)
+                m.next = "JUDGE"
+            with m.State("JUDGE"):
+                m.next = "FRAME"
+                with m.If(none_unwanted | too_long):
+                    m.d.sync += [sample.void.eq(1), sample.length.eq(1)]
+                    m.next = "SKIP"
+
+            with m.State("FRAME"):
+                m.d.sync += pointer.eq(frame.base)
+                m.next = "RECEIVE"
+                with m.If(replaying):
+                    m.next = "OFFER"
+            with m.State("RECEIVE"):
+                m.d.comb += self._ring.en.eq(self.words.valid)
+                self._receive(m, "STORED")
+            with m.State("STORED"):
+                m.d.sync += [channel.eq(wrapping(channel, last_channel)), pointer.eq(pointer + 1)]
+                m.next = "RECEIVE"
+                with m.If(last_channel):
+                    m.next = "OFFER"
+            with m.State("OFFER"):
+                m.d.comb += self.frames.valid.eq(1)
+                with m.If(self.frames.ready):
+                    m.next = "ADVANCE"
+            with m.State("ADVANCE"):
+                m.d.sync += [
+                    number.eq(number + 1),
+                    replaying.eq(replaying & ~last_kept),
+                    frame.base.eq(frame.base + channels),
+                    frame.elapsed.eq(frame.elapsed + channels),
+                ]
+                with m.If(frame.elapsed[-1]):
+                    m.d.sync += frame.elapsed[-1].eq(1)
+                m.next = "FRAME"
+                with m.If(last_frame):
+                    m.next = "HOP"
+            with m.State("HOP"):
+                m.d.sync += [
+                    frame.start.eq(frame.start + settings.hop_words),
+                    replaying.eq(settings.kept_frames != 0),
+                    unwanted.eq(settings.skipped_frames),
+                    sample.void.eq(0),
+                ]
+                m.next = "SKIPPED"
+
+            with m.State("SKIPPED"):
+                m.next = "SKIP"
+            with m.State("SKIP"):
+                with m.If(~none_unwanted):
+                    m.next = "DROP"
+                with m.Elif(sample.void):
+                    m.next = "OFFER"
+                with m.Else():
+                    m.next = "BEGIN"
+            with m.State("DROP"):
+                self._receive(m, "DROPPED")
+            with m.State("DROPPED"):
+                m.d.sync += channel.eq(wrapping(channel, last_channel))
+                m.next = "DROP"
+                with m.If(last_channel):
+                    m.d.sync += unwanted.eq(unwanted - 1)
+                    m.next = "SKIPPED"

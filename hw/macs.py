@@ -1,0 +1,126 @@
+"""The readout's dot products: parallel MACs that take their weights a bit at a time."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.pipeline import delayed, stage, wrapping
+from eigenliquid.hw.sequencer import job_layout
+from eigenliquid.model.contract.geometry import Geometry
+
+# Clocks from a weight bit's issue to the state that it multiplies, and to the sums that hold it.
+_STATE, _OPERAND, _SUMS = 2, 4, 5
+PASS_OVERHEAD = _SUMS  # clocks from `start` to `done`, beyond one per row of weights
+
+
+class Macs(wiring.Component):
+    """One pass over the states for each pulse of `start`; `done` pulses when `sums` are ready.
+
+    All MACs share one operand: the state shifted to the place of the weight's bit, and negated for
+    its sign bit. A MAC is then just an accumulator that the bit enables. A bias is one more
+    weight, a wide one, whose state is the sample's length. Passes read on through the `readout`
+    memory until `rewind`. The states are the counts, or the stored projection if `reduced`.
+    """
+
+    def __init__(self, geometry: Geometry, memories: Memories) -> None:
+        self._geometry, self._settings = geometry, memories.settings
+        self._weights, self._counts = memories.reader("readout"), memories.reader("counts")
+        self._projection = memories.reader("projection") if geometry.capacity.dimension else None
+        super().__init__(
+            {
+                "job": In(job_layout(geometry)),
+                "rewind": In(1),
+                "start": In(1),
+                "reduced": In(1),
+                "biased": In(1),
+                "done": Out(1),
+                "sums": Out(signed(geometry.score_bits)).array(geometry.macs),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        geometry, settings = self._geometry, self._settings
+        capacity = geometry.capacity
+        running, biasing, ending = Signal(), Signal(), Signal()
+        bit, sign_bit = Signal(range(geometry.bias_bits)), Signal()
+        lane, look = Signal(range(capacity.lanes)), Signal.like(settings.last_look)
+        row = Signal(max(len(settings.last_count), len(settings.last_dimension)))
+
+        # A weight has two bits or more, so these have settled by the time of its sign bit.
+        last_row = stage(
+            m, row == Mux(self.reduced, settings.last_dimension, settings.last_count), "last_row"
+        )
+        last_lane = stage(m, self.reduced | (lane == capacity.lanes - 1), "last_lane")
+        last_look = stage(m, look == settings.last_look, "last_look")
+
+        before_sign = Mux(biasing, bit == geometry.bias_bits - 2, bit == capacity.bits - 2)
+        m.d.sync += [bit.eq(wrapping(bit, sign_bit | ~running)), sign_bit.eq(running & before_sign)]
+        with m.If(sign_bit & biasing):
+            m.d.sync += [look.eq(wrapping(look, last_look)), biasing.eq(~last_look)]
+            m.d.comb += ending.eq(last_look)
+        with m.Elif(sign_bit):
+            m.d.sync += lane.eq(wrapping(lane, last_lane))
+            with m.If(last_lane):
+                m.d.sync += [row.eq(wrapping(row, last_row)), biasing.eq(last_row & self.biased)]
+                m.d.comb += ending.eq(last_row & ~self.biased)
+        m.d.sync += running.eq(self.start | running & ~ending)
+        m.d.comb += self.done.eq(delayed(m, ending, "ending", _SUMS, reset=True)[-1])
+
+        new_weight = stage(m, sign_bit | ~running, "new_weight")
+        state = self._fetch_state(m, row, lane == 0, new_weight, biasing)
+        wanted = running & ~self.job.sample.void & (~biasing | (look == self.job.look))
+        self._accumulate(m, state, running, wanted, new_weight, sign_bit)
+        return m
+
+    def _fetch_state(
+        self, m: Module, row: Value, new_row: Value, new_weight: Value, biasing: Value
+    ) -> Value:
+        counts, bits = self._counts, self._geometry.count_bits
+        m.d.comb += counts.addr.eq(row)
+        queue = Signal(len(counts.data), reset_less=True)
+        with m.If(stage(m, new_weight, "advancing")):
+            m.d.sync += queue.eq(Mux(stage(m, new_row, "loading"), counts.data, queue[bits:]))
+        state = queue[:bits]
+        if self._projection is not None:
+            m.d.comb += self._projection.addr.eq(row)
+            projected = stage(m, self._projection.data.as_signed(), "projected")
+            state = Mux(self.reduced, projected, state)
+        return Mux(delayed(m, biasing, "biasing", _STATE)[-1], self.job.sample.length, state)
+
+    def _accumulate(
+        self,
+        m: Module,
+        state: Value,
+        running: Value,
+        wanted: Value,
+        new_weight: Value,
+        sign_bit: Value,
+    ) -> None:
+        shifted = Signal(self._geometry.score_bits, reset_less=True)
+        loading = delayed(m, new_weight, "new_weight", _STATE)[-1]
+        m.d.sync += shifted.eq(Mux(loading, state, shifted.shift_left(1)))
+        negate = delayed(m, sign_bit, "negate", _OPERAND)
+        operand = stage(m, Mux(negate[-2], ~shifted, shifted), "operand")
+
+        address = Signal(len(self._weights.addr), reset_less=True)
+        reading = delayed(m, running, "running", _OPERAND - 2, reset=True)[-1]
+        with m.If(self.rewind):
+            m.d.sync += address.eq(0)
+        with m.Elif(reading):
+            m.d.sync += address.eq(address + 1)
+        m.d.comb += self._weights.addr.eq(address)
+        live = delayed(m, wanted, "wanted", _OPERAND - 1, reset=True)[-1]
+
+        # Clearing counts as an enabled clock, because an iCE40 flip-flop resets only when enabled.
+        clear = stage(m, self.start, "clear")
+        bits = Mux(live, self._weights.data, 0)
+        enables = stage(m, bits | self.start.replicate(len(bits)), "enables")
+        for index, (output, enable) in enumerate(zip(self.sums, enables, strict=True)):
+            total = Signal(output.shape(), name=f"total_{index}", reset_less=True)
+            with m.If(enable):
+                m.d.sync += total.eq(Mux(clear, 0, total + operand + negate[-1]))
+            m.d.comb += output.eq(total)

@@ -1,0 +1,199 @@
+"""From spike counts to a packet of scores, classes and margins."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.argmax import Verdicts
+from eigenliquid.hw.macs import Macs
+from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.pipeline import choose, stage, wrapping
+from eigenliquid.hw.sequencer import job_layout
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.contract.memory_map import task_widths
+
+
+def result_layout(capacity: Capacity) -> data.StructLayout:
+    return data.StructLayout({"data": signed(capacity.result_bits), "last": 1})
+
+
+class Readout(wiring.Component):
+    """Runs `job` when `start` pulses, and pulses `done` when the counts are no longer needed.
+
+    A pass of the MACs scores a few classes of every task at once. The scores then leave one by
+    one, past their task's argmax, so none is stored. A look that is not final is first a silent
+    trial; if every margin is wide enough, `abort` pulses and the look is run again aloud.
+    """
+
+    def __init__(self, geometry: Geometry, memories: Memories) -> None:
+        capacity = geometry.capacity
+        self._geometry, self._settings = geometry, memories.settings
+        self._macs, self._table = Macs(geometry, memories), memories.reader("tasks")
+        self._projection = memories.writer("projection") if capacity.dimension else None
+        self._verdicts = Verdicts(geometry)
+
+        self._mac = Signal(range(geometry.macs), name="mac")
+        self._task = Signal(range(capacity.tasks), name="task")
+        self._class = Signal(range(capacity.classes), name="class_index")
+        self._trial = Signal(name="trial")
+        self._sure = Signal(name="sure")
+        self._last_mac = Signal(name="last_mac", reset_less=True)
+        self._last_task = Signal(name="last_task", reset_less=True)
+        super().__init__(
+            {
+                "job": In(job_layout(geometry)),
+                "start": In(1),
+                "done": Out(1),
+                "abort": Out(1),
+                "results": Out(stream.Signature(result_layout(capacity))),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.macs = macs = self._macs
+        m.submodules.verdicts = verdicts = self._verdicts
+        geometry, results = self._geometry, self.results
+        limits = data.View(data.StructLayout(task_widths(geometry.capacity)), self._table.data)
+        score = choose(m, macs.sums, self._mac, "score")
+        m.d.comb += [macs.job.eq(self.job), self._table.addr.eq(self._task)]
+        m.d.comb += [
+            verdicts.task.eq(self._task),
+            verdicts.index.eq(self._class),
+            verdicts.score.eq(score),
+        ]
+        present = stage(m, self._class < limits.classes, "present")
+        last_class = stage(m, self._class == self._settings.last_class, "last_class")
+        doubtful = stage(m, verdicts.margin < limits.reject_margin, "doubtful")
+        hasty = stage(m, verdicts.margin < limits.early_margin, "hasty")
+        m.d.sync += [
+            self._last_mac.eq(self._mac == geometry.macs - 1),
+            self._last_task.eq(self._task == geometry.capacity.tasks - 1),
+            macs.start.eq(0),
+            macs.rewind.eq(0),
+            self.done.eq(0),
+            self.abort.eq(0),
+        ]
+        with m.If(results.ready):
+            m.d.sync += results.valid.eq(0)
+
+        with m.FSM():
+            self._begin(m)
+            if self._projection is not None:
+                self._project(m, score)
+            self._score(m, score, present, last_class)
+            self._judge(m, present, doubtful, hasty)
+            self._finish(m)
+        return m
+
+    def _pause(self, m: Module, state: str, clocks: int, then: str) -> None:
+        """States that only wait for registered choices and comparisons to settle."""
+        names = [state, *(f"{state}_{clock}" for clock in range(1, clocks)), then]
+        for name, following in zip(names, names[1:], strict=False):
+            with m.State(name):
+                m.next = following
+
+    def _send(self, m: Module, word: Value, then: str, *, last: bool = False) -> None:
+        """Wait for the output register to empty, then fill it."""
+        with m.If(~self.results.valid):
+            m.d.sync += [
+                self.results.valid.eq(~self._trial),
+                self.results.payload.data.eq(word),
+                self.results.payload.last.eq(last),
+            ]
+            m.next = then
+
+    def _begin(self, m: Module) -> None:
+        macs = self._macs
+        with m.State("IDLE"):
+            if self._geometry.capacity.looks > 1:
+                m.d.sync += self._trial.eq(~self.job.final)
+            with m.If(self.start):
+                m.next = "BEGIN"
+        with m.State("BEGIN"):
+            m.d.sync += [macs.rewind.eq(1), macs.start.eq(1), self._mac.eq(0), self._sure.eq(1)]
+            m.d.sync += [macs.biased.eq(1), macs.reduced.eq(0)]
+            m.next = "SCORE"
+            if self._projection is not None:
+                with m.If(self._settings.factored):
+                    m.d.sync += macs.biased.eq(0)
+                    m.next = "PROJECT"
+
+    def _project(self, m: Module, score: Value) -> None:
+        """Store `basis @ states`, one row of the basis to each MAC in each pass."""
+        macs, port = self._macs, self._projection
+        assert port is not None
+        with m.State("PROJECT"), m.If(macs.done):
+            m.next = "STORE"
+        row = Signal.like(port.addr)
+        with m.State("STORE"):
+            m.d.comb += [port.addr.eq(row), port.data.eq(score), port.en.eq(1)]
+            m.d.sync += [row.eq(row + 1), self._mac.eq(wrapping(self._mac, self._last_mac))]
+            with m.If(row == self._settings.last_dimension):
+                m.d.sync += [row.eq(0), self._mac.eq(0)]
+                m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1), macs.start.eq(1)]
+                m.next = "SCORE"
+            with m.Elif(self._last_mac):
+                m.d.sync += macs.start.eq(1)
+                m.next = "PROJECT"
+            with m.Else():
+                m.next = "NEXT_ROW"
+        self._pause(m, "NEXT_ROW", 1, "STORE")
+
+    def _score(self, m: Module, score: Value, present: Value, last_class: Value) -> None:
+        """Visit each MAC of each pass: class by class, and within a class task by task."""
+        with m.State("SCORE"), m.If(self._macs.done):
+            m.next = "SEND_SCORE"
+        with m.State("SEND_SCORE"):
+            with m.If(present):
+                self._send(m, score, "NEXT_SCORE")
+                m.d.comb += self._verdicts.valid.eq(~self.results.valid)
+            with m.Else():
+                m.next = "NEXT_SCORE"
+        with m.State("NEXT_SCORE"):
+            m.d.sync += [
+                self._task.eq(wrapping(self._task, self._last_task)),
+                self._mac.eq(wrapping(self._mac, self._last_mac)),
+            ]
+            with m.If(self._last_task):
+                m.d.sync += self._class.eq(wrapping(self._class, last_class))
+            with m.If(self._last_task & last_class):
+                m.next = "JUDGE"
+            with m.Elif(self._last_mac):
+                m.d.sync += self._macs.start.eq(1)
+                m.next = "SCORE"
+            with m.Else():
+                m.next = "FETCH_SCORE"
+        self._pause(m, "FETCH_SCORE", 2, "SEND_SCORE")
+
+    def _judge(self, m: Module, present: Value, doubtful: Value, hasty: Value) -> None:
+        """Send each task's class and margin. A task is in use if it has a class 0."""
+        winner, margin = self._verdicts.winner, self._verdicts.margin
+        self._pause(m, "JUDGE", Verdicts.LATENCY + 1, "SEND_CLASS")
+        with m.State("SEND_CLASS"):
+            with m.If(~present):
+                m.next = "NEXT_TASK"
+            with m.Else():
+                rejected = doubtful | self.job.sample.void
+                self._send(m, Mux(rejected, formats.REJECTED, winner), "SEND_MARGIN")
+        with m.State("SEND_MARGIN"):
+            m.d.sync += self._sure.eq(self._sure & ~hasty)
+            self._send(m, margin, "NEXT_TASK")
+        with m.State("NEXT_TASK"):
+            m.d.sync += self._task.eq(wrapping(self._task, self._last_task))
+            m.next = "JUDGE"
+            with m.If(self._last_task):
+                m.next = "FINISH"
+
+    def _finish(self, m: Module) -> None:
+        with m.State("FINISH"):
+            with m.If(self._trial & self._sure):
+                m.d.sync += [self._trial.eq(0), self.abort.eq(1)]
+                m.next = "BEGIN"
+            with m.Else():
+                m.d.sync += self.done.eq(~self.results.valid)
+                self._send(m, Mux(self.job.sample.void, 0, self.job.look + 1), "IDLE", last=True)

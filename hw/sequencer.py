@@ -1,0 +1,166 @@
+"""Turns frames into steps, and steps into one token a clock for the lanes."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.pipeline import stage, wrapping
+from eigenliquid.model.contract.geometry import Geometry, index_bits
+
+PLANNING_CLOCKS = 5  # the least time between the starts of two steps
+
+
+def sample_layout(geometry: Geometry) -> data.StructLayout:
+    """A sample's length in frames. A `void` one stands in for a sample of impossible length."""
+    return data.StructLayout({"length": range(geometry.capacity.frames + 1), "void": 1})
+
+
+def job_layout(geometry: Geometry) -> data.StructLayout:
+    """What the readout must know about the counts. Only a `final` look has to give a result."""
+    look = range(geometry.capacity.looks)
+    return data.StructLayout({"sample": sample_layout(geometry), "look": look, "final": 1})
+
+
+def token_layout(geometry: Geometry) -> data.StructLayout:
+    """One slot. The first six flags are low when no slot is issued; the rest then mean nothing."""
+    return data.StructLayout(
+        {
+            "lattice": 1,
+            "layer": 1,  # a slot of the input layer
+            "step_start": 1,
+            "row_start": 1,
+            "row_end": 1,
+            "report": 1,  # the last counts that the readout needs are in this slot
+            "first": 1,  # step of a sample: all state reads as zero
+            "fresh": 1,  # step of a sample or a time bin: the tallies read as zero
+            "dump": 1,  # step of a part: the tallies are copied to the counts
+            "bank": 1,  # the half of the code store that holds this frame
+            "slot": range(geometry.slots),
+        }
+    )
+
+
+class Sequencer(wiring.Component):
+    """Starts a step every `period` clocks, unless it must wait for a frame or for the readout.
+
+    Parts need no division: a tick is steps_per_frame / parts steps, a frame is `parts` ticks, and
+    a part is as many ticks as the sample has frames. A frame is taken from `frames` as its first
+    step starts. `busy` rises with a new `job` and falls on `done`. `abort` ends the sample.
+    """
+
+    def __init__(self, geometry: Geometry, settings: data.View, period: int) -> None:
+        self._geometry, self._settings, self._period = geometry, settings, period
+        super().__init__(
+            {
+                "frames": In(stream.Signature(sample_layout(geometry))),
+                "token": Out(token_layout(geometry)),
+                "job": Out(job_layout(geometry)),
+                "busy": Out(1),
+                "done": In(1),
+                "abort": In(1),
+                "starved": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        launch, free, reporting = Signal(), Signal(init=1), Signal()
+        self._plan_steps(m, launch, free, reporting)
+        self._issue_slots(m, launch, free, reporting)
+        return m
+
+    def _plan_steps(self, m: Module, launch: Signal, free: Signal, reporting: Signal) -> None:
+        """The counters describe the next step, so each comparison has clocks to spare."""
+        settings, token = self._settings, self.token
+        sample = Signal(sample_layout(self._geometry), reset_less=True)
+        step, tick = Signal.like(settings.last_step), Signal(len(sample.length), init=1)
+        phase, part = Signal.like(settings.last_part), Signal.like(settings.last_part)
+        first, fresh, new_frame = Signal(init=1), Signal(init=1), Signal(init=1)
+        aborting = Signal()
+
+        tick_end = stage(m, step == settings.last_step, "tick_end")
+        last_tick = stage(m, tick == sample.length, "last_tick")
+        last_phase = stage(m, phase == settings.last_part, "last_phase")
+        last_part = stage(m, part == settings.last_part, "last_part")
+        looking = stage(m, settings.last_look != 0, "looking")
+        dump = stage(m, tick_end & last_tick, "dump")
+
+        with m.If(self.abort):
+            m.d.sync += aborting.eq(1)
+        with m.If(self.done):
+            m.d.sync += self.busy.eq(0)
+        with m.FSM():
+            with m.State("FETCH"):
+                with m.If(first):
+                    m.d.sync += sample.eq(self.frames.payload)
+                with m.If(~new_frame | self.frames.valid):
+                    m.next = "COMPARE"
+                m.d.comb += self.starved.eq(free)
+            with m.State("COMPARE"):
+                m.next = "COMBINE"
+            with m.State("COMBINE"):
+                m.next = "CLEAR"
+            with m.State("CLEAR"):
+                with m.If(aborting):
+                    m.d.sync += [step.eq(0), tick.eq(1), phase.eq(0), part.eq(0), aborting.eq(0)]
+                    m.d.sync += [first.eq(1), fresh.eq(1), new_frame.eq(1)]
+                    m.next = "FETCH"
+                with m.Elif(free & ~(dump & self.busy)):
+                    m.d.sync += launch.eq(1)
+                    m.next = "LAUNCH"
+            with m.State("LAUNCH"):
+                m.d.sync += launch.eq(0)
+                m.next = "FETCH"
+
+        m.d.comb += self.frames.ready.eq(launch & new_frame)
+        with m.If(launch):
+            report = dump & (last_part | looking)
+            m.d.sync += [
+                token.first.eq(first),
+                token.fresh.eq(fresh),
+                token.dump.eq(dump),
+                token.bank.eq(token.bank ^ new_frame),
+                reporting.eq(report),
+                first.eq(dump & last_part),
+                fresh.eq(dump & (last_part | ~looking)),
+                new_frame.eq(tick_end & last_phase),
+                step.eq(wrapping(step, tick_end)),
+            ]
+            with m.If(tick_end):
+                m.d.sync += [phase.eq(wrapping(phase, last_phase)), tick.eq(tick + 1)]
+            with m.If(dump):
+                m.d.sync += [part.eq(wrapping(part, last_part)), tick.eq(1)]
+                m.d.sync += [self.job.sample.eq(sample), self.job.final.eq(last_part)]
+                m.d.sync += self.job.look.eq(part & looking.replicate(len(part)))
+            with m.If(report):
+                m.d.sync += self.busy.eq(1)
+
+    def _issue_slots(self, m: Module, launch: Signal, free: Signal, reporting: Signal) -> None:
+        geometry, token = self._geometry, self.token
+        clock = Signal(range(self._period))
+        group = Signal(index_bits(geometry.row_slots))
+        last_group = group == geometry.row_slots - 1 if geometry.row_slots > 1 else 1
+        lattice_end, ended = Signal(), Signal(init=1)
+        m.d.comb += [
+            token.slot.eq(clock),
+            token.row_start.eq(token.lattice & (group == 0)),
+            token.row_end.eq(token.lattice & last_group),
+            token.report.eq(lattice_end & reporting),
+        ]
+        m.d.sync += [
+            token.step_start.eq(launch),
+            ended.eq(free & ~launch),
+            lattice_end.eq(token.lattice & (clock == geometry.lattice_slots - 2)),
+            clock.eq(wrapping(clock, launch | ended)),
+            group.eq(wrapping(group, ~token.lattice | last_group)),
+        ]
+        with m.If(clock == self._period - 3):
+            m.d.sync += free.eq(1)
+        with m.If(clock == geometry.slots - 1):
+            m.d.sync += token.layer.eq(0)
+        with m.If(lattice_end):
+            m.d.sync += [token.lattice.eq(0), token.layer.eq(1)]
+        with m.If(launch):
+            m.d.sync += [token.lattice.eq(1), free.eq(0)]

@@ -1,0 +1,264 @@
+"""The core's memories: their shapes, their contents for a design, and their write addresses.
+
+A row that serves all lanes holds lane 0 in its lowest bits, and likewise the first of any list of
+fields. docs/hardware.md describes each memory.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract import formats, limits
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design, Integers
+from eigenliquid.model.contract.geometry import Geometry, ceil_div, index_bits
+from eigenliquid.model.support.errors import InputError
+
+ADDRESS_BITS = 24
+WORD_BITS = 16
+DECAY_BITS = 2  # an index into formats.DECAY_SHIFTS
+SCALER_WORDS = 4  # per input: channel, lag in words, centre, scale
+_MOST_TASKS_IN_REGISTERS = 2
+
+Bits = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class MemoryShape:
+    width: int
+    depth: int
+    learned: bool = False  # has an image, and is rewritten by the host
+    block: bool = True  # in block RAM, not in flip-flops
+    slice_bits: int = 0  # above 0, a row is written in slices of this width
+
+
+@dataclass(frozen=True)
+class MemoryImage:
+    width: int
+    words: tuple[int, ...]  # one unsigned value per row
+
+
+def setting_widths(capacity: Capacity) -> dict[str, int]:
+    """The fields of the one row of `settings`. A width of 0 leaves a field out."""
+    geometry = Geometry(capacity)
+    series = geometry.series
+    return {
+        "last_channel": index_bits(capacity.inputs),
+        "last_step": index_bits(capacity.steps),  # of a tick: steps per frame / parts
+        "last_part": (geometry.parts - 1).bit_length(),
+        "last_look": (capacity.looks - 1).bit_length(),
+        "last_count": index_bits(capacity.bins * geometry.lattice_slots),
+        "last_class": index_bits(capacity.classes),
+        "factored": int(capacity.dimension > 0),
+        "last_dimension": index_bits(capacity.dimension) if capacity.dimension else 0,
+        "frames": series * capacity.frames.bit_length(),
+        "length_leads": series * 1,
+        "kept_frames": series * index_bits(capacity.frames),  # shared by successive windows
+        "skipped_frames": series * limits.MAX_FRAMES.bit_length(),  # between windows
+        "hop_words": series * geometry.history_bits,
+    }
+
+
+def task_widths(capacity: Capacity) -> dict[str, int]:
+    """The fields of a row of `tasks`. A task that is not in use has no classes."""
+    margin = capacity.result_bits - 1
+    return {
+        "classes": capacity.classes.bit_length(),
+        "reject_margin": margin,
+        "early_margin": margin if capacity.looks > 1 else 0,
+    }
+
+
+def shapes(capacity: Capacity) -> dict[str, MemoryShape]:
+    """Every memory of the core, by its name in the Verilog."""
+    geometry, lanes = Geometry(capacity), capacity.lanes
+    links = (
+        len(formats.NEIGHBOURS) * formats.LATTICE_WEIGHT_BITS
+        + capacity.inputs * formats.INPUT_WEIGHT_BITS
+    )
+    states = geometry.slots + 1  # the extra row stays zero, and is read in a sample's first step
+
+    def learned(width: int, depth: int, block: bool = True) -> MemoryShape:
+        return MemoryShape(width, depth, True, block, WORD_BITS)
+
+    memories = {
+        "settings": learned(sum(setting_widths(capacity).values()), 1, block=False),
+        "scaler": learned(formats.RAW_BITS, SCALER_WORDS * capacity.inputs),
+        "links": learned(lanes * links, geometry.lattice_slots),
+        "gains": learned(lanes * (formats.GAIN_BITS + DECAY_BITS), geometry.slots),
+        "biases": learned(lanes * formats.BIAS_BITS, geometry.slots),
+        "readout": learned(geometry.macs, geometry.readout_rows),
+        "tasks": learned(
+            sum(task_widths(capacity).values()),
+            capacity.tasks,
+            block=capacity.tasks > _MOST_TASKS_IN_REGISTERS,
+        ),
+        "history": MemoryShape(formats.RAW_BITS, 1 << geometry.history_bits),
+        "codes": MemoryShape(
+            lanes * formats.CODE_BITS, 2 * geometry.input_slots, slice_bits=formats.CODE_BITS
+        ),
+        "synapses": MemoryShape(lanes * formats.SYNAPSE_BITS, states),
+        "potentials": MemoryShape(lanes * formats.POTENTIAL_BITS, states),
+        "recoveries": MemoryShape(lanes * formats.RECOVERY_BITS, states),
+        "tallies": MemoryShape(lanes * geometry.count_bits, states),
+        "spikes": MemoryShape(capacity.columns, 1 << index_bits(formats.DELAY * capacity.rows)),
+        "counts": MemoryShape(lanes * geometry.count_bits, capacity.bins * geometry.lattice_slots),
+    }
+    if capacity.dimension:
+        memories["projection"] = MemoryShape(geometry.projection_bits, max(capacity.dimension, 2))
+    return memories
+
+
+def slice_addresses(capacity: Capacity) -> dict[str, range]:
+    """For each learned memory, the address of row 0 of each 16-bit slice, lowest slice first.
+
+    The step of a range is a power of two, and divides its addresses.
+    """
+    learned = {name: shape for name, shape in shapes(capacity).items() if shape.learned}
+    addresses, start = {}, 0
+    for name in sorted(learned, key=lambda name: -learned[name].depth):
+        stride = 1 << index_bits(learned[name].depth)
+        stop = start + stride * ceil_div(learned[name].width, WORD_BITS)
+        addresses[name], start = range(start, stop, stride), stop
+    if start > 1 << ADDRESS_BITS:
+        raise InputError(
+            f"The weights need {start:,} addresses and the core has {1 << ADDRESS_BITS:,}. "
+            "Use fewer classes, time bins or dimensions."
+        )
+    return addresses
+
+
+def images(design: Design, capacity: Capacity) -> dict[str, MemoryImage]:
+    """The contents of every learned memory. The others start as zeros."""
+    return {
+        name: MemoryImage(
+            bits.shape[1],
+            tuple(int.from_bytes(row, "little") for row in np.packbits(bits, 1, "little")),
+        )
+        for name, bits in _contents(design, capacity).items()
+    }
+
+
+def writes(design: Design, capacity: Capacity) -> list[tuple[int, list[int]]]:
+    """Runs of unsigned 16-bit words, each with its first address, that load a design."""
+    addresses, runs = slice_addresses(capacity), []
+    for name, bits in _contents(design, capacity).items():
+        whole = _padded(bits, len(bits), len(addresses[name]) * WORD_BITS)
+        slices = np.ascontiguousarray(np.packbits(whole, 1, "little")).view("<u2").T
+        runs += list(zip(addresses[name], slices.tolist(), strict=True))
+    return sorted(runs)
+
+
+def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
+    capacity.check_holds(design)
+    slice_addresses(capacity)  # refuses a size that could not be loaded, before it is laid out
+    network, scaler = design.network, design.scaler
+    decay = network.decay - formats.DECAY_SHIFTS[0]
+    inputs = _padded(network.input_weights, network.neurons, capacity.inputs)
+    # No lag reaches past a sample's first frame, but one that is cut short must stay above 0.
+    reach = np.minimum(scaler.lag.astype(np.int64), design.timing.max_frames - 1)
+    back = np.maximum(reach * design.channels, scaler.lag > 0)
+    task_fields = {
+        "classes": [len(task.classes) for task in design.tasks],
+        "reject_margin": [task.reject_margin for task in design.tasks],
+        "early_margin": [task.early_margin for task in design.tasks],
+    }
+    rows = {
+        "settings": _fields(_settings(design, capacity), setting_widths(capacity)),
+        "scaler": _bits(
+            np.stack([scaler.channel, back, scaler.centre, scaler.scale], 1).ravel(),
+            formats.RAW_BITS,
+        ),
+        "links": _by_slot(
+            capacity,
+            _bits(network.lattice_weights, formats.LATTICE_WEIGHT_BITS),
+            _bits(inputs, formats.INPUT_WEIGHT_BITS),
+        ),
+        "gains": _by_slot(
+            capacity, _bits(network.gain, formats.GAIN_BITS), _bits(decay, DECAY_BITS)
+        ),
+        "biases": _by_slot(capacity, _bits(network.bias, formats.BIAS_BITS)),
+        "readout": _readout(design, capacity),
+        "tasks": _fields(task_fields, task_widths(capacity)),
+    }
+    shape = shapes(capacity)
+    return {name: _padded(rows[name], shape[name].depth, shape[name].width) for name in rows}
+
+
+def _settings(design: Design, capacity: Capacity) -> dict[str, list[int]]:
+    timing = design.timing
+    settings = {
+        "last_channel": design.channels - 1,
+        "last_step": timing.steps_per_frame // timing.parts - 1,
+        "last_part": timing.parts - 1,
+        "last_look": timing.looks - 1,
+        "last_count": timing.bins * Geometry(capacity).lattice_slots - 1,
+        "last_class": max(len(task.classes) for task in design.tasks) - 1,
+        "factored": design.basis is not None,
+        "last_dimension": max(design.basis_rows - 1, 0),
+        "frames": timing.max_frames,
+        "length_leads": not timing.frames,
+        "kept_frames": max(timing.frames - timing.hop, 0) if timing.hop else 0,
+        "skipped_frames": max(timing.hop - timing.frames, 0),
+        "hop_words": timing.hop * design.channels,
+    }
+    return {name: [value] for name, value in settings.items()}
+
+
+def _readout(design: Design, capacity: Capacity) -> Bits:
+    """One column per MAC and one row per clock, in the order in which the readout runs."""
+    geometry = Geometry(capacity)
+
+    def serial_weights(weights: Integers, over_counts: bool) -> Bits:
+        if over_counts:
+            by_row = weights.reshape(len(weights), -1, capacity.columns)
+            lanes = geometry.row_slots * capacity.lanes
+            weights = _padded(by_row, *by_row.shape[:2], lanes).reshape(len(weights), -1)
+        return _bits(weights, capacity.bits)
+
+    def in_passes(outputs: Bits) -> Bits:
+        passes = ceil_div(len(outputs), geometry.macs)
+        whole = _padded(outputs, passes * geometry.macs, outputs.shape[1])
+        return whole.reshape(passes, geometry.macs, -1).swapaxes(1, 2).reshape(-1, geometry.macs)
+
+    tasks = [
+        np.hstack(
+            [
+                serial_weights(task.weights, design.basis is None),
+                _bits(task.bias.T, geometry.bias_bits),
+            ]
+        )
+        for task in design.tasks
+    ]
+    classes, clocks = max(map(len, tasks)), tasks[0].shape[1]
+    by_class = np.stack([_padded(task, classes, clocks) for task in tasks], axis=1)
+    scores = in_passes(_padded(by_class, classes, capacity.tasks, clocks).reshape(-1, clocks))
+    if design.basis is None:
+        return scores
+    return np.vstack([in_passes(serial_weights(design.basis, True)), scores])
+
+
+def _bits(values: Any, width: int) -> Bits:
+    """Each row of values as one row of two's complement bits, lowest first."""
+    octets = np.ascontiguousarray(values, "<i8")[..., None].view(np.uint8)
+    bits = np.unpackbits(octets, axis=-1, count=width, bitorder="little")
+    return bits.reshape(len(bits), bits.size // len(bits))
+
+
+def _fields(values: Mapping[str, list[int]], widths: Mapping[str, int]) -> Bits:
+    return np.hstack([_bits(values[name], width) for name, width in widths.items() if width])
+
+
+def _by_slot(capacity: Capacity, *fields: Bits) -> Bits:
+    """Rows of neurons as rows of slots, with zeros for the lanes past the end of a lattice row."""
+    geometry = Geometry(capacity)
+    lattice = np.hstack(fields).reshape(capacity.rows, capacity.columns, -1)
+    whole = _padded(lattice, capacity.rows, geometry.row_slots * capacity.lanes, lattice.shape[2])
+    return whole.reshape(geometry.lattice_slots, -1)
+
+
+def _padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
+    return np.pad(array, [(0, size - has) for size, has in zip(shape, array.shape, strict=True)])
