@@ -2,6 +2,7 @@
 
 from eigenliquid.hw.core import Core
 from eigenliquid.hw.cycles import cycles_per_sample
+from eigenliquid.hw.link import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 
-__all__ = ["Capacity", "Core", "cycles_per_sample"]
+__all__ = ["BoardTop", "Capacity", "Core", "cycles_per_sample"]

@@ -29,7 +29,7 @@ def frame_layout(geometry: Geometry) -> data.StructLayout:
 
 
 class Framer(wiring.Component):
-    """Offers each frame once its words are in the ring, and leaves the ring alone until it is taken.
+    """Offers each frame once its words are in the ring, which it leaves alone until it is taken.
 
     Successive windows of a stream share frames. Those are offered again from the ring, so each
     window runs as a fresh sample. A length word outside 1..max_frames has its frames dropped (none

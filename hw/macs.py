@@ -82,8 +82,9 @@ class Macs(wiring.Component):
         counts, bits = self._counts, self._geometry.count_bits
         m.d.comb += counts.addr.eq(row)
         queue = Signal(len(counts.data), reset_less=True)
-        with m.If(stage(m, new_weight, "advancing")):
-            m.d.sync += queue.eq(Mux(stage(m, new_row, "loading"), counts.data, queue[bits:]))
+        advancing, loading = stage(m, new_weight, "advancing"), stage(m, new_row, "loading")
+        with m.If(advancing):
+            m.d.sync += queue.eq(Mux(loading, counts.data, queue[bits:]))
         state = queue[:bits]
         if self._projection is not None:
             m.d.comb += self._projection.addr.eq(row)

@@ -1,5 +1,6 @@
 """From spike counts to a packet of scores, classes and margins."""
 
+from itertools import pairwise
 from typing import Any
 
 from amaranth import Module, Mux, Signal, Value, signed
@@ -93,7 +94,7 @@ class Readout(wiring.Component):
     def _pause(self, m: Module, state: str, clocks: int, then: str) -> None:
         """States that only wait for registered choices and comparisons to settle."""
         names = [state, *(f"{state}_{clock}" for clock in range(1, clocks)), then]
-        for name, following in zip(names, names[1:], strict=False):
+        for name, following in pairwise(names):
             with m.State(name):
                 m.next = following
 
