@@ -1,0 +1,78 @@
+"""The core behind flat ports, so that its source and its netlist plug into the same bench."""
+
+from typing import Any
+
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, ResetInserter, Signal, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.cosim.bench.messages import UPDATE, VALUE_BITS, WORD_BITS, Tag
+from eigenliquid.hw import Core
+
+
+def _ports(probes: int) -> dict[str, Any]:
+    return {
+        "reset": In(1),
+        "restart": In(1),
+        "idle": Out(1),
+        "frame_valid": In(1),
+        "frame_ready": Out(1),
+        "frame": In(16),
+        "result_valid": Out(1),
+        "result_ready": In(1),
+        "result": Out(signed(VALUE_BITS)),
+        "result_last": Out(1),
+        "write_valid": In(1),
+        "write_address": In(24),
+        "write_data": In(16),
+    } | ({"updates": Out(probes * WORD_BITS)} if probes else {})
+
+
+class Device(wiring.Component):
+    """A core. If `probed`, `updates` holds a record for each of its probes."""
+
+    def __init__(self, core: Core, *, probed: bool = True) -> None:
+        self._core = core
+        self._probes = list(core.probes) if probed else []
+        super().__init__(_ports(len(self._probes)))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        core = self._core
+        m.submodules.core = ResetInserter(self.reset)(core)
+        m.d.comb += [
+            core.restart.eq(self.restart),
+            self.idle.eq(core.idle),
+            core.frames.valid.eq(self.frame_valid),
+            core.frames.payload.eq(self.frame),
+            self.frame_ready.eq(core.frames.ready),
+            self.result_valid.eq(core.results.valid),
+            self.result.eq(core.results.payload.data),
+            self.result_last.eq(core.results.payload.last),
+            core.results.ready.eq(self.result_ready),
+            core.write.valid.eq(self.write_valid),
+            core.write.address.eq(self.write_address),
+            core.write.data.eq(self.write_data),
+        ]
+        for index, probe in enumerate(self._probes):
+            update = Signal(data.StructLayout(UPDATE), name=f"update{index}")
+            m.d.comb += [update[name].eq(getattr(probe, name)) for name in UPDATE]
+            tagged = Cat(update, Const(Tag.UPDATE, WORD_BITS - VALUE_BITS))
+            m.d.comb += self.updates.word_select(index, WORD_BITS).eq(Mux(probe.valid, tagged, 0))
+        return m
+
+
+class SynthesisedDevice(wiring.Component):
+    """The place of an unprobed `Device` that comes as the Verilog module `NAME`."""
+
+    NAME = "netlist"
+
+    def __init__(self) -> None:
+        super().__init__(_ports(probes=0))
+
+    def elaborate(self, platform: Any) -> Instance:
+        ports = [
+            ("i" if member.flow == In else "o", name, getattr(self, name))
+            for name, member in self.signature.members.items()
+        ]
+        return Instance(self.NAME, *ports, i_clk=ClockSignal(), i_rst=Const(0))

@@ -1,0 +1,62 @@
+"""The 64-bit words that pass between Python and the bench, and their fields from bit 0 up."""
+
+from enum import IntEnum, IntFlag
+
+from eigenliquid.model.contract import formats
+
+WORD_BITS = 64
+
+COMMAND = {"data": 16, "operand": 45, "op": 3}
+
+
+class Op(IntEnum):
+    """What a command makes the bench do. Commands run one after another."""
+
+    STOP = 0
+    WAIT = 1  # for `operand` + 1 clocks, with the `Line`s in `data` high
+    WRITE = 2  # `data` to the address `operand`
+    BEGIN = 3  # a run that hangs after `operand` quiet clocks; `data` 1 stalls results at random
+    SEND = 4  # `data` on the frame stream, after a gap of `operand` clocks
+    HOLD = 5  # the result stream for `operand` clocks, once `data` more words have passed
+    AWAIT = 6  # the run's `operand`th result packet, and then `idle`
+
+
+class Line(IntFlag):
+    RESTART = 1
+    RESET = 2
+
+
+# A record is a value under a tag. Each clock gives a word per lane, one for a result and one
+# for an event; those with nothing to tell are zero.
+VALUE_BITS = 61
+
+
+class Tag(IntEnum):
+    UPDATE = 1  # the value is laid out as UPDATE
+    RESULT = 2  # a result word
+    PACKET = 3  # the end of a result packet, with the clock count
+    BEGUN = 4  # the start of a run
+    STOPPED = 5
+    FAULT = 6  # a `Fault`
+
+
+class Fault(IntEnum):
+    HUNG = 0
+    WITHDRAWN = 1
+    FALSE_IDLE = 2
+    UNKNOWN = 3
+
+
+# A neuron's signals, in the order in which one step computes them.
+STATE = {
+    "synapse": formats.SYNAPSE_BITS,
+    "spike": 1,
+    "potential": formats.POTENTIAL_BITS,
+    "recovery": formats.RECOVERY_BITS,
+}
+STATE_BITS = sum(STATE.values())
+UPDATE = {**STATE, "first": 1, "neuron": 13}
+
+
+def record(tag: Tag, value: int = 0) -> int:
+    return tag << VALUE_BITS | value

@@ -1,0 +1,155 @@
+"""Compares a run's neuron updates with the golden model's, a few samples at a time."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from eigenliquid.cosim.bench.messages import STATE, STATE_BITS, UPDATE
+from eigenliquid.model.contract.design import Design, Integers
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid import golden
+
+_NEURON_MASK = (1 << UPDATE["neuron"]) - 1
+_SIGNED = ("synapse", "recovery")
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A wrong, missing or surplus update. All three places count from 0."""
+
+    sample: int
+    step: int
+    neuron: int
+    signal: str
+    found: int | str
+    expected: int | str
+
+
+class States:
+    """Follows each neuron through the samples of one run. Neurons may come in any order."""
+
+    def __init__(self, design: Design, raw: Samples, looks: Integers) -> None:
+        self._design, self._raw = design, raw
+        self._most = raw.lengths.astype(np.int64) * design.timing.steps_per_frame
+        # The core may run on past the look that decides a sample.
+        self._least = self._most * looks // design.timing.looks
+        neurons = design.network.neurons + design.inputs
+        self._sample, self._steps = np.full(neurons, -1), np.zeros(neurons, np.int64)
+        self._traces: dict[int, Integers] = {}
+        self.compared = 0
+        self.lost: Difference | None = None  # once set, updates have no known place
+
+    def compare(self, updates: Integers) -> list[Difference]:
+        """The earliest difference of each sample among these updates."""
+        bounds = self._least, self._most, bool(self._design.timing.hop)
+        sample, step, placed = _place(updates, self._sample, self._steps, *bounds)
+        if placed < len(updates):
+            self.lost = self._misplaced(int(updates[placed]))
+        known = np.flatnonzero(sample[:placed] < len(self._raw))
+        if not len(known):
+            return []
+        updates, sample, step = updates[known], sample[known], step[known]
+        neuron = updates >> STATE_BITS + 1 & _NEURON_MASK
+        expected = self._expected(sample, step, neuron)
+        found = updates & (1 << STATE_BITS) - 1
+        self.compared += len(found)
+        wrong = np.flatnonzero(found != expected)
+        wrong = wrong[np.lexsort((neuron[wrong], step[wrong], sample[wrong]))]
+        earliest = wrong[np.unique(sample[wrong], return_index=True)[1]]
+        return [
+            Difference(
+                int(sample[i]), int(step[i]), int(neuron[i]), *_signal(found[i], expected[i])
+            )
+            for i in earliest
+        ]
+
+    def unfinished(self) -> Difference | None:
+        """An update that is still due, if there is one."""
+        last = len(self._raw) - 1
+        behind = (self._sample < last) | (self._sample == last) & (self._steps < self._least[last])
+        return self._missing(int(behind.argmax())) if behind.any() else None
+
+    def _expected(self, sample: Integers, step: Integers, neuron: Integers) -> Integers:
+        span = range(sample.min(), sample.max() + 1)
+        self._traces = {
+            index: self._traces[index] if index in self._traces else self._trace(index)
+            for index in span
+        }
+        traces = list(self._traces.values())
+        rows = np.cumsum([0, *map(len, traces)])[sample - span.start] + step
+        return (np.concatenate(traces) if len(traces) > 1 else traces[0])[rows, neuron]
+
+    def _trace(self, index: int) -> Integers:
+        trace = golden.trace(self._design, self._raw.frames(index))
+        packed = np.zeros(trace.spike.shape, np.int64)
+        for name, width in reversed(STATE.items()):
+            packed <<= width
+            packed |= getattr(trace, name).astype(np.int32) & (1 << width) - 1
+        return packed
+
+    def _missing(self, neuron: int) -> Difference:
+        sample, step = int(self._sample[neuron]), int(self._steps[neuron])
+        if sample < 0 or step >= self._least[sample]:
+            sample, step = sample + 1, 0
+        return Difference(sample, step, neuron, "update", "none", "one")
+
+    def _misplaced(self, update: int) -> Difference:
+        neuron, first = update >> STATE_BITS + 1 & _NEURON_MASK, update >> STATE_BITS & 1
+        if neuron >= len(self._sample):
+            return Difference(max(int(self._sample.min()), 0), 0, neuron, "update", "one", "none")
+        sample, step = max(int(self._sample[neuron]), 0), int(self._steps[neuron])
+        if first and step < self._least[sample]:
+            return self._missing(neuron)
+        return Difference(sample, step, neuron, "update", "one", "none")
+
+
+@numba.njit(cache=True)
+def _place(
+    updates: Integers,
+    sample_of: Integers,
+    steps_of: Integers,
+    least: Integers,
+    most: Integers,
+    endless: bool,
+) -> tuple[Integers, Integers, int]:
+    """The sample and step of each update, and how many come before one that is out of place.
+
+    An `endless` core may start on windows that the log does not finish.
+    """
+    sample, step = np.empty_like(updates), np.empty_like(updates)
+    for index, update in enumerate(updates):
+        neuron, first = update >> STATE_BITS + 1 & _NEURON_MASK, update >> STATE_BITS & 1
+        if neuron >= len(sample_of):
+            return sample, step, index
+        current, steps = sample_of[neuron], steps_of[neuron]
+        if current < len(most):
+            if first:
+                cut_short = current >= 0 and steps < least[current]
+                fits = not cut_short and (endless or current + 1 < len(most))
+            else:
+                fits = current >= 0 and steps < most[current]
+            if not fits:
+                return sample, step, index
+        if first:
+            current, steps = current + 1, 0
+        sample[index], step[index] = current, steps
+        sample_of[neuron], steps_of[neuron] = current, steps + 1
+    return sample, step, len(updates)
+
+
+def _signal(found: int, expected: int) -> tuple[str, int, int]:
+    """The first signal in which two packed states differ, and its two values."""
+    return next(
+        (name, ours, theirs)
+        for name, ours, theirs in zip(STATE, _unpack(found), _unpack(expected), strict=True)
+        if ours != theirs
+    )
+
+
+def _unpack(state: int) -> list[int]:
+    values = []
+    for name, width in STATE.items():
+        state, value = divmod(int(state), 1 << width)
+        values.append(value - (value >> width - 1 << width) * (name in _SIGNED))
+    return values

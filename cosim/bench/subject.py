@@ -1,0 +1,33 @@
+"""The gateware under test."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from eigenliquid.boards.chips import Chip
+from eigenliquid.boards.netlist import ice40_netlist
+from eigenliquid.cosim.bench.device import Device, SynthesisedDevice
+from eigenliquid.cosim.bench.player import Player
+from eigenliquid.hw import Core
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A core whose memories start with `design`, as source or as a netlist of iCE40 cells."""
+
+    capacity: Capacity
+    design: Design | None
+    probed: bool = True
+    netlist: str | None = None
+
+    def synthesised(self, chip: Chip) -> Self:
+        """The core as a build has it. That has no probes, so only its results can be checked."""
+        device = Device(Core(self.capacity, self.design), probed=False)
+        netlist = ice40_netlist(device, SynthesisedDevice.NAME, chip)
+        return replace(self, probed=False, netlist=netlist)
+
+    def player(self) -> Player:
+        if self.netlist is not None:
+            return Player(SynthesisedDevice())
+        return Player(Device(Core(self.capacity, self.design), probed=self.probed))

@@ -1,0 +1,140 @@
+"""`cosimulate`: a user's design on a user's data, against the golden model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenliquid.boards import Board, choose_lanes, find_board
+from eigenliquid.boards.chips import UP5K
+from eigenliquid.cosim.bench.checker import Outcome
+from eigenliquid.cosim.bench.script import Run
+from eigenliquid.cosim.bench.subject import Subject
+from eigenliquid.cosim.report import CosimReport
+from eigenliquid.cosim.simulators.catalogue import choose, simulate
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design, Integers
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.support.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+_FEW_SAMPLES = {"icarus": 4, "amaranth": 2}  # by default; the compiled simulators run them all
+_NETLIST_SAMPLES = {"icarus": 1, "verilator": 32}
+_STALLED_WHEN_ALL_ARE_TIMED = 16
+_LONGEST_TRACE = 1 << 26  # updates in one sample: about 1 GB of golden states
+
+
+def cosimulate(
+    design: Design,
+    data: Any,
+    simulator: str | None = None,
+    lanes: int | None = None,
+    *,
+    samples: int | None = None,
+    board: str | Board | None = None,
+    netlist: bool = False,
+    waveform: str | Path | None = None,
+    seed: int = 0,
+    **spare: int,
+) -> CosimReport:
+    """Simulate a design's core on `data`, which is what `LiquidClassifier.predict` takes.
+
+    `simulator` is "cxxrtl", "verilator", "icarus" or "amaranth", by default the first that is
+    installed. `lanes` is by default what `board` holds, or 1, and `spare` raises the capacity as
+    in a build. With `netlist`, the core is first synthesised for an iCE40. A mismatch leaves a
+    VCD file at `waveform`. `seed` draws the stalls.
+    """
+    raw = _encoded(design, data)
+    name = choose(simulator, netlist=netlist)
+    numbers = _pick(raw, samples, (_NETLIST_SAMPLES if netlist else _FEW_SAMPLES).get(name), design)
+    chip = find_board(board).chip if board else UP5K
+    if netlist and chip.family != "ice40":
+        raise InputError("Only iCE40 netlists can be simulated: the ECP5's RAM has no open model.")
+    if lanes is None:
+        lanes = choose_lanes(design, board, **spare) if board else 1
+
+    subject = Subject(Capacity.of(design, lanes=lanes, **spare), design)
+    if netlist:
+        _log.info("Synthesising the netlist.")
+        subject = subject.synthesised(chip)
+    elif design.neuron_updates(int(raw.lengths[numbers].max())) > _LONGEST_TRACE:
+        _log.warning("These samples are too long to compare every state, so only results are.")
+        subject = replace(subject, probed=False)
+
+    runs = _plan(design, raw, numbers, seed)
+    outcome = simulate(name, subject, runs)
+    waves = Path(waveform) if waveform and outcome.first else None
+    if waves:
+        _leave_waveform(name, subject, runs, outcome, waves)
+    cycles, updates = _throughput(runs[-1], outcome)
+    return CosimReport(
+        simulator=name,
+        netlist=netlist,
+        lanes=lanes,
+        samples=len(numbers),
+        samples_given=len(raw),
+        mismatches=len(outcome.failed),
+        first_mismatch=outcome.first,
+        states_compared=outcome.updates,
+        cycles_per_sample=cycles,
+        neuron_updates_per_sample=updates,
+        waveform=waves,
+    )
+
+
+def _encoded(design: Design, data: Any) -> Samples:
+    if not isinstance(data, Samples):
+        from eigenliquid.model.classifier import as_samples  # scikit-learn is slow to import
+
+        return as_samples(data).encoded(design)
+    data.check_against(design)
+    return data if data.values.dtype == np.int16 else data.encoded(design)
+
+
+def _pick(raw: Samples, asked: int | None, default: int | None, design: Design) -> Integers:
+    """Samples spread over the data, which is often sorted by class, or the start of a stream."""
+    if not len(raw) or (asked is not None and asked < 1):
+        raise InputError("A cosimulation needs at least one sample.")
+    count = min(asked or default or len(raw), len(raw))
+    return np.arange(count) if design.timing.hop else np.arange(count) * len(raw) // count
+
+
+def _plan(design: Design, raw: Samples, numbers: Integers, seed: int) -> list[Run]:
+    """Runs under stalls, then one back to back in which a lead-in sample fills the pipeline."""
+    timing = design.timing
+    # When every sample takes the same time, one of them is enough to time.
+    steady = timing.frames and timing.looks == 1
+    stalled = numbers if steady else numbers[:_STALLED_WHEN_ALL_ARE_TIMED]
+    timed = np.r_[numbers[0], numbers[:1] if steady else numbers]
+    timed_raw = raw.take(timed)
+    if timing.hop:
+        log = np.resize(raw.frames(numbers[0]), (timing.frames + timing.hop, design.channels))
+        timed_raw = Samples.of_log(log, timing.frames, timing.hop)
+    return [
+        *Run(design=design, raw=raw.take(stalled), numbers=stalled, stalls=seed).unbroken(),
+        Run(design=design, raw=timed_raw, numbers=timed),
+    ]
+
+
+def _throughput(timed: Run, outcome: Outcome) -> tuple[float | None, float | None]:
+    """Mean cycles from one result to the next, and mean updates up to the deciding look."""
+    times, design = outcome.packet_times[-1], timed.design
+    if len(times) != len(timed.raw):
+        return None, None
+    frames = (timed.raw.lengths * outcome.looks[-1].astype(int))[1:].mean() / design.timing.looks
+    return (times[-1] - times[0]) / (len(times) - 1), design.neuron_updates(1) * float(frames)
+
+
+def _leave_waveform(
+    name: str, subject: Subject, runs: Sequence[Run], outcome: Outcome, path: Path
+) -> None:
+    """Replay the first wrong sample and the one before it or, if they pass alone, everything."""
+    index, sample = map(int, outcome.first_at[:2])
+    run, near = runs[index], slice(max(sample - 1, 0), sample + 1)
+    excerpt = replace(run, raw=run.raw.take(near), numbers=run.numbers[near])
+    if not simulate(name, subject, [excerpt], waveform=path, hasty=True).first:
+        simulate(name, subject, runs, waveform=path, hasty=True)

@@ -1,0 +1,1 @@
+"""The simulators that can run the bench."""

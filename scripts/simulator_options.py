@@ -1,0 +1,10 @@
+"""The option that chooses a simulator."""
+
+import click
+
+simulator_option = click.option(
+    "--sim",
+    "simulator",
+    type=click.Choice(["cxxrtl", "verilator", "icarus", "amaranth"], case_sensitive=False),
+    help="Default: the first of these that is installed. verilator and icarus run under cocotb.",
+)
