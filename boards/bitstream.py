@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from eigenliquid import hw
 from eigenliquid.boards.build_report import BuildReport
 from eigenliquid.boards.catalogue import Board, find_board
 from eigenliquid.boards.chips import UNTIMED_LIMIT_MHZ
@@ -16,6 +15,7 @@ from eigenliquid.boards.costs import estimate_resources
 from eigenliquid.boards.fit import choose_lanes, useful_lanes
 from eigenliquid.boards.flow import LOGS, DoesNotFit, Flow, Placement
 from eigenliquid.boards.pll import Pll, choose_pll
+from eigenliquid.hw.link.top import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.limits import check_range
@@ -103,7 +103,7 @@ def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildRepo
 
     _log.info("Building for the %s: lanes %d, clock %g MHz.", board.title, capacity.lanes, pll.mhz)
     with progress(None, "Synthesis", total=3) as bar:
-        top = hw.BoardTop(capacity, job.design, divisor=pll.clocks_per_bit)
+        top = BoardTop(capacity, job.design, divisor=pll.clocks_per_bit)
         flow = Flow(top, board, pll, job.scratch)
         flow.synthesise()
         bar.set_description("Place and route", refresh=False)
