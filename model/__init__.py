@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from eigenliquid.model.classifier import LiquidClassifier
     from eigenliquid.model.contract.design import Design
     from eigenliquid.model.esn.estimators import EchoStateClassifier, EchoStateRegressor
+    from eigenliquid.model.model_file import Model, load_model, save_model
     from eigenliquid.model.support.errors import CheckFailed, InputError
 
 __all__ = [
@@ -16,6 +17,9 @@ __all__ = [
     "EchoStateRegressor",
     "InputError",
     "LiquidClassifier",
+    "Model",
+    "load_model",
+    "save_model",
 ]
 
 # Loaded on first use, so that the gateware and `--help` do not pay for scikit-learn.
@@ -26,6 +30,9 @@ _HOMES = {
     "EchoStateRegressor": "esn.estimators",
     "InputError": "support.errors",
     "LiquidClassifier": "classifier",
+    "Model": "model_file",
+    "load_model": "model_file",
+    "save_model": "model_file",
 }
 
 

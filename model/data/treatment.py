@@ -1,0 +1,137 @@
+"""`Treatment`: how a file becomes samples. It is learned once and stored in the model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self, get_args
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.support.errors import InputError
+
+Kind = Literal["table", "series", "log", "audio"]
+Role = Literal["feature", "label", "audio", "group", "id", "ignored", "unused"]
+
+MAX_BANDS = 64
+MIN_RATE, MAX_RATE = 1_000, 384_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    """A column of the training file, and the part that it plays."""
+
+    name: str  # empty when the file gives none
+    position: int  # from 0
+    role: Role
+    reason: str = ""  # why it was left out
+    levels: tuple[str, ...] = ()  # a label's classes, or the categories that get an input each
+    other: str | None = None  # the category that is 0, in a text feature of two
+    fill: tuple[float, ...] = ()  # what each of a feature's inputs is when the cell is missing
+
+    def __post_init__(self) -> None:
+        texts = (self.name, self.reason, self.other or "", *self.levels)
+        sound = all(isinstance(text, str) for text in texts) and all(map(math.isfinite, self.fill))
+        if not (sound and self.role in get_args(Role) and isinstance(self.position, int)):
+            raise InputError(f"The description of column {self.name!r} is malformed.")
+
+    @property
+    def title(self) -> str:
+        return self.name or f"column {self.position + 1}"
+
+    @property
+    def quoted(self) -> str:
+        return repr(self.name) if self.name else self.title
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrontEnd:
+    """The log-mel spectrogram that the host takes of a recording."""
+
+    rate: int  # every recording is resampled to this, in Hz
+    bands: int = 16
+    window_ms: int = 32
+    hop_ms: int = 16
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(value, int) for value in vars(self).values()):
+            raise InputError("The audio settings must be whole numbers.")
+        check_range("The sample rate", self.rate, MIN_RATE, MAX_RATE)
+        check_range("The number of mel bands", self.bands, 1, MAX_BANDS)
+        check_range("The audio window, in ms,", self.window_ms, 4, 1000)
+        check_range("The audio hop, in ms,", self.hop_ms, 1, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Treatment:
+    """The training file's columns, but for those that are the frames of a series."""
+
+    kind: Kind
+    fields: tuple[Field, ...]
+    width: int  # the number of columns in the training file
+    header: bool  # the user wrote the names, so a file with other names is an error
+    missing: tuple[str, ...] = ()
+    window: int = 0
+    hop: int = 0
+    front_end: FrontEnd | None = None
+
+    def with_role(self, *roles: Role) -> list[Field]:
+        return [field for field in self.fields if field.role in roles]
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        fields = tuple(Field(**_with_tuples(field)) for field in stored["fields"])
+        front_end = stored["front_end"] and FrontEnd(**stored["front_end"])
+        return cls(**_with_tuples(stored) | {"fields": fields, "front_end": front_end})
+
+    @classmethod
+    def plain(cls, design: Design, names: Sequence[str] = ()) -> Self:
+        """For a design trained from arrays: its features in order, then its labels."""
+        timing = design.timing
+        kind: Kind = "log" if timing.hop else "table" if timing.frames == 1 else "series"
+        centres = design.encoder.origin.astype(float)
+        direct = design.scaler.lag == 0
+        channel = design.scaler.channel[direct]
+        centres[channel] += design.scaler.centre[direct] * design.encoder.step[channel]
+        features = [
+            Field(name=names[at] if names else "", position=at, role="feature", fill=(centre,))
+            for at, centre in enumerate([] if kind == "series" else centres.tolist())
+        ]
+        labels = [
+            Field(name=task.label, position=at, role="label", levels=task.classes)
+            for at, task in enumerate(design.tasks, len(features))
+        ]
+        return cls(
+            kind=kind,
+            fields=(*features, *labels),
+            width=len(features) + len(labels),
+            header=bool(names),
+            window=timing.frames if timing.hop else 0,
+            hop=timing.hop,
+        )
+
+    def check_against(self, design: Design) -> None:
+        """Refuse a treatment whose samples the design could not take."""
+        features, timing = self.with_role("feature"), design.timing
+        check_range("The number of columns", self.width, 0, 2 * limits.MAX_FRAMES)
+        inputs = [len(field.fill) for field in features]
+        channels = {
+            "table": sum(inputs),
+            "log": sum(inputs),
+            "series": design.channels,
+            "audio": self.front_end and len(self.with_role("audio")) == 1 and self.front_end.bands,
+        }
+        cut = (timing.frames, timing.hop) if self.kind == "log" else (0, 0)
+        if (
+            channels.get(self.kind) != design.channels
+            or inputs != [len(field.levels) or 1 for field in features]
+            or (self.window, self.hop) != cut
+            or (self.kind == "log" and not self.hop)
+            or len({field.position for field in self.fields}) < len(self.fields)
+            or not all(isinstance(text, str) for text in self.missing)
+        ):
+            raise InputError("The data treatment does not belong to this design.")
+
+
+def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()}
