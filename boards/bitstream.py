@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from eigenliquid.hw.link.top import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.contract.memory_map import shapes
 from eigenliquid.model.support.atomic import write_files
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
@@ -71,8 +73,7 @@ def build(
         ladder = [count for count in reversed(useful_lanes(design, **spare)) if count <= most]
     else:
         ladder = [lanes]
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. The output must be a folder.")
+    _check_writable(folder)
 
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         job = _Job(design, board, _SEEDS if seed is None else (seed,), spare, Path(scratch))
@@ -93,6 +94,15 @@ def build(
                 pll = slower
 
 
+def _check_writable(folder: Path) -> None:
+    """Refuse now what would otherwise fail after minutes of work."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file. The output must be a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"You have no permission to write in {nearest}.")
+
+
 def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildReport:
     board = job.board
     expected = estimate_resources(capacity, board.chip)
@@ -105,7 +115,10 @@ def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildRepo
     with progress(None, "Synthesis", total=3) as bar:
         top = BoardTop(capacity, job.design, divisor=pll.clocks_per_bit)
         flow = Flow(top, board, pll, job.scratch)
-        flow.synthesise()
+        flow.synthesise(name for name, shape in shapes(capacity).items() if shape.block)
+        # Not left to nextpnr, which would use all of a die that is sold as a smaller chip.
+        if excess := flow.count().beyond(board.chip.resources):
+            raise DoesNotFit(" and ".join(excess))
         bar.set_description("Place and route", refresh=False)
         bar.update()
         seed, placement = _place(flow, pll, job.seeds)
@@ -165,7 +178,7 @@ def _first_clock(board: Board, mhz: float | None) -> Pll:
 
 
 def _clock(board: Board, mhz: float, exact_baud: bool = False) -> Pll:
-    return choose_pll(board.chip.family, board.oscillator.clock.frequency / 1e6, mhz, exact_baud)
+    return choose_pll(board.chip.family, board.oscillator_mhz, mhz, exact_baud)
 
 
 def _slower_clock(board: Board, fmax_mhz: float) -> Pll | None:

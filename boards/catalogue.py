@@ -47,6 +47,10 @@ class Board:
         return max(clocks, key=lambda resource: resource.name == platform.default_clk)
 
     @property
+    def oscillator_mhz(self) -> float:
+        return self.oscillator.clock.frequency / 1e6
+
+    @property
     def uart_pins(self) -> tuple[str, str]:
         """The FPGA's receive and transmit pins."""
         if self.uart:

@@ -1,28 +1,84 @@
 """How much of a chip a whole board top takes, worked out from its sizes without synthesis."""
 
+from typing import NamedTuple
+
 from eigenliquid.boards.chips import Chip, Resources
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
-from eigenliquid.model.contract.geometry import ceil_div
+from eigenliquid.model.contract.geometry import Geometry, ceil_div
 from eigenliquid.model.contract.memory_map import MemoryShape
 
-# The (width, depth) of one block RAM in each of its modes.
-_RAM_MODES = {
-    "ice40": ((16, 256), (8, 512), (4, 1024), (2, 2048)),
-    "ecp5": ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384)),
+_LINK_RAMS = 1  # the store for requests
+
+# Logic cells for each unit of `cell_terms`. benchmarks/cell_costs.py fits them.
+_CELLS = {
+    "ice40": {"fixed": 1900, "lanes": 800, "lane_inputs": 4, "soft_multipliers": 400},
+    "ecp5": {"fixed": 1900, "lanes": 800, "lane_inputs": 4},
 }
+
+# One block RAM in each of its modes: (width, depth, bits that share a write enable).
+_RAM_MODES = {
+    "ice40": ((2, 2048, 2), (4, 1024, 4), (8, 512, 8), (16, 256, 1)),
+    "ecp5": ((1, 16384, 1), (2, 8192, 2), (4, 4096, 4), (9, 2048, 9), (18, 1024, 9), (36, 512, 9)),
+}
+# How many bits of multiplexer Yosys will spend to save one block RAM.
+_RAM_WORTH = {"ice40": 128, "ecp5": 256}
+
+
+class _Mapping(NamedTuple):
+    rams: int
+    multiplexer_bits: int
 
 
 def estimate_resources(capacity: Capacity, chip: Chip) -> Resources:
-    """Logic cells are a fit to past builds. Block RAMs and multipliers are upper bounds."""
-    shapes = memory_map.shapes(capacity).values()
-    block_rams = 1 + sum(_block_rams(shape, chip.family) for shape in shapes if shape.block)
-    multipliers = 2 * capacity.lanes + 1 if chip.resources.multipliers else 0
-    return Resources(1500 + 900 * capacity.lanes, block_rams, multipliers)
+    """Block RAMs and multipliers are counted as synthesis does. Logic cells are a fit to builds."""
+    terms = cell_terms(capacity, chip)
+    cells = sum(weight * terms[name] for name, weight in _CELLS[chip.family].items())
+    rams = _LINK_RAMS + sum(mapping.rams for mapping in _mappings(capacity, chip.family))
+    return Resources(round(cells), rams, _products(capacity) if chip.resources.multipliers else 0)
 
 
-def _block_rams(shape: MemoryShape, family: str) -> int:
-    return min(
-        ceil_div(shape.width, width) * ceil_div(shape.depth, depth)
-        for width, depth in _RAM_MODES[family]
-    )
+def cell_terms(capacity: Capacity, chip: Chip) -> dict[str, int]:
+    """The sizes that logic grows with."""
+    geometry, shapes = Geometry(capacity), memory_map.shapes(capacity).values()
+    lanes, result_bits = capacity.lanes, capacity.result_bits
+    return {
+        "fixed": 1,
+        "lanes": lanes,
+        "inputs": capacity.inputs,
+        "lane_inputs": lanes * capacity.inputs,
+        "columns": capacity.columns,
+        "result_bits": result_bits,
+        "argmax_bits": capacity.tasks * result_bits,
+        "accumulator_bits": geometry.macs * result_bits,
+        "series_bits": geometry.series * (geometry.history_bits + capacity.frames.bit_length()),
+        "register_bits": sum(shape.width * shape.depth for shape in shapes if not shape.block),
+        "multiplexer_bits": sum(m.multiplexer_bits for m in _mappings(capacity, chip.family)),
+        "soft_multipliers": 0 if chip.resources.multipliers else _products(capacity),
+    }
+
+
+def _products(capacity: Capacity) -> int:
+    """A square and a gain in each lane, and the scaler's."""
+    return 2 * capacity.lanes + 1
+
+
+def _mappings(capacity: Capacity, family: str) -> list[_Mapping]:
+    return [
+        min(
+            (_mapping(shape, *mode) for mode in _RAM_MODES[family]),
+            key=lambda mapping: _RAM_WORTH[family] * mapping.rams + mapping.multiplexer_bits,
+        )
+        for shape in memory_map.shapes(capacity).values()
+        if shape.block
+    ]
+
+
+def _mapping(shape: MemoryShape, width: int, depth: int, enable_bits: int) -> _Mapping:
+    """A memory deeper than the mode is cut into pages, which lie side by side across the RAMs."""
+    slice_bits = shape.slice_bits or shape.width
+    slices = [min(slice_bits, shape.width - start) for start in range(0, shape.width, slice_bits)]
+    padded = sum(ceil_div(bits, enable_bits) * enable_bits for bits in slices)
+    pages = ceil_div(shape.depth, depth)
+    choosing = (pages - 1) * shape.width + (pages > 1) * pages * len(slices)
+    return _Mapping(ceil_div(pages * padded, width), choosing)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from amaranth.build import ResourceError
 
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.boards.chips import Resources
-from eigenliquid.boards.netlist import count_hard_cells, read_cells, unregistered_multipliers
+from eigenliquid.boards.netlist import memories_in_logic, read_cells, unregistered_multipliers
 from eigenliquid.boards.pll import Pll
 from eigenliquid.boards.shell import Shell
 from eigenliquid.boards.toolchain import ToolFailed, run_tool
@@ -38,7 +39,7 @@ class Placement:
 
 
 class Flow:
-    """Builds a component with `rx` and `tx` ports. Call the three steps in order."""
+    """Builds a component with `rx` and `tx` ports. Call `synthesise`, `place`, then `pack`."""
 
     def __init__(self, inner: Any, board: Board, pll: Pll, folder: Path) -> None:
         self._board, self._pll, self._folder = board, pll, folder
@@ -53,18 +54,22 @@ class Flow:
         commands = json.loads(plan.files["build_top.json"])["commands"]
         self._yosys, self._nextpnr, self._pack = commands[:3]
 
-    def synthesise(self) -> tuple[int, int]:
-        """Run Yosys, and return how many block RAMs and multipliers it used."""
+    def synthesise(self, block_memories: Iterable[str] = ()) -> None:
+        """Run Yosys, and check what it made of the multipliers and of the named memories."""
         run_tool(*self._yosys, cwd=self._folder)
         cells = read_cells(self._folder / "top.json")
-        block_rams, multipliers = count_hard_cells(cells)
-        self._check_fit(Resources(0, block_rams, multipliers))
+        if soft := memories_in_logic(cells, block_memories):
+            raise CheckFailed(f"Synthesis did not put the memory {soft[0]!r} in block RAM.")
         if loose := unregistered_multipliers(cells):
             raise CheckFailed(
                 f"Synthesis left the multiplier {loose[0]} without its own registers, so its "
                 "timing cannot be checked. Build for an ECP5 board or the hx8k."
             )
-        return block_rams, multipliers
+
+    def count(self) -> Resources:
+        """What the design needs, whether or not it fits. Much quicker than `place`."""
+        run_tool(*self._nextpnr, "--pack-only", cwd=self._folder)
+        return self._used()
 
     def place(self, seed: int) -> Placement:
         """Run nextpnr. It is for the caller to compare Fmax with the clock."""
@@ -74,9 +79,7 @@ class Flow:
         except ToolFailed as error:
             self._explain(error)
             raise
-        used = self._used()
-        self._check_fit(used)
-        return Placement(used, self._fmax_mhz())
+        return Placement(self._used(), self._fmax_mhz())
 
     def pack(self) -> tuple[str, bytes]:
         """The bitstream's file ending and its bytes."""
@@ -91,18 +94,13 @@ class Flow:
         names = _UTILISATION[self._board.chip.family]
         return Resources(*(int(counts.get(name, 0)) for name in names))
 
-    def _check_fit(self, used: Resources) -> None:
-        if excess := used.beyond(self._board.chip.resources):
-            raise DoesNotFit(" and ".join(excess))
-
     def _explain(self, error: ToolFailed) -> None:
         """Raise what a failure of nextpnr means to the user, where that is known."""
         if self._board.uart and re.search(r"\bpin\b", error.reason):
             raise InputError(f"The UART pins cannot be used: {error.reason}.") from None
-        used = self._used()
-        self._check_fit(used)
         if re.search("(unable|failed) to (find|place|expand)", error.reason, re.IGNORECASE):
-            raise DoesNotFit(f"{used.logic_cells:,} logic cells, too many to place") from None
+            cells = self._used().logic_cells
+            raise DoesNotFit(f"{cells:,} logic cells, too many to place") from None
 
     def _fmax_mhz(self) -> float:
         clocks = json.loads((self._folder / "report.json").read_bytes())["fmax"].values()

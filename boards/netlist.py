@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from eigenliquid.boards.chips import UP5K, Chip
 from eigenliquid.boards.toolchain import run_tool
 
 Cell = dict[str, Any]
+
+_RAMS = ("SB_RAM40_4K", "DP16KD", "PDPW16KD")
 
 
 def ice40_netlist(component: wiring.Component, name: str = "top", chip: Chip = UP5K) -> str:
@@ -33,13 +35,10 @@ def read_cells(path: Path) -> dict[str, Cell]:
     return json.loads(path.read_bytes())["modules"]["top"]["cells"]
 
 
-def count_hard_cells(cells: dict[str, Cell]) -> tuple[int, int]:
-    """How many block RAMs and multipliers a netlist has."""
-    kinds = Counter(cell["type"] for cell in cells.values())
-    return (
-        kinds["SB_RAM40_4K"] + kinds["DP16KD"] + kinds["PDPW16KD"],
-        kinds["SB_MAC16"] + kinds["MULT18X18D"],
-    )
+def memories_in_logic(cells: dict[str, Cell], memories: Iterable[str]) -> list[str]:
+    """Those of the named memories that have no block RAM."""
+    paths = [name.split(".") for name, cell in cells.items() if cell["type"] in _RAMS]
+    return [memory for memory in memories if not any(memory in path for path in paths)]
 
 
 def unregistered_multipliers(cells: dict[str, Cell]) -> list[str]:

@@ -80,8 +80,9 @@ def with_readmemh(verilog: str, files: Mapping[str, str]) -> str:
     """Make each named memory load its file, in place of the contents that Yosys wrote out."""
     for memory, file in files.items():
         verilog, count = re.subn(
-            rf"initial begin\n(?: +{memory}\[\d+\] = \S+;\n)+ +end",
-            f'initial $readmemh("{file}", {memory});',
+            rf"initial begin\n(?: +{memory}\[(\d+)\] = \S+;\n)+ +end",
+            # With no range, tools disagree on the end of `[last:0]` at which to start.
+            rf'initial $readmemh("{file}", {memory}, 0, \1);',
             verilog,
         )
         if count != 1:
