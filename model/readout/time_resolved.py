@@ -21,7 +21,7 @@ from eigenliquid.model.support.progress import progress
 # The paper gives none of these. The targets' time constants are shares of the sample's length.
 FILTER_MS = 20.0
 FAST_TARGET = 0.1
-SLOW_TARGET = 1.0
+SLOW_TARGET = 8.0
 
 MAX_SAMPLE_UPDATES = 2**25  # steps x neurons: one sample's Z is then 256 MB
 _CHUNK_UPDATES = 2**22

@@ -14,6 +14,7 @@ from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.leave_one_out import best_ridge
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
+from eigenliquid.model.training.paper_liquid import paper_reservoir
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.scaling import fit_scaler
 from eigenliquid.model.training.targets import Target, spread_sample
@@ -45,6 +46,8 @@ def choose_reservoir(
     encoder: Encoder, raw: Samples, targets: list[Target], recipe: Recipe, rng: np.random.Generator
 ) -> Reservoir:
     """The candidate whose states give the least leave-one-out error, averaged over the tasks."""
+    if recipe.preset == "paper":
+        return paper_reservoir(encoder, raw, _timing(raw, recipe), recipe, rng)
     some = spread_sample([target.labelling for target in targets], _SEARCH_SAMPLES)
     trial, labellings = raw.take(some), [target.labelling.take(some) for target in targets]
     timing = _timing(raw, recipe)

@@ -11,8 +11,8 @@ from eigenliquid.model.liquid import reference
 from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, Liquid, draw_links
 from eigenliquid.model.training.scaling import CODES_PER_DEVIATION
 
-_ONSET = 25.0  # about the current at which a neuron starts to fire
-_LINK_CURRENT = (2.5, 10.0)  # per spike, at the shortest time constant
+ONSET = 25.0  # about the current at which a neuron starts to fire
+LINK_CURRENT = (2.5, 10.0)  # per spike, at the shortest time constant
 _SETTLED_STEPS = 2048
 
 
@@ -46,16 +46,16 @@ def draw_liquid(
     lasting = 2.0**decay  # steps for which a spike's current lasts, in effect
 
     # An input neuron's rate is close to proportional to its code.
-    rate = _middle_rate(steps)
+    rate = middle_rate(steps)
     heard = rate * (1 + codes * CODES_PER_DEVIATION / formats.CODE_MIDDLE) @ weights.T
     spread = np.maximum(heard.std(axis=0), 0.1 * rate)
     largest_gain = GAIN_UNIT * (2**formats.GAIN_BITS - 1)
     gain = (input_gain * style.drive / (lasting * spread)).clip(GAIN_UNIT, largest_gain)
-    bias = _ONSET + style.drive * rng.uniform(*style.headroom, neurons)
+    bias = ONSET + style.drive * rng.uniform(*style.headroom, neurons)
     bias -= gain * lasting * heard.mean(axis=0)
 
     shortest = 2.0 ** formats.DECAY_SHIFTS[0]
-    link = rng.uniform(*_LINK_CURRENT, signs.shape) * (shortest / lasting / gain)[:, None]
+    link = rng.uniform(*LINK_CURRENT, signs.shape) * (shortest / lasting / gain)[:, None]
     levels = np.rint(link / LINK_UNIT).clip(1, signed_range(formats.LATTICE_WEIGHT_BITS)[1])
     return Liquid(
         rows=rows,
@@ -88,7 +88,7 @@ def _input_weights(neurons: int, style: Style, codes: Floats, rng: np.random.Gen
     return weights
 
 
-def _middle_rate(steps: int) -> float:
+def middle_rate(steps: int) -> float:
     """Spikes per step of an input neuron at the middle code. It falls as the neuron adapts."""
     current = reference.INPUT_BIAS + reference.CODE_UNIT * formats.CODE_MIDDLE
     v, u, spikes = reference.FLOOR, reference.B * reference.FLOOR, 0

@@ -1,0 +1,75 @@
+"""The liquid of `preset="paper"`: Section 2.3's wiring, drawn once, with nothing searched."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from eigenliquid.model.contract import formats, limits
+from eigenliquid.model.contract.design import Encoder, Timing
+from eigenliquid.model.contract.formats import signed_range
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, Liquid, draw_links
+from eigenliquid.model.liquid.reservoir import Reservoir
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.scaling import CODES_PER_DEVIATION, fit_scaler
+from eigenliquid.model.training.wiring import LINK_CURRENT, ONSET, middle_rate
+
+INPUT_LINK_CHANCE = 0.25
+
+# The paper gives none of these.
+SAMPLE_STEPS = 1024
+LEAST_FRAME_STEPS = 8
+DRIVE = 50.0  # the standard deviation of the current that the inputs cause in a typical neuron
+
+
+def paper_reservoir(
+    encoder: Encoder, raw: Samples, timing: Timing, recipe: Recipe, rng: np.random.Generator
+) -> Reservoir:
+    """One input neuron for each feature. `timing` lends its frames and its hop."""
+    bins, looks, frames = int(recipe.bins or 1), int(recipe.looks), float(np.median(raw.lengths))
+    steps = int(recipe.steps or _frame_steps(frames, timing.max_frames, bins * looks))
+    scaler, _ = fit_scaler(raw, lags=(0,))
+    rate = middle_rate(int(steps * frames))
+    return Reservoir(
+        encoder=encoder,
+        scaler=scaler,
+        liquid=_draw(recipe, len(scaler.channel), rate, rng),
+        timing=replace(timing, steps_per_frame=steps, bins=bins, looks=looks),
+    )
+
+
+def _frame_steps(frames: float, max_frames: int, parts: int) -> int:
+    """Enough for a typical sample to last SAMPLE_STEPS, if the counters can hold the longest."""
+    wanted = math.ceil(max(SAMPLE_STEPS / frames, LEAST_FRAME_STEPS) / parts)
+    return parts * min(wanted, max(1, limits.MAX_STEPS // (max_frames * parts)))
+
+
+def _draw(recipe: Recipe, inputs: int, rate: float, rng: np.random.Generator) -> Liquid:
+    """Input links of one size and either sign. `rate` is an input neuron's at a feature's mean."""
+    rows, columns = recipe.lattice
+    neurons, decay = recipe.neurons, formats.DECAY_SHIFTS[0]
+    excitatory, signs = draw_links(rows, columns, rng)
+    linked = rng.random((neurons, inputs)) < INPUT_LINK_CHANCE
+    weights = linked * rng.choice([-1, 1], linked.shape)
+
+    mean_per_link = rate * 2**decay  # the current that one link causes at a gain of 1
+    spread_per_link = mean_per_link * CODES_PER_DEVIATION / formats.CODE_MIDDLE
+    spread = spread_per_link * math.sqrt(max(1, INPUT_LINK_CHANCE * inputs))
+    gain = GAIN_UNIT * np.clip(
+        round(recipe.input_gain * DRIVE / spread / GAIN_UNIT), 1, 2**formats.GAIN_BITS - 1
+    )
+    # With equal biases the neurons would answer alike, and the liquid would be almost linear.
+    bias = ONSET + rng.uniform(-DRIVE, DRIVE, neurons) - gain * mean_per_link * weights.sum(axis=1)
+    levels = np.rint(rng.uniform(*LINK_CURRENT, signs.shape) / gain / LINK_UNIT)
+    levels = levels.clip(1, signed_range(formats.LATTICE_WEIGHT_BITS)[1])
+    return Liquid(
+        rows=rows,
+        columns=columns,
+        excitatory=excitatory,
+        input_weights=weights,
+        lattice_weights=signs * levels * LINK_UNIT,
+        gain=np.full(neurons, gain),
+        bias=bias,
+        decay=np.full(neurons, decay),
+    )
