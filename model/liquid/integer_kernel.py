@@ -116,6 +116,8 @@ def simulate(neurons: Neurons, feed: Feed, totals: Integers, history: Integers) 
                     counts[n, s] += spike
             if len(history):
                 signals = (plane, potentials, recoveries, synapses)
-                for signal, n, s in np.ndindex(history.shape[1:]):
-                    history[step, signal, n, s] = signals[signal][n, s]
+                for signal, n in np.ndindex(history.shape[1:3]):
+                    values, recorded = signals[signal][n], history[step, signal, n]
+                    for s in range(samples):
+                        recorded[s] = values[s]
         note_finished_parts(feed, tick, counts, totals)
