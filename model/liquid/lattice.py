@@ -1,6 +1,6 @@
 """The toroidal lattice: who hears whom (Eq. 8), and its parameters as real numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ EXCITATORY_SHARE = 0.75
 # What one step of each integer is worth.
 LINK_UNIT = 2.0**-formats.INPUT_WEIGHT_SHIFT
 GAIN_UNIT = 2.0 ** (formats.INPUT_WEIGHT_SHIFT - formats.GAIN_SHIFT) / formats.CURRENT_SCALE
+MAX_GAIN = GAIN_UNIT * (2**formats.GAIN_BITS - 1)
 BIAS_UNIT = 2.0**formats.BIAS_SHIFT / formats.CURRENT_SCALE
 # The change of variables from (v, u) to the chip's state leaves this constant current.
 BIAS_OFFSET = 0.546875
@@ -51,6 +52,10 @@ class Liquid:
     @property
     def neurons(self) -> int:
         return self.rows * self.columns
+
+    def amplified(self, factor: float | Floats) -> Self:
+        """With the gains multiplied, as far as the chip can hold them. The biases stay."""
+        return replace(self, gain=(self.gain * factor).clip(GAIN_UNIT, MAX_GAIN))
 
     def quantised(self) -> Network:
         """The nearest network that the chip can hold."""

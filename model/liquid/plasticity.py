@@ -7,6 +7,7 @@ batch. The steps add up in the float parameters, where rounding cannot swallow a
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Floats, Timing
@@ -14,12 +15,12 @@ from eigenliquid.model.contract.formats import signed_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.esn import RULES, rules
 from eigenliquid.model.liquid import golden
-from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, Liquid, senders
+from eigenliquid.model.liquid.lattice import LINK_UNIT, Liquid, senders
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 
-ROUNDS = 40
+ROUNDS = 24
 BATCH = 64  # samples a round
 EXCERPT_STEPS = 512  # of a longer sample, a round sees only this much
 WINDOW_STEPS = 64  # over which a series' rates are taken
@@ -27,13 +28,12 @@ _MAX_RECORDED = 2**23  # neuron updates a round, which bounds memory on a large 
 
 # A neuron stands in for the unit y = logistic(current / CURRENT_UNIT), with y = rate / FULL_RATE.
 FULL_RATE = 0.3  # spikes a step
-CURRENT_UNIT = 50.0
+CURRENT_UNIT = 100.0
 ONSET = 22.6  # the current at which firing starts
 TARGET_MEAN = 0.2
 
 GAIN_RATE, BIAS_RATE, LINK_RATE = 0.4, 1.0, 0.3 * LINK_UNIT
 
-_MAX_GAIN = (2**formats.GAIN_BITS - 1) * GAIN_UNIT
 _MAX_LINK = signed_range(formats.LATTICE_WEIGHT_BITS)[1] * LINK_UNIT
 _HEADROOM = 0.75 * 2 ** (formats.SYNAPSE_BITS - 1) / formats.CURRENT_SCALE
 
@@ -98,14 +98,13 @@ def tune_neurons(liquid: Liquid, activity: Activity, pace: float) -> Liquid:
     growth = np.exp(pace * GAIN_RATE * gain_step.mean(axis=0).clip(-1, 1))
     # A saturated synapse looks like a constant input, to which the rule answers with more gain.
     growth = np.minimum(growth, _HEADROOM / (np.abs(mean) + 2 * spread + 1))
-    old_gain = liquid.gain.clip(GAIN_UNIT, _MAX_GAIN)
-    gain = (old_gain * growth).clip(GAIN_UNIT, _MAX_GAIN)
+    tuned = liquid.amplified(growth)
 
     # A neuron that is far into silence or saturation starts again from the edge of its range.
     reach = 2 * spread + 2 * CURRENT_UNIT
     level = (liquid.bias + mean - ONSET).clip(-reach, reach) + ONSET
     level += pace * BIAS_RATE * CURRENT_UNIT * bias_step.mean(axis=0)
-    return replace(liquid, gain=gain, bias=level - mean * gain / old_gain)
+    return replace(tuned, bias=level - mean * tuned.gain / liquid.gain)
 
 
 def tune_links(liquid: Liquid, activity: Activity, pace: float, rule: str, start: Liquid) -> Liquid:
@@ -116,7 +115,7 @@ def tune_links(liquid: Liquid, activity: Activity, pace: float, rule: str, start
     # The counterpart of rescaling the spectral radius: no neuron's links gain in total.
     allowed = np.abs(start.lattice_weights).sum(axis=1, keepdims=True)
     size *= allowed / np.maximum(size.sum(axis=1, keepdims=True), np.maximum(allowed, 1e-9))
-    return replace(liquid, lattice_weights=sign * size.clip(LINK_UNIT, _MAX_LINK))
+    return replace(liquid, lattice_weights=sign * size)
 
 
 def link_steps(rule: str, rate: Floats, liquid: Liquid) -> Floats:
@@ -132,7 +131,8 @@ def link_steps(rule: str, rate: Floats, liquid: Liquid) -> Floats:
     elif rule == "anti-hebb":
         steps = rules.anti_hebb(pre, post)
     elif rule == "anti-oja":
-        steps = rules.anti_oja(pre, post, liquid.lattice_weights)
+        # Oja's forgetting term is made for weights of length 1.
+        steps = rules.anti_oja(pre, post, normalize(liquid.lattice_weights))
     else:
         steps = rules.bcm(pre, post, np.square(post).mean(axis=0) + 1e-9)
     return steps.mean(axis=0).clip(-1, 1)
