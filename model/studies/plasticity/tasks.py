@@ -2,8 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import special, stats
-from sklearn.linear_model import Ridge
+from scipy import linalg, special, stats
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.esn.network import EchoNetwork
@@ -31,19 +30,32 @@ def mackey_glass(length: int, tau: int = 17) -> Floats:
     return np.array(x[::substeps][-length:])
 
 
-def predict_halves(
+def fit_and_predict(
     states: Floats, targets: Floats, ridge: float, train: int
 ) -> tuple[Floats, Floats]:
     """Fit a readout on states WASHOUT..train. Return its outputs there and on the later states."""
-    readout = Ridge(ridge, solver="svd").fit(states[WASHOUT:train], targets[WASHOUT:train])
-    return readout.predict(states[WASHOUT:train]), readout.predict(states[train:])
+    centre, offset = states[WASHOUT:train].mean(axis=0), targets[WASHOUT:train].mean(axis=0)
+    seen, later = np.split(states[WASHOUT:] - centre, [train - WASHOUT])
+    # Ridge regression by QR. The normal equations would square the states' huge condition number,
+    # and an SVD takes three times as long.
+    units = len(centre)
+    stacked = np.vstack([seen, np.sqrt(ridge) * np.eye(units)])
+    wanted = np.concatenate([targets[WASHOUT:train] - offset, np.zeros((units, *offset.shape))])
+    projected, triangle = linalg.qr_multiply(stacked, wanted.T)
+    weights = linalg.solve_triangular(triangle, projected.T)
+    return seen @ weights + offset, later @ weights + offset
+
+
+def rmse(predicted: Floats, wanted: Floats) -> float:
+    """The root of the mean squared error."""
+    return float(np.sqrt(np.square(predicted - wanted).mean()))
 
 
 def memory_capacity(network: EchoNetwork, noise: Floats, train: int, ridge: float = 1e-8) -> float:
     """Jaeger's sum over delays of the squared correlation of a past input with its recall."""
     delays = min(network.units, WASHOUT)
     past = sliding_window_view(np.pad(noise, (delays, 0))[:-1], delays)
-    _, recalled = predict_halves(network.run(noise[:, None]), past, ridge, train)
+    _, recalled = fit_and_predict(network.run(noise[:, None]), past, ridge, train)
     return float(np.square(stats.pearsonr(recalled, past[train:]).statistic).sum())
 
 
