@@ -5,7 +5,7 @@ Each is a share of the error of predicting the class frequencies, so tasks can b
 """
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular, svd
+from scipy.linalg import cholesky, eigh, solve_triangular
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.readout.time_resolved import Labelling
@@ -16,8 +16,8 @@ _RIDGES = np.logspace(-4, 1.5, 12)  # times the mean energy of a state
 def best_ridge(states: Floats, labelling: Labelling) -> tuple[float, float]:
     """The least error over a range of ridges, and the ridge that gives it."""
     rows, targets, share = _centred(states, labelling)
-    directions, singular, _ = svd(rows, full_matrices=False, lapack_driver="gesvd")
-    energy, projected, squares = singular**2, directions.T @ targets, directions**2
+    energy, directions = _principal_directions(rows)
+    projected, squares = directions.T @ targets, directions**2
     ridges = _RIDGES * ((energy.sum() / states.shape[1]) or 1)
     errors = []
     for ridge in ridges:
@@ -38,6 +38,15 @@ def errors_by_dimension(states: Floats, basis: Floats, labelling: Labelling) -> 
         leverage = leverage + direction**2
         errors.append(_error(targets, fitted, leverage))
     return np.array(errors)
+
+
+def _principal_directions(rows: Floats) -> tuple[Floats, Floats]:
+    """Squared singular values and left vectors, from the smaller Gram matrix: an SVD is slower."""
+    tall = len(rows) > rows.shape[1]
+    energy, vectors = eigh(rows.T @ rows if tall else rows @ rows.T, driver="evd")
+    keep = energy > 1e-10 * energy.max()
+    energy, vectors = energy[keep], vectors[:, keep]
+    return energy, rows @ vectors / np.sqrt(energy) if tall else vectors
 
 
 def _centred(states: Floats, labelling: Labelling) -> tuple[Floats, Floats, Floats]:

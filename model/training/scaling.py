@@ -12,6 +12,7 @@ from eigenliquid.model.contract.samples import Samples
 CODES_PER_DEVIATION = formats.CODE_MIDDLE / 3  # the codes span three deviations each way
 _WORDS_PER_DEVIATION = 2048  # raw words span sixteen
 _FENCE = 3  # values further than this many 5%-to-95% ranges outside that range are outliers
+_CHANGE_CONTRAST = 2  # most changes are small, so the few large ones are left to saturate
 _MOST_VALUES = 2**21  # statistics are taken from at most this many
 
 
@@ -58,6 +59,7 @@ def fit_scaler(raw: Samples, lags: Sequence[int]) -> tuple[Scaler, Floats]:
     centre, spread = centre_and_spread(values)
     unit = CODES_PER_DEVIATION * 2**formats.SCALE_SHIFT
     scale = np.divide(unit, spread, out=np.zeros(len(lag)), where=spread > 0)
+    scale[lag > 0] *= _CHANGE_CONTRAST
     word = signed_range(formats.RAW_BITS)
     centre, scale = (np.rint(array).clip(*word).astype(np.int16) for array in (centre, scale))
     codes = ((values - centre) * scale / unit).clip(-3, 3)
