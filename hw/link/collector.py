@@ -1,9 +1,10 @@
 """Takes from the core as many result words as a request asks for."""
 
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Module, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.link.counter import down_or_load
 from eigenliquid.hw.link.splitter import Splitter
 
 
@@ -34,7 +35,7 @@ class Collector(wiring.Component):
 
         remaining = Signal(16, reset_less=True)
         with m.If(self.load | splitter.done):
-            m.d.sync += remaining.eq(Mux(splitter.done, remaining - 1, self.count))
+            m.d.sync += remaining.eq(down_or_load(remaining, splitter.done, self.count))
 
         occupied = Signal()
         counted = Signal()

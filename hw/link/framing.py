@@ -11,12 +11,9 @@ _SERIAL_CRC = crc.catalog.CRC32_ISO_HDLC(data_width=1)  # zlib's, one bit a cloc
 
 def _eight_clocks(m: Module, start: Value) -> Value:
     """High for the eight clocks that follow `start`."""
-    count = Signal(4)
-    with m.If(start):
-        m.d.sync += count.eq(8)
-    with m.Elif(count[3]):
-        m.d.sync += count.eq(count + 1)
-    return count[3]
+    count, running = Signal(3), Signal()
+    m.d.sync += [count.eq(count + running), running.eq(start | running & ~count.all())]
+    return running
 
 
 class Deframer(wiring.Component):
@@ -65,7 +62,7 @@ class Deframer(wiring.Component):
 class Framer(wiring.Component):
     """Sends one frame of `content` after each reset, and its CRC once `finish` is high.
 
-    `content` is ready at most once in ten clocks. `done` rises with the closing flag.
+    `content` is ready at most once in ten clocks. `done` strobes after the closing flag.
     """
 
     content: In(stream.Signature(8))
@@ -77,7 +74,7 @@ class Framer(wiring.Component):
         m = Module()
         octet = Signal(8, reset_less=True)
         crc_octets = Signal(4)  # a one enters for each byte of the CRC
-        in_crc = crc_octets[0]
+        in_crc, last = crc_octets[0], crc_octets[-1]
         rotate = Signal()
         rotating = _eight_clocks(m, rotate)
 
@@ -91,38 +88,29 @@ class Framer(wiring.Component):
             m.d.sync += octet.eq(Cat(octet[1:], Mux(in_crc, summer.crc[0], octet[0])))
         with m.Elif(self.content.ready):
             m.d.sync += octet.eq(self.content.payload)
+        with m.If(self.content.ready & self.finish):
+            m.d.sync += crc_octets.eq(Cat(1, crc_octets))
 
-        special = Signal()
-        m.d.sync += [special.eq(octet[2:] == ESCAPED.start >> 2), rotate.eq(0)]
-
-        def send(value: Value | int, then: str) -> None:
-            m.d.comb += [self.octets.valid.eq(1), self.octets.payload.eq(value)]
-            with m.If(self.octets.ready):
-                m.next = then
-
-        with m.FSM():
-            with m.State("IDLE"), m.If(self.content.valid):
-                m.next = "OPEN"
-            with m.State("OPEN"):
-                send(FLAG, then="TAKE")
-            with m.State("TAKE"):
-                m.d.comb += self.content.ready.eq(1)
-                with m.If(crc_octets[-1]):
-                    m.next = "CLOSE"
-                with m.Elif(self.content.valid | self.finish):
-                    m.d.sync += [rotate.eq(1), crc_octets.eq(Cat(self.finish, crc_octets))]
-                    m.next = "ROTATE"
-            with m.State("ROTATE"), m.If(~rotate & ~rotating):
-                m.next = "CHOOSE"
-            with m.State("CHOOSE"):
-                with m.If(special):
-                    send(ESCAPE, then="ESCAPED")
-                with m.Else():
-                    send(octet, then="TAKE")
-            with m.State("ESCAPED"):
-                send(octet ^ ESCAPE_MASK, then="TAKE")
-            with m.State("CLOSE"):
-                send(FLAG, then="DONE")
-            with m.State("DONE"):
-                m.d.comb += self.done.eq(1)
+        # One flip-flop to a state: an encoded machine would be the link's longest path.
+        flagging, escaping, sending = Signal(), Signal(), Signal()
+        taking, sent = self.content.ready, self.octets.ready
+        opened, special, was_rotating = Signal(), Signal(), Signal(2)
+        rotated = was_rotating[1] & ~was_rotating[0]
+        offered = self.content.valid | self.finish
+        m.d.sync += [
+            opened.eq(opened | self.content.valid),
+            was_rotating.eq(Cat(rotating, was_rotating)),
+            special.eq(octet[2:] == ESCAPED.start >> 2),
+            flagging.eq(self.content.valid & ~opened | Mux(sent, sending & last, flagging)),
+            taking.eq((flagging | sending) & sent & ~last | taking & ~offered),
+            rotate.eq(taking & offered),
+            escaping.eq(rotated & special | escaping & ~sent),
+            sending.eq(rotated & ~special | Mux(sent, escaping, sending)),
+            self.done.eq(flagging & sent & last),
+        ]
+        data = octet ^ Mux(special, ESCAPE_MASK, 0)
+        m.d.comb += [
+            self.octets.valid.eq(flagging | escaping | sending),
+            self.octets.payload.eq(Mux(sending, data, Mux(escaping, ESCAPE, FLAG))),
+        ]
         return m

@@ -40,8 +40,6 @@ class Link(wiring.Component):
                 "data": Out(16),
                 "restart": Out(1),
                 "idle": In(1),
-                "loaded": Out(1),
-                "busy": Out(1),
             }
         )
 
@@ -80,8 +78,6 @@ class Link(wiring.Component):
             sequencer.acting.eq(gate.acting),
             sequencer.status.eq(gate.status),
             sequencer.state.eq(gate.state),
-            self.loaded.eq(gate.loaded),
-            self.busy.eq(sequencer.busy),
         ]
 
         # The core's streams.

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.link.counter import down_or_load
 from eigenliquid.hw.link.store import Fields
 from eigenliquid.model.contract.protocol import CHECKSUM_BITS, CHECKSUM_TAPS
 
@@ -25,13 +26,15 @@ class Loader(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        low, high = self.address[:16], self.address[16:]
+        # The address is kept inverted, since counting down is the cheaper.
+        low, high = Signal(16, reset_less=True), Signal(8, reset_less=True)
         wraps = Signal()  # steps are several clocks apart, so the carry can wait in a register
-        m.d.sync += wraps.eq(low.all())
+        m.d.comb += self.address.eq(~Cat(low, high))
+        m.d.sync += wraps.eq(low == 0)
         with m.If(self.arriving.address_low | self.step):
-            m.d.sync += low.eq(Mux(self.step, low + 1, self.word))
+            m.d.sync += low.eq(down_or_load(low, self.step, ~self.word))
         with m.If(self.arriving.address_high | self.step & wraps):
-            m.d.sync += high.eq(Mux(self.step, high + 1, self.word))
+            m.d.sync += high.eq(down_or_load(high, self.step, ~self.word))
 
         # `protocol.load_checksum` shifts after each write; this shifts before the next.
         checksum = Signal(CHECKSUM_BITS)

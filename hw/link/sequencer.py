@@ -68,31 +68,31 @@ class Sequencer(wiring.Component):
             ),
             read.advance.eq(splitter.done & quoting | self.step | taken),
             read.start.eq(0),
-            close.eq(self.finished),
-            self.finished.eq(0),
         ]
 
-        def read_section(section: Section) -> None:
-            m.d.sync += [read.section.eq(section), read.start.eq(1)]
-
+        last_quote = Signal()
+        m.d.sync += last_quote.eq(
+            Mux(acting.info, read.section == Section.INFO, read.section == Section.HELD)
+        )
         with m.If(self.judged):
-            m.d.sync += [self.busy.eq(1), quoting.eq(1)]
-            read_section(Section.TAG)
+            m.d.sync += [self.busy.eq(1), quoting.eq(1), read.start.eq(1)]
         with m.If(read.exhausted & quoting):
-            with m.If(read.section == Section.TAG):
-                read_section(Section.HELD)
-            with m.Elif((read.section == Section.HELD) & acting.info):
-                read_section(Section.INFO)
-            with m.Elif(infers | loads):
-                m.d.sync += [quoting.eq(0), working.eq(1)]
-                read_section(Section.PAYLOAD)
-            with m.Else():
-                m.d.sync += [quoting.eq(0), close.eq(1)]
+            following = Mux(last_quote, Section.PAYLOAD, read.section.as_value() + 1)
+            m.d.sync += [
+                read.section.as_value().eq(following),
+                read.start.eq(1),
+                quoting.eq(~last_quote),
+            ]
 
-        with m.If(read.exhausted & working):
-            m.d.sync += fed.eq(1)
-        with m.If(working & (fed & (self.satisfied | loads) | self.starved)):
-            m.d.sync += [working.eq(0), self.finished.eq(1)]
+        quoted, spent = Signal(), Signal()
+        m.d.sync += [
+            quoted.eq(read.exhausted & quoting & last_quote),
+            working.eq(quoted & (infers | loads) | working & ~spent),
+            fed.eq(fed | read.exhausted & working),
+            spent.eq(fed & (self.satisfied | loads) | self.starved),
+            self.finished.eq(working & spent),
+            close.eq(self.finished | quoted & ~(infers | loads)),
+        ]
 
         stalled = Signal()
         m.d.sync += stalled.eq((stalled | self.beat) & fed & self.dormant)

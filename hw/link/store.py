@@ -18,6 +18,8 @@ PAYLOAD_WORDS = _DEPTH - _PAYLOAD - CRC_WORDS
 
 
 class Section(enum.Enum, shape=2):  # type: ignore[call-arg]
+    """In the order in which a request reads them."""
+
     TAG = 0  # of the newest request
     HELD = 1  # the tag and key of the last accepted one
     INFO = 2
@@ -73,7 +75,8 @@ class RequestStore(wiring.Component):
     def __init__(self, *, info: bytes, key: bytes) -> None:
         image = info + bytes(2 * KEY_AT) + key
         words = [word for (word,) in struct.iter_unpack("<H", image)]
-        self._ram = memory.Memory(shape=16, depth=_DEPTH, init=words)
+        # No word is used in the clock in which it is written, so no bypass logic is wanted.
+        self._ram = memory.Memory(shape=16, depth=_DEPTH, init=words, attrs={"no_rw_check": 1})
         # Like the RAM that it describes, this outlives a reset.
         self._held_page = Signal(reset_less=True)
         self._newest_page = Signal()
@@ -85,8 +88,6 @@ class RequestStore(wiring.Component):
         m = Module()
         m.submodules.requests = self._ram
         writer, reader = self._ram.write_port(), self._ram.read_port()
-        # Ports that never collide need no bypass logic.
-        m.d.comb += reader.en.eq(~writer.en)
         m.d.sync += self.read.word.eq(reader.data)
         with m.If(self.accept):
             m.d.sync += self._held_page.eq(self._newest_page)

@@ -14,29 +14,24 @@ from eigenliquid.model.contract.protocol import model_key
 class BoardTop(wiring.Component):
     """A core that starts with `design`, behind a UART whose bits last `divisor` clocks.
 
-    `rx` may be asynchronous. `loaded` and `busy` are for lamps: a whole model is held, and a
-    request is being served.
+    `rx` may be asynchronous.
     """
 
     rx: In(1, init=1)
     tx: Out(1, init=1)
-    loaded: Out(1)
-    busy: Out(1)
 
     def __init__(self, capacity: Capacity, design: Design, *, divisor: int) -> None:
-        self.core = Core(capacity, design)
+        self._core = Core(capacity, design)
         self._link = Link(capacity, key=model_key(design), divisor=divisor)
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = self.core
+        m.submodules.core = core = self._core
         m.submodules.link = link = self._link
         m.d.comb += [
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
-            self.loaded.eq(link.loaded),
-            self.busy.eq(link.busy),
             core.frames.valid.eq(link.frames.valid),
             core.frames.payload.eq(link.frames.payload),
             link.frames.ready.eq(core.frames.ready),

@@ -1,6 +1,6 @@
 """A UART: 8 data bits, no parity, one stop bit."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
@@ -14,12 +14,18 @@ def _check_divisor(divisor: int) -> int:
     return divisor
 
 
-def _count_bit_times(m: Module, timer: Signal, divisor: int) -> Signal:
-    """Count down through -1, so that the sign bit ticks once in `divisor` clocks."""
-    m.d.sync += timer.eq(timer - 1)
-    with m.If(timer[-1]):
-        m.d.sync += timer.eq(divisor - 2)
-    return timer[-1]
+def _count_bit_times(m: Module, divisor: int, *, running: Value, first: int) -> Signal:
+    """A strobe that comes `first` clocks after `running` rises, and then once in `divisor`."""
+    timer = Signal(range(divisor))
+    wrap, strobe = Signal(), Signal()
+    m.d.sync += [
+        timer.eq(timer + 1),
+        wrap.eq(running & (timer == divisor - 2)),
+        strobe.eq(running & (timer == first - 1)),
+    ]
+    with m.If(wrap | ~running):
+        m.d.sync += timer.eq(0)
+    return strobe
 
 
 class Receiver(wiring.Component):
@@ -43,8 +49,9 @@ class Receiver(wiring.Component):
         m.submodules.synchroniser = FFSynchronizer(self.rx, line, init=1)
         m.d.sync += was_high.eq(line)
 
-        timer = Signal(range(-1, self._divisor))
-        middle = _count_bit_times(m, timer, self._divisor)
+        # `active` rises a clock after the start bit's edge is seen.
+        divisor = self._divisor
+        middle = _count_bit_times(m, divisor, running=self.active, first=divisor // 2 - 1)
         # Bits enter at the top, so the start bit reaches the bottom with the last data bit.
         bits = Signal(9, init=-1)
         started = Signal()
@@ -52,12 +59,7 @@ class Receiver(wiring.Component):
         m.d.comb += self.octets.payload.eq(bits[1:])
         m.d.sync += self.octets.valid.eq(0)
         with m.If(~self.active):
-            m.d.sync += [
-                self.active.eq(was_high & ~line),
-                timer.eq(self._divisor // 2 - 2),
-                bits.eq(-1),
-                started.eq(0),
-            ]
+            m.d.sync += [self.active.eq(was_high & ~line), bits.eq(-1), started.eq(0)]
         with m.Elif(middle):
             with m.If(~bits[0]):
                 m.d.sync += [self.active.eq(0), self.octets.valid.eq(line)]
@@ -84,8 +86,8 @@ class Transmitter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        timer = Signal(range(-1, self._divisor))
-        m.d.comb += self.tick.eq(_count_bit_times(m, timer, self._divisor))
+        divisor = self._divisor
+        m.d.comb += self.tick.eq(_count_bit_times(m, divisor, running=Const(1), first=divisor - 1))
 
         bits = Signal(10)  # all zero once the stop bit is on the line
         sending = Signal()
