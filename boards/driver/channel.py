@@ -1,5 +1,6 @@
 """One attempt at a request on a serial port, which may be slow, noisy or gone."""
 
+import errno
 import os
 import time
 from contextlib import suppress
@@ -12,106 +13,114 @@ from eigenliquid.model.support.errors import InputError
 
 _POLL_SECONDS = 0.01
 _WRITE_SECONDS = 2.0
-_LEAST_PATIENCE = 0.1  # seconds; an FTDI bridge alone may hold bytes for 16 ms
-_BACKOFF = 1.5
+_BRIDGE_SECONDS = 0.1  # an FTDI bridge alone may hold bytes for 16 ms
 _STRAY_BYTES = 4096  # left over from earlier requests, at most
-_SMALLEST_SHARE = 1 / 32
+
+_CAUSES = {
+    errno.EAGAIN: "another program is using it",
+    errno.ENOTTY: "it is not a serial port",
+    errno.EACCES: "permission denied. On Linux, join the group that owns it, often dialout",
+}
+
+
+class Silence(Exception):
+    """No reply came in time. The message says what was seen instead."""
 
 
 class Channel:
-    """A port that learns how long to wait and how much to send at once.
+    """A port that is opened again whenever it has been lost.
 
-    `patience` is the silence, in seconds, after which a request counts as lost. `share` is the
-    part of a full batch that is likely to get through. `fault` says why the last attempt failed.
+    `least_patience` is the longest pause, in seconds, that a sound board and bridge leave.
+    `longest_pause` is the longest that was seen before the last reply.
     """
 
     def __init__(self, port: str, baud: int) -> None:
         self.name = port
+        self.least_patience = _BRIDGE_SECONDS + 2 * BEAT_BITS / baud
+        self.longest_pause = 0.0
         self._baud = baud
+        self._closed = False
         try:
             self._port: serial.SerialBase | None = self._open()
-        except (OSError, ValueError, OverflowError) as error:
-            raise InputError(f"Cannot open the port {port}: {_cause(error)}.") from None
-        self._least_patience = _LEAST_PATIENCE + 2 * BEAT_BITS / baud
-        self.patience = self._least_patience
-        self.share = 1.0
-        self.fault = ""
+        except OSError as error:
+            raise InputError(f"Cannot open the port {port}: {error}.") from None
 
     def close(self) -> None:
-        port, self._port = self._port, None
-        if port is not None:
-            with suppress(OSError):
-                port.close()
+        self._closed = True
+        self._release()
 
-    def attempt(self, frame: bytes, tag: bytes, *, body: int, beats: int) -> Reply | None:
-        """Send a frame and wait for the reply with its tag, of `body` bytes, among `beats` beats."""
+    def attempt(
+        self, frame: bytes, tag: bytes, *, body: int, beats: int, patience: float
+    ) -> Reply | None:
+        """Send a frame, and return the reply with its tag, or None if that is damaged.
+
+        The reply has about `body` bytes and follows at most `beats` beats. A pause of more than
+        `patience` seconds raises `Silence`.
+        """
+        if self._closed:
+            raise InputError(f"The connection to {self.name} has been closed.")
         try:
             self._port = self._port or self._open()
             self._port.write(frame)
-            reply = self._listen(self._port, tag, REPLY_OVERHEAD + body, beats)
-        except (OSError, ValueError) as error:
-            self.close()
-            time.sleep(self.patience)
-            self._wait_longer(f"the port was lost ({_cause(error)})")
-            return None
-        factor = 1.25 if reply else 0.5
-        self.share = min(1.0, max(_SMALLEST_SHARE, self.share * factor))
-        return reply
+            return self._listen(self._port, tag, REPLY_OVERHEAD + body, beats, patience)
+        except OSError as error:
+            self._release()
+            time.sleep(patience)
+            raise Silence(f"the port was lost ({_cause(error)})") from None
 
     def _open(self) -> serial.SerialBase:
-        port = serial.serial_for_url(
-            self.name,
-            self._baud,
-            timeout=_POLL_SECONDS,
-            write_timeout=_WRITE_SECONDS,
-            exclusive=True,
-        )
+        try:
+            port = serial.serial_for_url(
+                self.name,
+                self._baud,
+                timeout=_POLL_SECONDS,
+                write_timeout=_WRITE_SECONDS,
+                exclusive=True,
+            )
+        except Exception as error:  # pyserial also lets termios.error, KeyError and others through
+            raise OSError(_cause(error)) from None
         # On Linux this cuts an FTDI bridge's 16 ms to 1 ms. Other ports have no such setting.
         with suppress(AttributeError, NotImplementedError, ValueError):
             port.set_low_latency_mode(True)
         return port
 
-    def _listen(self, port: serial.SerialBase, tag: bytes, size: int, beats: int) -> Reply | None:
+    def _release(self) -> None:
+        port, self._port = self._port, None
+        if port is not None:
+            with suppress(OSError):
+                port.close()
+
+    def _listen(
+        self, port: serial.SerialBase, tag: bytes, size: int, beats: int, patience: float
+    ) -> Reply | None:
         allowance = 2 * size + beats + _STRAY_BYTES
         unfinished = b""
-        heard = time.monotonic()
-        longest_silence = 0.0
+        heard, longest_pause = time.monotonic(), 0.0
         while allowance > 0:
+            # A read of more than is due would last until its time-out.
             octets = port.read(max(1, size - len(unfinished) - bool(unfinished)))
+            pause = time.monotonic() - heard
             allowance -= len(octets)
-            *frames, unfinished = (unfinished + octets.replace(bytes([BEAT]), b"")).split(
-                bytes([FLAG])
-            )
-            silence = time.monotonic() - heard
+            content = unfinished + octets.replace(bytes([BEAT]), b"")
+            *frames, unfinished = content.split(bytes([FLAG]))
             for frame in map(unescaped, frames):
                 if frame.startswith(tag):
-                    self.fault = "its replies arrive damaged"
-                    self.patience = max(self._least_patience, 3 * longest_silence, 3 * silence)
+                    self.longest_pause = max(longest_pause, pause)
                     return Reply.decode(frame)
             # Only this board's signs of life earn more time: another device may chatter for ever.
             if BEAT in octets or (octets and unescaped(unfinished).startswith(tag)):
-                heard += silence
-                longest_silence = max(longest_silence, silence)
-            elif silence > self.patience:
-                self._wait_longer("it does not answer")
-                return None
-        self._wait_longer("it never finishes a reply")
-        return None
-
-    def _wait_longer(self, fault: str) -> None:
-        self.fault = fault
-        self.patience *= _BACKOFF
-
-    def forget_delays(self) -> None:
-        """Start afresh after a request has been given up."""
-        self.patience = self._least_patience
+                heard, longest_pause = heard + pause, max(longest_pause, pause)
+            elif pause > patience:
+                raise Silence("it does not answer")
+        raise Silence("it never finishes a reply")
 
 
 def _cause(error: BaseException) -> str:
     """The system's own words, without the layers that pyserial wraps round them."""
     root = error.__context__ or error
-    if isinstance(root, BlockingIOError):
-        return "another program is using it"
-    if isinstance(root, OSError) and root.errno and root.errno > 0:
-        return os.strerror(root.errno)
+    number = root.args[0] if root.args else None
+    if isinstance(number, int) and number > 0:
+        return _CAUSES.get(number) or os.strerror(number).lower()
+    if isinstance(root, TypeError | KeyError):
+        return "an address is written as socket://HOST:PORT"
     return str(error).rstrip(".")

@@ -21,7 +21,7 @@ from eigenliquid.model.contract.protocol import (
 from eigenliquid.model.contract.samples import Burst, packet_words
 from eigenliquid.model.support.errors import CheckFailed
 
-# With its escapes, a reply then fits the 512 bytes of the smallest USB bridge.
+# With its usual few escapes, a reply then fits the 512 bytes that the smallest USB bridge holds.
 _REPLY_BYTES = 480 - REPLY_OVERHEAD
 
 

@@ -8,7 +8,14 @@ from eigenliquid.boards.driver.messages import Request
 from eigenliquid.boards.driver.session import Session
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design, Integers
-from eigenliquid.model.contract.protocol import Bitstream, Command, load_checksum, model_key
+from eigenliquid.model.contract.protocol import (
+    MEMORY_MAP_VERSION,
+    Bitstream,
+    Command,
+    load_checksum,
+    model_key,
+)
+from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
 
 
@@ -19,7 +26,7 @@ def erase(session: Session, key: bytes) -> None:
 
 def write_model(session: Session, design: Design, bitstream: Bitstream) -> None:
     """Erase, write and commit. A design that does not fit is refused before any of that."""
-    bitstream.capacity.check_holds(design)
+    _check_loadable(design, bitstream)
     key = model_key(design)
     runs = [
         (address, np.asarray(words).astype("<u2"))
@@ -43,3 +50,16 @@ def write_model(session: Session, design: Design, bitstream: Bitstream) -> None:
                 bar.update(written)
     low_word = (checksum & 0xFFFF).to_bytes(2, "little")
     session.send(lambda share: Request(Command.COMMIT, key, low_word, address=checksum >> 16))
+
+
+def _check_loadable(design: Design, bitstream: Bitstream) -> None:
+    advice = "The board is unchanged. Build and flash a new bitstream"
+    if bitstream.memory_map != MEMORY_MAP_VERSION:
+        raise CheckFailed(
+            f"The board has version {bitstream.memory_map} of the memory map, and this "
+            f"eigenliquid writes version {MEMORY_MAP_VERSION}. {advice}."
+        )
+    try:
+        bitstream.capacity.check_holds(design)
+    except InputError as misfit:
+        raise InputError(f"{misfit} {advice}; the --max options of `build` leave room.") from None

@@ -3,12 +3,15 @@
 import secrets
 from collections.abc import Callable
 
-from eigenliquid.boards.driver.channel import Channel
+from eigenliquid.boards.driver.channel import Channel, Silence
 from eigenliquid.boards.driver.messages import TAG_BYTES, Reply, Request
 from eigenliquid.model.contract.protocol import Command, State, Status
 from eigenliquid.model.support.errors import CheckFailed
 
 MAX_ATTEMPTS = 20
+_BACKOFF = 1.5
+_PAUSE_MARGIN = 3
+_SMALLEST_SHARE = 1 / 32
 
 # The state in which a request leaves the board only if it was carried out to its end.
 _STATE_AFTER = {
@@ -33,39 +36,52 @@ class Session:
         self._channel = channel
         self._timeout = timeout
         self._previous = bytes(TAG_BYTES)
+        self._least_patience = channel.least_patience
+        self._share = 1.0
 
     def send(
         self, compose: Callable[[float], Request], *, result_bytes: int = 0, beats: int = 0
     ) -> tuple[Request, Reply]:
         """Get one request carried out, and return it with the reply.
 
-        Each attempt calls `compose` with the share of a full batch to send.
+        Each attempt calls `compose` with the share of a full batch that is likely to get through.
         """
-        channel = self._channel
         unanswered: dict[bytes, Request] = {}
-        waited = 0.0
-        while len(unanswered) < MAX_ATTEMPTS and waited < self._timeout:
-            request, tag = compose(channel.share), secrets.token_bytes(TAG_BYTES)
+        patience = max(self._least_patience, _PAUSE_MARGIN * self._channel.longest_pause)
+        left = self._timeout
+        while len(unanswered) < MAX_ATTEMPTS and left > 0:
+            request, tag = compose(self._share), secrets.token_bytes(TAG_BYTES)
             frame = request.encode(previous=self._previous, tag=tag)
-            waited += channel.patience
-            reply = channel.attempt(frame, tag, body=request.results * result_bytes, beats=beats)
-            if reply is None:
-                unanswered[tag] = request
-                continue
-            if reply.status != Status.OK:
-                # An earlier attempt may have lost only its reply, with nothing in it to miss.
-                earlier = unanswered.get(reply.accepted)
-                if (
-                    not earlier
-                    or earlier.results
-                    or _STATE_AFTER.get(earlier.command) != reply.state
-                ):
-                    raise Refused(reply)
-                request = earlier
-            self._previous = reply.accepted
-            return request, reply
-        channel.forget_delays()
-        raise self.failure(channel.fault)
+            body = request.results * result_bytes
+            try:
+                reply = self._channel.attempt(
+                    frame, tag, body=body, beats=beats, patience=min(patience, left)
+                )
+            except Silence as silence:
+                fault, left, patience = str(silence), left - patience, patience * _BACKOFF
+            else:
+                if reply is not None:
+                    self._share = min(1.25 * self._share, 1)
+                    done = request if reply.status == Status.OK else self._done(unanswered, reply)
+                    self._previous = reply.accepted
+                    return done, reply
+                fault = "its replies arrive damaged"
+            unanswered[tag] = request
+            self._share = max(self._share / 2, _SMALLEST_SHARE)
+        raise self.failure(fault)
+
+    def _done(self, unanswered: dict[bytes, Request], refusal: Reply) -> Request:
+        """The earlier attempt that lost only its reply, with nothing in that to miss."""
+        earlier = unanswered.get(refusal.accepted)
+        if earlier is None:
+            raise Refused(refusal)
+        if _STATE_AFTER.get(earlier.command) != refusal.state:
+            # It was late, not lost, and the repeat has cut it off.
+            self._least_patience = min(2 * self._least_patience, self._timeout / 4)
+            raise Refused(refusal)
+        if earlier.results:
+            raise Refused(refusal)
+        return earlier
 
     def failure(self, fault: str) -> CheckFailed:
         return CheckFailed(

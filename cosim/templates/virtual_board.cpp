@@ -14,8 +14,8 @@ int main() {
         }
         top.p_rx.set(level == '1');
         for (int clock = 0; clock < DIVISOR; clock++) {
-            top.p_clk.set(false);
-            top.step();
+            // Nothing happens on a falling edge, so none is simulated. That halves the time.
+            top.prev_p_clk.set(false);
             top.p_clk.set(true);
             top.step();
         }

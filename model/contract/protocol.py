@@ -1,7 +1,7 @@
 """The wire protocol between a host and a board. docs/protocol.md explains it.
 
-Nothing here may change within a version. The version also covers the memory map and the core's
-word streams. Every later version must still answer INFO with a body that starts as this one does.
+Nothing here may change within a VERSION, which also covers the core's word streams. Every later
+version must still answer INFO, with a body that starts with its version.
 """
 
 import struct
@@ -15,6 +15,7 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import CheckFailed
 
 VERSION = 1
+MEMORY_MAP_VERSION = 1  # of `memory_map.writes`. Only a load depends on it.
 BAUD = 1_000_000
 
 # Bytes on the line.
@@ -90,7 +91,7 @@ def load_checksum(writes: Iterable[tuple[int, int]]) -> int:
 
 
 # The body of the reply to INFO: these struct codes after the version, and then zeros.
-_LINK_CODES = "HH"  # payload words, result bytes
+_LINK_CODES = "HHH"  # memory map version, payload words, result bytes
 _CAPACITY_CODES = {
     "rows": "H",
     "columns": "H",
@@ -114,13 +115,15 @@ class Bitstream:
     """What a bitstream says of itself."""
 
     version: int = VERSION
+    memory_map: int = MEMORY_MAP_VERSION
     payload_words: int  # the most that one request may carry
     result_bytes: int
     capacity: Capacity
 
     def pack(self) -> bytes:
         sizes = (getattr(self.capacity, name) for name in _CAPACITY_CODES)
-        body = _INFO.pack(self.version, self.payload_words, self.result_bytes, *sizes)
+        link = (self.memory_map, self.payload_words, self.result_bytes)
+        body = _INFO.pack(self.version, *link, *sizes)
         return body.ljust(2 * INFO_WORDS, b"\0")
 
     @classmethod
@@ -131,6 +134,11 @@ class Bitstream:
                 f"The board speaks version {version} of the protocol, and this eigenliquid "
                 f"speaks version {VERSION}. Build and flash its bitstream again."
             )
-        _, payload_words, width, *sizes = _INFO.unpack_from(body)
+        _, memory_map, payload_words, width, *sizes = _INFO.unpack_from(body)
         capacity = Capacity(**dict(zip(_CAPACITY_CODES, sizes, strict=True)))
-        return cls(payload_words=payload_words, result_bytes=width, capacity=capacity)
+        return cls(
+            memory_map=memory_map,
+            payload_words=payload_words,
+            result_bytes=width,
+            capacity=capacity,
+        )
