@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 
 import matplotlib
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -46,6 +47,22 @@ def band(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **style: Any) -> No
     """A line inside its shaded interval."""
     (line,) = axes.plot(x, mean, **style)
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def accuracy_curves(axes: Axes, table: pd.DataFrame, x: str, series: str) -> None:
+    """A line per value of `series`, from a table of `intervals.summarise`, in percent."""
+    for name, rows in table.groupby(series, sort=False):
+        mean, reach = 100 * rows.accuracy, 100 * rows.interval.fillna(0)
+        low, high = (mean - reach).clip(lower=0), (mean + reach).clip(upper=100)
+        # Bit widths end in "float", so they are places on the axis and not numbers.
+        places = rows[x].astype(str) if rows[x].dtype == object else rows[x]
+        band(axes, places.tolist(), mean, low, high, marker="o", label=name)
+    axes.set(xlabel=x, ylabel="accuracy, %")
+
+
+def shared_legend(figure: Figure, axes: Axes, columns: int = 6) -> None:
+    """Put the legend of one panel under them all."""
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
 
 
 def rendered(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, bytes]:

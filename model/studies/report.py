@@ -1,7 +1,7 @@
 """The form of every study: claims with verdicts, and exhibits as PNG, CSV and one HTML page."""
 
 import base64
-import re
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -14,11 +14,10 @@ import jinja2
 import pandas as pd
 
 from eigenliquid.model.support.atomic import write_files
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.support.spreadsheet import csv_text
 
 PAGE = "index.html"
-
-_FORMULA = re.compile(r"\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
 
 class Verdict(StrEnum):
@@ -72,9 +71,9 @@ class Report:
         """Save every file, or none. Returns the page."""
         outputs: dict[str, str | bytes] = {PAGE: self.html()}
         if self.claims:
-            outputs["claims.csv"] = csv_text(pd.DataFrame(self.fields()["claims"]))
+            outputs["claims.csv"] = _csv(pd.DataFrame(self.fields()["claims"]))
         for exhibit in self.exhibits:
-            outputs[f"{exhibit.name}.csv"] = csv_text(exhibit.table)
+            outputs[f"{exhibit.name}.csv"] = _csv(exhibit.table)
             if exhibit.plot is not None:
                 outputs[f"{exhibit.name}.png"] = exhibit.plot
         write_files(folder, outputs)
@@ -100,15 +99,23 @@ class Report:
         return "\n".join(lines)
 
 
-def csv_text(table: pd.DataFrame) -> str:
+def check_writable(folder: Path) -> None:
+    """Refuse, before minutes of work, a folder that the report could not go to."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+        raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder.")
+
+
+def _csv(table: pd.DataFrame) -> str:
     """A table, without its index, in which a spreadsheet finds no formula to run."""
-    safe = table.map(_defused).rename(columns=_defused)
+    safe = table.rename(columns=_defused)
+    for name in safe.select_dtypes(exclude="number"):
+        safe[name] = safe[name].map(_defused)
     return safe.to_csv(index=False, float_format="%.8g", lineterminator="\r\n")
 
 
 def _defused(value: Any) -> Any:
-    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
-    return f"'{value}" if risky else value
+    return csv_text(value) if isinstance(value, str) else value
 
 
 def _cell(value: Any) -> str:

@@ -1,12 +1,11 @@
 import csv
-import io
 import re
 
 import pandas as pd
 import pytest
 
 from eigenliquid.model.studies.plots import literal, panels, rendered
-from eigenliquid.model.studies.report import Claim, Exhibit, Report, Verdict, csv_text
+from eigenliquid.model.studies.report import Claim, Exhibit, Report, Verdict
 
 AWKWARD = r"<script>$\frac{$ 花"
 
@@ -37,9 +36,12 @@ def test_a_report_is_one_page_with_its_files_and_text_stays_text(tmp_path):
     assert pd.read_csv(tmp_path / "claims.csv").verdict.tolist() == ["partly reproduced"]
 
 
-def test_csv_defuses_formulas_and_leaves_numbers_alone():
+def test_csv_defuses_formulas_and_leaves_numbers_alone(tmp_path):
     labels = ["=1+1", "\t@x", "-2+3", "-1", 'a,"b"\r=c']
-    rows = list(csv.reader(io.StringIO(csv_text(pd.DataFrame({"=h": labels, "n": -0.5})), "")))
+    exhibit = Exhibit(name="a", title="", caption="", table=pd.DataFrame({"=h": labels, "n": -0.5}))
+    Report(title="", summary=[], exhibits=[exhibit]).write(tmp_path)
+    with (tmp_path / "a.csv").open(newline="") as file:
+        rows = list(csv.reader(file))
     assert [row[0] for row in rows] == ["'=h", "'=1+1", "'\t@x", "'-2+3", "-1", 'a,"b"\r=c']
     assert rows[1][1] == "-0.5"
 
