@@ -25,8 +25,11 @@ class DataOptions:
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     test: str | None = None
+    holdout: float = 0.2  # the share of the samples, when there is no test file
+    unlabelled: str | None = None
     series: bool = False
     audio: str | None = None
+    bands: int = 16
     window: int | None = None
     hop: int | None = None
     group: str | None = None
@@ -35,6 +38,8 @@ class DataOptions:
     def __post_init__(self) -> None:
         if self.series + (self.audio is not None) + (self.window is not None) > 1:
             raise InputError("Give only one of --series, --audio and --window.")
+        if not 0 <= self.holdout <= 0.9:
+            raise InputError(f"--holdout must be from 0 to 0.9, not {self.holdout}.")
         if self.hop is not None and self.window is None:
             raise InputError("--hop needs --window.")
         for name, frames in (("--window", self.window), ("--hop", self.hop)):

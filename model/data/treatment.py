@@ -43,6 +43,10 @@ class Field:
     def quoted(self) -> str:
         return repr(self.name) if self.name else self.title
 
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.levels if self.other is None else (*self.levels, self.other)
+
 
 @dataclass(frozen=True, kw_only=True)
 class FrontEnd:

@@ -1,0 +1,90 @@
+"""Feature columns as numbers: what is learned from the training rows, and how it is applied."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from eigenliquid.model.contract.design import Floats, Integers
+from eigenliquid.model.data import cells
+from eigenliquid.model.data.categories import MISSING, categories_of
+from eigenliquid.model.data.table import Column, Table, listed
+from eigenliquid.model.data.treatment import Field
+
+MAX_CATEGORIES = 32  # of one text feature, the commonest
+_MEDIAN_ROWS = 100_000
+_FEW_VALUES = 12
+
+_log = logging.getLogger(__name__)
+
+
+def learn_feature(field: Field, column: Column, table: Table, rows: Integers) -> Field:
+    """How to read a column, or why not to, from the training rows alone."""
+    if _holds_categories(column):
+        return _learn_categories(field, column, rows)
+    values = table.numbers(column)[rows]
+    if np.isnan(values).any():
+        values = values[~np.isnan(values)]
+    if not len(values) or values.min() == values.max():
+        return replace(field, role="unused", reason="constant" if len(values) else "empty")
+    # A value that occurs, so that a channel of integers stays one.
+    median = np.quantile(values[:: len(values) // _MEDIAN_ROWS + 1], 0.5, method="lower")
+    return replace(field, fill=(float(median),))
+
+
+def _holds_categories(column: Column) -> bool:
+    """Words among numbers are a slip, unless they are many or the column has few values."""
+    if column.nominal or column.numeric:
+        return column.nominal
+    words = len(column.word_rows)
+    spellings = column.spellings[1]
+    if len(spellings) <= _FEW_VALUES and words > max(2, len(column.values) / 50):
+        return True
+    return 2 * sum(map(cells.is_quantity, spellings[:1000])) <= len(spellings[:1000]) or (
+        len(spellings) <= MAX_CATEGORIES and words > len(column.values) / 2
+    )
+
+
+def _learn_categories(field: Field, column: Column, rows: Integers) -> Field:
+    found = categories_of(column)
+    sizes = replace(found, codes=found.codes[rows]).sizes()
+    commonest = np.argsort(-sizes, kind="stable")[:MAX_CATEGORIES]
+    kept = sorted(at for at in commonest if sizes[at])
+    names = tuple(found.names[at] for at in kept)
+    if len(kept) == 1 and sizes.sum() < 0.9 * len(rows):  # a tick, or nothing
+        return replace(field, levels=names, fill=(0.0,))
+    if len(kept) < 2:
+        return replace(field, role="unused", reason="constant" if kept else "empty")
+    shares = tuple((sizes[kept] / sizes.sum()).tolist())
+    if len(kept) == 2:
+        return replace(field, other=names[0], levels=names[1:], fill=shares[1:])
+    return replace(field, levels=names, fill=shares)
+
+
+def feature_values(fields: Sequence[Field], columns: Mapping[int, Column], table: Table) -> Floats:
+    """The inputs, of shape (rows, inputs), with NaN where a cell is missing or unknown."""
+    values = np.empty((sum(len(field.fill) for field in fields), len(table)))
+    start = 0
+    for field in fields:
+        column, inputs = columns[field.position], slice(start, start + len(field.fill))
+        values[inputs] = _one_hot(field, column) if field.levels else table.numbers(column)
+        start = inputs.stop
+    return values.T
+
+
+def _one_hot(field: Field, column: Column) -> Floats:
+    known = field.categories
+    codes = categories_of(column, known).codes
+    usable = (codes != MISSING) & (codes < len(known))
+    return np.where(usable, codes == np.arange(len(field.levels))[:, None], np.nan)
+
+
+def warn_of_new_categories(fields: Sequence[Field], columns: Mapping[int, Column]) -> None:
+    for field in fields:
+        known = field.categories
+        if known and (new := categories_of(columns[field.position], known).names[len(known) :]):
+            _log.warning(
+                f"{field.quoted} has values that the model has no input for, which count as "
+                f"missing: {listed([repr(name) for name in new])}."
+            )

@@ -1,0 +1,137 @@
+"""Where the data starts in a grid of cells, below titles, column names and units."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from eigenliquid.model.data.cells import is_gap, is_plain_number, is_quantity, loosely
+
+HEAD_ROWS = 500  # how many rows the layout is worked out from
+LABEL_NAMES = frozenset({"class", "classes", "classlabel", "label", "labels", "target", "y"})
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    start: int  # the first row of data
+    header: int | None  # the row of column names
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The length of the rows that hold the most cells between them."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: counts[width] * width)
+
+
+def find_heading(rows: Sequence[Row], known: Collection[str], header: bool | None) -> Heading:
+    """Lay out the first rows of a file. `known` names, such as a model's, help to spot a header."""
+    head = _Head(rows, known)
+    full = [index for index in range(len(rows)) if head.is_full(rows[index])] or [0]
+    first = next((index for index in full if head.is_data(rows[index])), len(rows))
+    if header is False:
+        return Heading(full[0], None)
+    if above := [index for index in full if index < first]:
+        names = max(reversed(above), key=lambda index: head.merit_as_names(rows[index]))
+    elif header or head.has_names_like_data(first):
+        names = first
+    elif not head.numeric and first + 1 < len(rows) and head.is_known(rows[first + 1]):
+        names = first + 1
+    else:
+        while first and head.is_sparse_data(rows[first - 1]):
+            first -= 1
+        return Heading(first, None)
+    start = names + 1
+    while start < first and head.has_words_for_numbers(rows[start]):
+        start += 1
+    return Heading(start, names)
+
+
+class _Head:
+    """The first rows, with what their columns usually hold."""
+
+    def __init__(self, rows: Sequence[Row], known: Collection[str]) -> None:
+        self.rows = rows
+        self.known = {loosely(name) for name in known if name and not is_plain_number(name)}
+        self.width = usual_width(rows)
+        shaped = [row for row in rows if len(row) == self.width]
+        self.counts = [Counter(column) for column in zip(*shaped, strict=True)]
+        lower = shaped[len(shaped) // 2 :]
+        lower = lower[:: len(lower) // 20 + 1]
+        self.used = sum(any(column) for column in zip(*lower, strict=True))
+        self.numeric = [
+            index
+            for index, column in enumerate(zip(*lower, strict=True))
+            if 2 * sum(map(is_quantity, column)) > sum(not is_gap(cell) for cell in column)
+        ]
+
+    def is_full(self, row: Row) -> bool:
+        """Whether a row spans the table, as a title does not."""
+        filled = sum(map(bool, row))
+        return 2 * filled > self.used or (filled > 2 and self.recurs(row))
+
+    def _under_numbers(self, row: Row) -> list[str]:
+        return [row[index] for index in self.numeric if index < len(row) and not is_gap(row[index])]
+
+    def is_data(self, row: Row) -> bool:
+        found = self._under_numbers(row)
+        if not self.numeric:
+            return len(row) >= self.width - 1
+        return 2 * sum(map(is_quantity, found)) > len(found) and not self.is_known(row)
+
+    def has_words_for_numbers(self, row: Row) -> bool:
+        return not all(map(is_quantity, self._under_numbers(row)))
+
+    def is_sparse_data(self, row: Row) -> bool:
+        """Whether a row that is mostly gaps is a record, and not a title."""
+        if len(row) != self.width or self.has_words_for_numbers(row):
+            return False
+        return all(
+            is_gap(cell) or index in self.numeric or self.counts[index][cell] > 1
+            for index, cell in enumerate(row)
+        )
+
+    def recurs(self, row: Row) -> bool:
+        """Whether a word of this row is found elsewhere in its column."""
+        return any(
+            count[cell] > 1 and not is_gap(cell)
+            for cell, count in zip(row, self.counts, strict=False)
+        )
+
+    def _lone_words(self, row: Row) -> list[str]:
+        pairs = zip(row, self.counts, strict=False)
+        return [loosely(cell) for cell, count in pairs if count[cell] < 2 and not is_gap(cell)]
+
+    def is_known(self, row: Row) -> bool:
+        return not self.known.isdisjoint(self._lone_words(row))
+
+    def merit_as_names(self, row: Row) -> tuple[bool, int]:
+        """Names differ from each other, where group titles and units repeat or leave holes."""
+        names = {cell for cell in row if not is_gap(cell) and cell[0] not in "(["}
+        return self.is_known(row), len(names)
+
+    def has_names_like_data(self, index: int) -> bool:
+        """Spot a header of numbers, or one above columns of words."""
+        row = self.rows[index]
+        if not self.numeric:
+            if self.is_known(row) or not LABEL_NAMES.isdisjoint(self._lone_words(row)):
+                return True
+            categories = [
+                at for at, count in enumerate(self.counts) if 2 * len(count) < count.total()
+            ]
+            lone = sum(self.counts[at][row[at]] < 2 for at in categories if at < len(row))
+            return 2 * lone > len(categories)
+        if any(len(word) > 1 and word in LABEL_NAMES for word in self._lone_words(row)):
+            return True
+        below = self.rows[index + 1 : index + 20]
+        return _counts_columns(row) and bool(below) and not any(map(_counts_columns, below))
+
+
+def _counts_columns(row: Row) -> bool:
+    """Whether a row reads 0, 1, 2 and so on, as pandas names columns, perhaps beside a word."""
+    numbers = [int(cell) for cell in row if cell.isdecimal()]
+    consecutive = all(after == before + 1 for before, after in pairwise(numbers))
+    others = [cell for cell in row if cell and not cell.isdecimal()]
+    bare = len(others) <= 1 and not any(map(is_quantity, others))
+    return bare and len(numbers) >= 3 and numbers[0] <= 1 and consecutive

@@ -1,0 +1,106 @@
+"""Which column is the label, and whether it holds classes at all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.data import cells
+from eigenliquid.model.data.categories import Categories, categories_of
+from eigenliquid.model.data.heading import LABEL_NAMES
+from eigenliquid.model.data.table import Column, Table, listed
+from eigenliquid.model.support.errors import InputError
+
+_FEW = 20  # up to this many distinct whole numbers are always classes
+_GLANCE = 5000  # rows that are enough to rule most columns out
+
+
+def classes_of(column: Column, table: Table) -> Categories:
+    """The classes of a label column, or an error that says why it has none."""
+    if problem := _objection(column):
+        raise InputError(f"{column.quoted} of {table.source} cannot be a label: {problem}.")
+    return categories_of(column, table.classes if column.position in table.labels else ())
+
+
+def choose_labels(table: Table, columns: Sequence[Column]) -> list[Column]:
+    """The label among these columns, if the file leaves no real doubt."""
+    if stated := [column for column in columns if column.position in table.labels]:
+        return stated
+    named = [column for column in columns if cells.loosely(column.name) in LABEL_NAMES]
+    candidates = [column for column in columns if _is_candidate(column)]
+    # A y that is not made of classes is a coordinate.
+    named = [each for each in named if each in candidates or cells.loosely(each.name) != "y"]
+    if len(named) == 1:
+        return named
+    if len(candidates) == 1:
+        return candidates
+    worded = [column for column in candidates if not column.numeric]
+    if worded == list(columns[-1:]) and worded and columns[-2] not in candidates:
+        return worded
+    if not candidates:
+        raise InputError(
+            f"No column of {table.source} looks like a label: each is continuous, constant or an "
+            "id. A label has a few classes. If there is one, name it with --label."
+        )
+    ranked = sorted(candidates, key=lambda each: (each.numeric, each is not columns[-1]))
+    choices = [_with_glimpse(column) for column in ranked[:12]]
+    more = f"; and {len(ranked) - 12:,} more" if len(ranked) > 12 else ""
+    raise InputError(
+        f"The label of {table.source} could be {'; '.join(choices)}{more}. Choose with --label."
+    )
+
+
+def _with_glimpse(column: Column) -> str:
+    return f"{column.quoted} ({listed([repr(name) for name in categories_of(column).names], 4)})"
+
+
+def _is_candidate(column: Column) -> bool:
+    if _objection(column):
+        return False
+    found = categories_of(column)
+    if not column.numeric or column.nominal:
+        return True
+    values = np.unique(column.values[np.isfinite(column.values)])
+    few = len(values) <= 12 or _numbered_in_turn(values)
+    return few and bool((values == values.round()).all()) and found.sizes().mean() >= 2
+
+
+def _numbered_in_turn(values: np.ndarray) -> bool:
+    return values[0] in (0, 1) and len(values) > 0.95 * values[-1]
+
+
+def _objection(column: Column) -> str | None:
+    for part in (column.content[:_GLANCE], column.content):
+        if (count := len(pc.unique(part))) > 4 * limits.MAX_CLASSES:
+            return _too_many(column, f"over {count - 1:,}")
+    found = categories_of(column)
+    count, sizes = len(found.names), found.sizes()
+    if count < 2:
+        what = f"only one class, {found.names[0]!r}" if count else "no values"
+        return f"it has {what}, and a classifier needs at least two classes"
+    if count > limits.MAX_CLASSES:
+        return _too_many(column, f"{count:,}")
+    if not column.numeric or column.nominal:
+        alone = (count > _FEW and sizes.mean() < 2) or (sizes.max() == 1 and count > 4)
+        return f"nearly every row has a value of its own ({count:,} in all)" if alone else None
+    values = np.unique(column.values[np.isfinite(column.values)])
+    if (values != values.round()).any():
+        continuous = count > _FEW / 2 or sizes.mean() < 3
+    elif count > _FEW:
+        ragged = np.mean(sizes <= 2) > 0.1 and not _numbered_in_turn(values)
+        continuous = ragged or sizes.mean() < 2
+    else:
+        continuous = sizes.max() == 1 and count > 4
+    return _continuous(f"{count:,}") if continuous else None
+
+
+def _too_many(column: Column, count: str) -> str:
+    limit = f"the limit is {limits.MAX_CLASSES} classes"
+    return (
+        f"{_continuous(count)} ({limit})" if column.numeric else f"it has {count} values; {limit}"
+    )
+
+
+def _continuous(count: str) -> str:
+    return f"it is continuous, with {count} different numbers. Group them into classes first"

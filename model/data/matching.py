@@ -1,0 +1,183 @@
+"""Finding a model's columns in another file: by name where there are names, else by place."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from eigenliquid.model.data import cells
+from eigenliquid.model.data.categories import MISSING, categories_of
+from eigenliquid.model.data.identifiers import why_identifier
+from eigenliquid.model.data.table import Column, Table, listed
+from eigenliquid.model.data.treatment import Field, Role, Treatment
+from eigenliquid.model.support.errors import InputError
+
+_NEEDED: tuple[Role, ...] = ("feature", "audio")
+_OPTIONAL: tuple[Role, ...] = ("label", "id", "ignored", "group", "unused")
+
+Match = dict[int, Column]  # by the field's position
+
+_log = logging.getLogger(__name__)
+
+
+def match_columns(treatment: Treatment, table: Table) -> Match:
+    """The column of every feature, and of each other field that the file has."""
+    if treatment.kind == "series":
+        return _beside_series(treatment, table)
+    if table.series is not None:
+        raise InputError(f"{table.source} holds series, and the model was not trained on series.")
+    fields = sorted(treatment.fields, key=lambda field: field.position)
+    if [field.name for field in fields] == [column.name for column in table.columns]:
+        if any(field.name for field in fields):
+            return dict(zip((field.position for field in fields), table.columns, strict=True))
+    named = _by_name(fields, table)
+    needed = treatment.with_role(*_NEEDED)
+    absent = [field for field in needed if field.position not in named]
+    if not absent:
+        return named | _unnamed_label(treatment, table, named)
+    if not (treatment.header and table.header):
+        placed = _by_place(treatment, fields, table)
+        if all(placed.get(at, column) is column for at, column in named.items()):
+            if table.header or treatment.header:
+                _log.info(f"The columns of {table.source} are matched by their order.")
+            return placed
+    raise InputError(
+        f"{table.source} lacks {len(absent):,} of the model's {len(needed):,} features: "
+        f"{listed([field.quoted for field in absent])}. "
+        f"It has {listed([column.quoted for column in table.columns])}."
+    )
+
+
+def _by_name(fields: Sequence[Field], table: Table) -> Match:
+    """A column goes to the field that spells its name most nearly."""
+    match: Match = {}
+    for spell in (str, str.casefold, cells.loosely):
+        taken = {column.position for column in match.values()}
+        free: dict[str, list[Column]] = {}
+        for column in table.columns:
+            if column.name and column.position not in taken:
+                free.setdefault(spell(column.name), []).append(column)
+        wanted = [field for field in fields if field.name and field.position not in match]
+        spelled = [spell(field.name) for field in wanted]
+        for field, name in zip(wanted, spelled, strict=True):
+            if len(found := free.get(name, [])) > 1 and field.role in _NEEDED:
+                raise InputError(
+                    f"{len(found)} columns of {table.source} are named {field.name!r}. Rename them."
+                )
+            if found and spelled.count(name) == 1:
+                match[field.position] = found[0]
+    return match
+
+
+def _unnamed_label(treatment: Treatment, table: Table, named: Match) -> Match:
+    """A sole label that goes by another name here, known by its classes."""
+    labels = treatment.with_role("label")
+    if treatment.header or len(labels) > 1 or labels[0].position in named:
+        return {}
+    rest = [column for column in table.columns if column not in named.values()]
+    found = [column for column in rest if _holds_classes(column, labels[0])]
+    return {labels[0].position: found[0]} if len(found) == 1 else {}
+
+
+def _by_place(treatment: Treatment, fields: Sequence[Field], table: Table) -> Match:
+    """Try the training file's layout, less its label, ids and so on. The values settle a tie."""
+    log = treatment.kind == "log"
+    unnumbered = [
+        each for each in table.columns if each.position or not why_identifier(each, table, log=log)
+    ]
+    for columns in (table.columns, unnumbered):
+        layouts = [each for each in _layouts(fields) if len(each) == len(columns)]
+        scored = [(_evidence(each, columns, table, log), each) for each in layouts]
+        if scored := [(score, layout) for score, layout in scored if score is not None]:
+            best = max(score or 0 for score, _ in scored)
+            matches = [
+                dict(zip((field.position for field in layout), columns, strict=True))
+                for score, layout in scored
+                if score == best
+            ]
+            needed = [field.position for field in treatment.with_role(*_NEEDED)]
+            if len({tuple(match[at] for at in needed) for match in matches}) > 1:
+                raise InputError(
+                    f"The {len(columns)} columns of {table.source} fit the model in more than one "
+                    "way. Give them names, or give just the features."
+                )
+            return matches[0]
+    raise InputError(
+        f"The {len(table.columns):,} columns of {table.source} do not match the model, which reads "
+        f"{len(treatment.with_role(*_NEEDED)):,} features, from a file of {treatment.width:,} columns."
+    )
+
+
+def _layouts(fields: Sequence[Field]) -> Iterator[Sequence[Field]]:
+    roles = [role for role in _OPTIONAL if any(field.role == role for field in fields)]
+    for count in range(len(roles) + 1):
+        for dropped in combinations(roles, count):
+            layout = [field for field in fields if field.role not in dropped]
+            yield layout
+            labels = [field for field in layout if field.role == "label"]
+            rest = [field for field in layout if field.role != "label"]
+            if labels:
+                yield from ([*rest, *labels], [*labels, *rest])
+
+
+def _evidence(
+    layout: Sequence[Field], columns: Sequence[Column], table: Table, log: bool
+) -> float | None:
+    """How well the values bear a layout out, or None if they rule it out."""
+    in_order = [field.position for field in layout] == sorted(field.position for field in layout)
+    score = 0.5 * in_order
+    for field, column in zip(layout, columns, strict=True):
+        if field.role == "label":
+            if _holds_classes(column, field):
+                score += 1
+            elif column.numeric and not _could_be_labels(column, field):
+                return None
+        elif field.role == "id":
+            score += 1 if why_identifier(column, table, log=log) else -1
+        elif field.role == "feature" and not field.levels:
+            score -= 4 * (2 * len(column.word_rows) > len(table))
+    return score
+
+
+def _holds_classes(column: Column, field: Field) -> bool:
+    codes = categories_of(column, field.levels).codes
+    return 2 * np.sum(codes >= len(field.levels)) <= np.sum(codes != MISSING)
+
+
+def _could_be_labels(column: Column, field: Field) -> bool:
+    """Whether numbers may be the classes under other names, or stand in for unknown ones."""
+    values = np.unique(column.values[np.isfinite(column.values)])
+    return (
+        len(values) <= len(field.levels) < len(column.values) and (values == values.round()).all()
+    )
+
+
+def _beside_series(treatment: Treatment, table: Table) -> Match:
+    """The columns that are not frames. They lie at either end of a row, if they are there."""
+    match = _by_name(treatment.fields, table)
+    labels = treatment.with_role("label")
+    if table.series is not None and len(labels) == len(table.labels) == 1:
+        return match | {labels[0].position: table.columns[table.labels[0]]}
+    if (table.header and treatment.header) or not table.columns:
+        unnamed = [field for field in treatment.fields if not field.name and field.position == 0]
+        return match | {0: table.columns[0] for _ in unnamed if not table.columns[0].name}
+    width = len(table.columns)
+    for field in sorted(treatment.fields, key=lambda field: field.position):
+        from_end = width - (treatment.width - field.position)
+        first = [field.position] if 2 * field.position < treatment.width else [from_end]
+        places = first + ([0, width - 1] if field.role == "label" else [])
+        for column in (table.columns[at] for at in places if 0 <= at < width):
+            if field.position not in match and column not in match.values():
+                if _plays(column, field, table, same_width=width == treatment.width > 1):
+                    match[field.position] = column
+    return match
+
+
+def _plays(column: Column, field: Field, table: Table, *, same_width: bool) -> bool:
+    if field.role != "label":
+        return same_width or not column.numeric or bool(why_identifier(column, table))
+    if column.numeric and not np.isfinite(column.values).any():
+        return same_width
+    whole = np.array_equal(column.values, column.values.round(), equal_nan=True)
+    return not column.numeric or _holds_classes(column, field) or (same_width and whole)

@@ -1,0 +1,79 @@
+"""`eigenliquid train`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.scripts.data_options import data_options
+from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.training_options import seed_option, training_options
+
+# A model that gains a task has settled all of these.
+_SETTLED = (
+    *("bits", "lattice", "steps", "plasticity", "layout", "looks", "bins", "max_frames"),
+    *("input_gain", "unlabelled", "keep", "bands"),
+)
+
+_log = logging.getLogger(__name__)
+
+
+@click.command("train")
+@click.argument("data")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    required=True,
+    metavar="MODEL",
+    help="The model file to write, such as model.npz.",
+)
+@click.option(
+    "--add-to",
+    type=click.Path(path_type=Path),
+    metavar="MODEL",
+    help="Add the --label tasks to this model's liquid. Its own tasks' results do not change.",
+)
+@data_options
+@training_options()
+@seed_option
+@json_option
+def command(
+    data: str,
+    output: Path,
+    add_to: Path | None,
+    reading: DataOptions,
+    recipe: Recipe,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Train a model on DATA, a file or one of iris, wdbc, wine and digits.
+
+    The accuracy is that of the integer model, and so the chip's, on samples held out from training.
+    """
+    for source in filter(None, (data, reading.test, reading.unlabelled)):
+        if output.exists() and Path(source).exists() and output.samefile(source):
+            raise InputError(f"-o {output} would overwrite the data. Choose another name.")
+    given = click.get_current_context().get_parameter_source
+    for name in _SETTLED:
+        if add_to and given(name) != click.core.ParameterSource.DEFAULT:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} cannot be given with --add-to: the model has settled it.")
+
+    from eigenliquid.model.data.dataset import load_dataset, load_for_new_tasks
+    from eigenliquid.model.model_file import load_model, save_model
+
+    base = load_model(add_to) if add_to else None
+    dataset = (
+        load_for_new_tasks(data, reading, base.treatment) if base else load_dataset(data, reading)
+    )
+
+    from eigenliquid.model.workflow import train  # only now, so that a bad file is refused quickly
+
+    model, report = train(dataset, recipe, seed, base)
+    save_model(model, output)
+    _log.info(f"Wrote {output}.")
+    show(report.fields(), report.text(), as_json)

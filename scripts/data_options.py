@@ -1,0 +1,110 @@
+"""The options that say how to read DATA."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from eigenliquid.model.data.options import DataOptions, Dialect
+
+Command = Callable[..., Any]
+
+_DIALECT = (
+    click.option(
+        "--encoding", metavar="NAME", help="Of a text file, such as cp1250. Default: detected."
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        metavar="MARK",
+        help="The decimal mark, . or , where 1,234 leaves doubt.",
+    ),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row holds names. Default: detected.",
+    ),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="TEXT",
+        help="Another spelling of a missing value, such as -999.",
+    ),
+)
+_COLUMNS = (
+    click.option(
+        "--label",
+        "labels",
+        multiple=True,
+        metavar="COL",
+        help="The column of classes, by name or by number from 1. Repeat it for several tasks.",
+    ),
+    click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out."),
+    click.option(
+        "--keep", multiple=True, metavar="COL", help="Train on a column that looks like an id."
+    ),
+    click.option(
+        "--test", metavar="FILE", help="Measure accuracy on this file, and train on all of DATA."
+    ),
+    click.option(
+        "--holdout",
+        type=float,
+        default=DataOptions.holdout,
+        show_default=True,
+        metavar="SHARE",
+        help="How much of DATA to hold out when there is no --test.",
+    ),
+    click.option(
+        "--group",
+        metavar="COL",
+        help="Keep each group, such as a person, on one side of the split.",
+    ),
+    click.option("--series", is_flag=True, help="Each row is one time series."),
+    click.option(
+        "--window", type=int, metavar="N", help="DATA is a log: cut it into windows of N rows."
+    ),
+    click.option(
+        "--hop",
+        type=int,
+        metavar="N",
+        help="Rows from one window to the next. Default: half a window.",
+    ),
+    click.option("--audio", metavar="COL", help="The column of WAV paths, relative to DATA."),
+    click.option(
+        "--bands",
+        type=int,
+        default=DataOptions.bands,
+        show_default=True,
+        metavar="N",
+        help="Log-mel bands for --audio.",
+    ),
+    click.option(
+        "--unlabelled", metavar="FILE", help="More data like DATA, for --plasticity alone."
+    ),
+)
+
+
+def _gathered(command: Command, name: str, record: Any, options: tuple[Command, ...]) -> Command:
+    """Add options whose values reach the command as one record."""
+
+    @functools.wraps(command)
+    def with_record(*arguments: Any, **given: Any) -> Any:
+        values = {field.name: given.pop(field.name) for field in fields(record)}
+        return command(*arguments, **given, **{name: record(**values)})
+
+    decorated: Command = with_record
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated
+
+
+def dialect_options(command: Command) -> Command:
+    """For commands that read DATA as a model does. They get `dialect`, a `Dialect`."""
+    return _gathered(command, "dialect", Dialect, _DIALECT)
+
+
+def data_options(command: Command) -> Command:
+    """For commands that train. They get `reading`, a `DataOptions` with its dialect."""
+    return dialect_options(_gathered(command, "reading", DataOptions, _COLUMNS))
