@@ -67,6 +67,7 @@ class Core(wiring.Component):
         wiring.connect(m, wiring.flipped(self.write), memories.write)
         wiring.connect(m, wiring.flipped(self.frames), framer.words)
         wiring.connect(m, framer.frames, scaler.raw)
+        wiring.connect(m, scaler.offset, memories.input_offset)
         wiring.connect(m, scaler.scaled, sequencer.frames)
         wiring.connect(m, readout.results, wiring.flipped(self.results))
         for inner, outer in zip(liquid.probes, self.probes, strict=True):

@@ -47,7 +47,11 @@ class Schedule:
 
     @property
     def neuron(self) -> int:
-        return self.synapse + Synapse.LATENCY
+        return self.synapse + Synapse.LATENCY - Neuron.SYNAPSE_AT
+
+    @property
+    def firing(self) -> int:
+        return self.end - 1
 
     @property
     def end(self) -> int:
@@ -59,8 +63,8 @@ class Schedule:
         geometry = self.geometry
         state_loop = Neuron.LATENCY + 2
         rows_spare = (formats.DELAY - 1) * geometry.capacity.rows - REACH
-        lattice_loop = self.end + 1 - (rows_spare - 1) * geometry.row_slots
-        input_loop = ceil_div(geometry.slots + self.end - 1, formats.DELAY)
+        lattice_loop = self.firing + 1 - (rows_spare - 1) * geometry.row_slots
+        input_loop = ceil_div(geometry.slots + self.firing - 1, formats.DELAY)
         return max(geometry.slots, state_loop, lattice_loop, input_loop, PLANNING_CLOCKS)
 
 
@@ -73,9 +77,7 @@ class Liquid(wiring.Component):
     def __init__(self, geometry: Geometry, memories: Memories) -> None:
         capacity = geometry.capacity
         self._geometry, self._at = geometry, Schedule(geometry)
-        self._read = {
-            n: memories.reader(n) for n in (*_STATES, "links", "gains", "biases", "codes")
-        }
+        self._read = {n: memories.reader(n) for n in (*_STATES, "links", "gains", "offsets")}
         self._write = {name: memories.writer(name) for name in (*_STATES, "counts")}
         self._torus, self._layer = TorusRouter(geometry, memories), InputRouter(geometry)
         super().__init__(
@@ -94,7 +96,8 @@ class Liquid(wiring.Component):
         self._address_reads(m, tokens)
         self._address_writes(m, tokens)
         for router in (self._torus, self._layer):
-            m.d.comb += [router.listening.eq(self.token), router.speaking.eq(tokens[-1])]
+            m.d.comb += router.listening.eq(self.token)
+            m.d.comb += router.speaking.eq(tokens[self._at.firing])
         for lane in range(self._geometry.capacity.lanes):
             self._add_lane(m, lane, tokens)
         self._name_probes(m, tokens[-1])
@@ -117,25 +120,23 @@ class Liquid(wiring.Component):
             m.d.comb += self._read[name].addr.eq(stage(m, row, f"{name}_row"))
 
         address("gains", at.synapse)
-        address("synapses", at.synapse, "first")
-        address("biases", at.neuron - 1)
+        address("synapses", at.synapse + Synapse.EVENTS_AT, "first")
         address("potentials", at.neuron, "first")
         address("recoveries", at.neuron + Neuron.RECOVERY_AT, "first")
-        address("tallies", at.end - 1, "fresh")
+        address("tallies", at.firing, "fresh")
 
         # Input neurons have no row of links. Their gain is zero, so any row will do.
         token = tokens[ROUTING_LATENCY - 2]
         row = stage(m, Mux(token.lattice, token.slot, 0), "links_row")
         m.d.comb += self._read["links"].addr.eq(row)
 
-        token, after = tokens[at.neuron - 3], tokens[at.neuron - 2]
-        group = Signal(range(geometry.input_slots), reset_less=True)
-        m.d.sync += group.eq(Mux(token.layer & after.layer, group + 1, 0))
-        m.d.comb += self._read["codes"].addr.eq(Cat(after.bank, group))
+        token = tokens[at.neuron + Neuron.RECOVERY_AT - 2]
+        row = token.slot + Mux(token.layer & token.bank, geometry.input_slots, 0)
+        m.d.comb += self._read["offsets"].addr.eq(stage(m, row, "offsets_row"))
 
     def _address_writes(self, m: Module, tokens: list[data.View]) -> None:
         for name in _STATES:
-            clock = self._at.neuron if name == "synapses" else self._at.end
+            clock = self._at.synapse + Synapse.LATENCY if name == "synapses" else self._at.end
             before, port = tokens[clock - 1], self._write[name]
             valid = Signal(name=f"{name}_valid")
             m.d.sync += valid.eq(before.lattice | before.layer)
@@ -166,12 +167,6 @@ class Liquid(wiring.Component):
 
         read = {name: share(port.data) for name, port in self._read.items()}
         write = {name: share(port.data) for name, port in self._write.items()}
-        offset = Mux(
-            tokens[self._at.neuron - 1].layer,
-            (formats.INPUT_BIAS << formats.BIAS_SHIFT)
-            + read["codes"].shift_left(formats.CODE_SHIFT),
-            read["biases"].as_signed().shift_left(formats.BIAS_SHIFT),
-        )
         probe = self.probes[lane]
         m.d.comb += [
             events.links.eq(read["links"]),
@@ -181,17 +176,18 @@ class Liquid(wiring.Component):
             Cat(synapse.gain, synapse.decay).eq(read["gains"]),
             synapse.synapse.eq(read["synapses"]),
             neuron.synapse.eq(synapse.next_synapse),
-            neuron.offset.eq(stage(m, offset, f"offset_{lane}")),
+            neuron.offset.eq(read["offsets"]),
             neuron.potential.eq(read["potentials"]),
             neuron.recovery.eq(read["recoveries"]),
             write["synapses"].eq(synapse.next_synapse),
             write["potentials"].eq(neuron.next_potential),
             write["recoveries"].eq(neuron.next_recovery),
             write["tallies"].eq(stage(m, read["tallies"] + neuron.firing, f"tally_{lane}")),
-            self._torus.spikes[lane].eq(neuron.spike),
-            self._layer.spikes[lane].eq(neuron.spike),
+            self._torus.spikes[lane].eq(neuron.firing),
+            self._layer.spikes[lane].eq(neuron.firing),
         ]
-        late = delayed(m, synapse.next_synapse, f"probed_{lane}", Neuron.LATENCY)[-1]
+        wait = Neuron.LATENCY - Neuron.SYNAPSE_AT
+        late = delayed(m, synapse.next_synapse, f"probed_{lane}", wait)[-1]
         with m.If(tokens[-1].lattice | tokens[-1].layer):
             m.d.sync += [
                 probe.synapse.eq(late),

@@ -6,7 +6,10 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 
 
 def stage(m: Module, value: Value, name: str, *, when: Value | None = None) -> Signal:
-    """`value` one clock later. With no reset, so that a DSP or an adder can absorb the register."""
+    """`value` one clock later. With no reset, so that a DSP or an adder can absorb the register.
+
+    Call it outside any `If` or `State`, which would become the register's enable.
+    """
     register = Signal(value.shape(), name=name, reset_less=True)
     if when is None:
         m.d.sync += register.eq(value)
@@ -23,6 +26,17 @@ def delayed(m: Module, value: Value, name: str, clocks: int, *, reset: bool = Fa
         taps.append(Signal(value.shape(), name=f"{name}_{clock}", reset_less=not reset))
         m.d.sync += taps[-1].eq(taps[-2])
     return taps
+
+
+def multiplied(m: Module, left: Value, right: Value, name: str) -> Value:
+    """The product of two registers, two clocks later.
+
+    An iCE40's DSP absorbs both stages: one after its partial products and one at its output. The
+    second has an enable, low only at power-up, because without one Yosys 0.71 maps it to another
+    register of the DSP and then takes the product for zero.
+    """
+    awake = stage(m, Const(1), f"{name}_awake")
+    return stage(m, stage(m, left * right, f"{name}_parts"), name, when=awake)
 
 
 def choose(m: Module, values: Sequence[Value], index: Value, name: str) -> Value:

@@ -1,21 +1,21 @@
-"""Turns a frame's raw words into the input layer's codes."""
+"""Turns a frame's raw words into the input layer's drive."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.framer import frame_layout
-from eigenliquid.hw.memories import Memories
-from eigenliquid.hw.pipeline import delayed, fits, saturate, stage
+from eigenliquid.hw.memories import Memories, offset_signature
+from eigenliquid.hw.pipeline import delayed, fits, multiplied, saturate, stage
 from eigenliquid.hw.sequencer import sample_layout
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
 from eigenliquid.model.contract.memory_map import SCALER_WORDS
 
 # Clocks from the address of an input's first word in the table to each of its words and results.
-_CHANNEL, _LAG, _CENTRE, _SCALE, _CODE = 1, 2, 3, 4, 9
+_CHANNEL, _LAG, _CENTRE, _SCALE, _CODE = 1, 2, 3, 4, 10
 
 
 def scaler_latency(inputs: int) -> int:
@@ -26,19 +26,19 @@ def scaler_latency(inputs: int) -> int:
 class Scaler(wiring.Component):
     """One input every four clocks, as its four words leave the table, with one multiplier.
 
-    Frames fill the two halves of the code store in turn. A frame stays on `raw` until it has been
-    taken from `scaled`. The next one's first code then comes later than the lanes' last read of
-    the half that it goes to.
+    Each code becomes its input neuron's offset. Frames fill two banks of rows in turn. A frame
+    stays on `raw` until it has been taken from `scaled`. The next one's first offset then comes
+    later than the lanes' last read of the row that it goes to.
     """
 
     def __init__(self, geometry: Geometry, memories: Memories) -> None:
         self._geometry = geometry
         self._table, self._ring = memories.reader("scaler"), memories.reader("history")
-        self._codes = memories.writer("codes")
         super().__init__(
             {
                 "raw": In(stream.Signature(frame_layout(geometry))),
                 "scaled": Out(stream.Signature(sample_layout(geometry))),
+                "offset": Out(offset_signature(geometry.capacity)),
             }
         )
 
@@ -85,7 +85,7 @@ class Scaler(wiring.Component):
     def _encode(self, m: Module, value: Value, at: list[Value]) -> Value:
         scale = stage(m, self._table.data.as_signed(), "scale", when=at[_SCALE])
         limited = stage(m, saturate(value, formats.RAW_BITS), "limited")
-        scaled = stage(m, limited * scale, "product").shift_right(formats.SCALE_SHIFT)
+        scaled = multiplied(m, limited, scale, "product").shift_right(formats.SCALE_SHIFT)
 
         # Adding CODE_MIDDLE to a signed byte only flips its top bit.
         inside = stage(m, fits(scaled, formats.CODE_BITS), "inside")
@@ -94,14 +94,15 @@ class Scaler(wiring.Component):
         return stage(m, Mux(inside, unclipped, limit), "code")
 
     def _store(self, m: Module, code: Value, valid: Value, bank: Value, started: Value) -> None:
-        lanes = self._geometry.capacity.lanes
-        lane, group = Signal(lanes, init=1), Signal(range(self._geometry.input_slots))
+        geometry, offset = self._geometry, self.offset
+        lane = Signal(geometry.capacity.lanes, init=1)
         with m.If(~started):
-            m.d.sync += [lane.eq(1), group.eq(0)]
+            first_row = Mux(bank, geometry.slots, geometry.lattice_slots)
+            m.d.sync += [lane.eq(1), offset.row.eq(first_row)]
         with m.Elif(valid):
-            m.d.sync += [lane.eq(lane.rotate_left(1)), group.eq(group + lane[-1])]
+            m.d.sync += [lane.eq(lane.rotate_left(1)), offset.row.eq(offset.row + lane[-1])]
+        bias = formats.INPUT_BIAS << formats.BIAS_SHIFT
         m.d.comb += [
-            self._codes.addr.eq(Cat(bank, group)),
-            self._codes.data.eq(code.replicate(lanes)),
-            self._codes.en.eq(Mux(valid, lane, 0)),
+            offset.data.eq(bias + code.shift_left(formats.CODE_SHIFT)),
+            offset.lanes.eq(Mux(valid, lane, 0)),
         ]

@@ -36,7 +36,7 @@ def token_layout(geometry: Geometry) -> data.StructLayout:
             "first": 1,  # step of a sample: all state reads as zero
             "fresh": 1,  # step of a sample or a time bin: the tallies read as zero
             "dump": 1,  # step of a part: the tallies are copied to the counts
-            "bank": 1,  # the half of the code store that holds this frame
+            "bank": 1,  # the rows of `offsets` that hold this frame
             "slot": range(geometry.slots),
         }
     )

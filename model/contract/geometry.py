@@ -77,7 +77,8 @@ class Geometry:
         """A few, or as many more as let the readout finish before the next counts are due."""
         capacity = self.capacity
         most = min(capacity.classes, _MOST_MACS_PER_TASK)
-        macs = min(most, 4, max(8 // capacity.tasks, 1))
+        # Time bins multiply the weights, and so the RAM that idle MACs waste in the last pass.
+        macs = min(most, 4 if capacity.bins == 1 else 2, max(8 // capacity.tasks, 1))
         between_counts = self.slots * capacity.steps // self.parts
         while macs < most and 5 * self._readout_rows(macs) > 4 * between_counts:
             macs += 1

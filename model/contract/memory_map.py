@@ -19,6 +19,9 @@ from eigenliquid.model.support.errors import InputError
 
 ADDRESS_BITS = 24
 WORD_BITS = 16
+OFFSET_BITS = formats.BIAS_BITS + formats.BIAS_SHIFT  # a word, so that a lane is one slice
+# Stored with its sign bit: Yosys keeps a register that has a constant bit out of the DSP.
+SIGNED_GAIN_BITS = formats.GAIN_BITS + 1
 DECAY_BITS = 2  # an index into formats.DECAY_SHIFTS
 SCALER_WORDS = 4  # per input: channel, lag in words, centre, scale
 _MOST_TASKS_IN_REGISTERS = 2
@@ -88,8 +91,8 @@ def shapes(capacity: Capacity) -> dict[str, MemoryShape]:
         "settings": learned(sum(setting_widths(capacity).values()), 1, block=False),
         "scaler": learned(formats.RAW_BITS, SCALER_WORDS * capacity.inputs),
         "links": learned(lanes * links, geometry.lattice_slots),
-        "gains": learned(lanes * (formats.GAIN_BITS + DECAY_BITS), geometry.slots),
-        "biases": learned(lanes * formats.BIAS_BITS, geometry.slots),
+        "gains": learned(lanes * (SIGNED_GAIN_BITS + DECAY_BITS), geometry.slots),
+        "offsets": learned(lanes * OFFSET_BITS, geometry.slots + geometry.input_slots),
         "readout": learned(geometry.macs, geometry.readout_rows),
         "tasks": learned(
             sum(task_widths(capacity).values()),
@@ -97,9 +100,6 @@ def shapes(capacity: Capacity) -> dict[str, MemoryShape]:
             block=capacity.tasks > _MOST_TASKS_IN_REGISTERS,
         ),
         "history": MemoryShape(formats.RAW_BITS, 1 << geometry.history_bits),
-        "codes": MemoryShape(
-            lanes * formats.CODE_BITS, 2 * geometry.input_slots, slice_bits=formats.CODE_BITS
-        ),
         "synapses": MemoryShape(lanes * formats.SYNAPSE_BITS, states),
         "potentials": MemoryShape(lanes * formats.POTENTIAL_BITS, states),
         "recoveries": MemoryShape(lanes * formats.RECOVERY_BITS, states),
@@ -157,6 +157,7 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
     slice_addresses(capacity)  # refuses a size that could not be loaded, before it is laid out
     network, scaler = design.network, design.scaler
     decay = network.decay - formats.DECAY_SHIFTS[0]
+    offsets = network.bias.astype(np.int64) << formats.BIAS_SHIFT
     inputs = _padded(network.input_weights, network.neurons, capacity.inputs)
     # No lag reaches past a sample's first frame, but one that is cut short must stay above 0.
     reach = np.minimum(scaler.lag.astype(np.int64), design.timing.max_frames - 1)
@@ -178,9 +179,9 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
             _bits(inputs, formats.INPUT_WEIGHT_BITS),
         ),
         "gains": _by_slot(
-            capacity, _bits(network.gain, formats.GAIN_BITS), _bits(decay, DECAY_BITS)
+            capacity, _bits(network.gain, SIGNED_GAIN_BITS), _bits(decay, DECAY_BITS)
         ),
-        "biases": _by_slot(capacity, _bits(network.bias, formats.BIAS_BITS)),
+        "offsets": _by_slot(capacity, _bits(offsets, OFFSET_BITS)),
         "readout": _readout(design, capacity),
         "tasks": _fields(task_fields, task_widths(capacity)),
     }
