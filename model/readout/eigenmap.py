@@ -35,8 +35,13 @@ class Eigenmap:
 
     @property
     def embedding(self) -> Floats:
-        """The paper's F at its largest. A graph with no edges has only its components to offer."""
-        return self.basis[:, self.components :] if self.eigenvalues.any() else self.basis
+        """The paper's F at its largest. A graph with no edges has only its components to offer.
+
+        The paper leaves the columns' scale open. Under Eq. 14, unit length loses far less than
+        f'Df = 1, which lets the neurons of least degree take up the whole range.
+        """
+        columns = self.basis[:, self.components :] if self.eigenvalues.any() else self.basis
+        return columns / np.linalg.norm(columns, axis=0)
 
 
 def euclidean_distances(gram: Floats) -> Floats:

@@ -1,9 +1,10 @@
 """Independent jobs on this machine's cores or on a Dask cluster, with the same results."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import length_hint
 from typing import Any, TypeVar
 
 import joblib
@@ -27,13 +28,18 @@ class Workers:
 
 def run_all(
     function: Callable[..., _Result],
-    jobs: Sequence[tuple[Any, ...]],
+    jobs: Iterable[tuple[Any, ...]],
     title: str,
     workers: Workers,
+    count: int = 0,
 ) -> list[_Result]:
-    """`function(*job)` for each job, in order, under one progress bar."""
-    with _backend(workers, len(jobs)):
-        bar = progress(None, title, len(jobs))
+    """`function(*job)` for each job, in order, under one progress bar.
+
+    A generator of `count` jobs is drawn on only as workers come free, which bounds memory.
+    """
+    count = length_hint(jobs, count)
+    with _backend(workers, count):
+        bar = progress(None, title, count)
         calls = (joblib.delayed(_run_alone)(function, *job) for job in jobs)
         results = []
         with bar:

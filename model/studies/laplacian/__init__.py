@@ -109,15 +109,13 @@ def _table_one(runs: Runs) -> Exhibit:
     columns = {
         "reduction_off": off.condition,
         "reduction_on": on.condition,
-        "reduction_on_orthonormal": on.orthonormal,
         "dimension": on.dimension,
     }
     return Exhibit(
         name="table-1-condition-numbers",
         title="Table 1: condition numbers",
         caption="The largest singular value over the smallest, of Z and of Z F at the 35th "
-        "percentile, leaving out silent neurons. F's columns are scaled to f'Df = 1, or made "
-        "orthonormal.",
+        "percentile, leaving out silent neurons. F's columns have unit length.",
         table=pd.DataFrame(columns).sort_index().reset_index(),
     )
 
@@ -151,8 +149,8 @@ def _beyond(runs: Runs) -> Iterator[Exhibit]:
     yield Exhibit(
         name="percentiles",
         title="The percentile, and cross-correlation as the similarity",
-        caption="Test accuracy and the Hannan-Quinn dimension. The paper proposes cross-correlation "
-        "as its next step; here it is taken at lag zero.",
+        caption="Test accuracy and the Hannan-Quinn dimension. The paper's proposed next step, "
+        "cross-correlation, is taken at lag zero.",
         table=percentiles,
         plot=figures.percentiles(percentiles),
     )

@@ -42,9 +42,7 @@ def mean_dimension(conditions: pd.DataFrame) -> Claim:
         claim="At the 35th percentile the mean reduced dimension is 52 on Iris and 45 on WDBC.",
         result=_listed(f"{data} {found[data]:.1f}" for data in _DIMENSIONS),
         rule="Within 10% of the paper's, on each data set.",
-        verdict=Verdict.of(
-            abs(found[data] / size - 1) <= 0.1 for data, size in _DIMENSIONS.items()
-        ),
+        verdict=Verdict.of((found / pd.Series(_DIMENSIONS) - 1).abs() <= 0.1),
     )
 
 
@@ -59,22 +57,19 @@ def full_dimension(percentiles: pd.DataFrame) -> Claim:
             f"out of {row.largest_dimension:.1f}"
             for data, row in means.iterrows()
         ),
-        rule=f"So in at least half of the simulations at the {HIGH_PERCENTILE}th, on each data set.",
+        rule=f"In at least half of the simulations at the {HIGH_PERCENTILE}th, on each data set.",
         verdict=Verdict.of(share >= 0.5),
     )
 
 
 def conditioning(conditions: pd.DataFrame) -> Claim:
-    medians = conditions.groupby(["data", "reduction"])[["condition", "orthonormal"]].median()
+    medians = conditions.groupby(["data", "reduction"]).condition.median()
     checks, results = [], []
     for data in conditions.data.unique():
-        found = medians.condition[data]
+        found = medians[data]
         checks.append(found[WITH] <= found[WITHOUT] / 2)
         checks.append(all(0.5 <= found[key] / size <= 2 for key, size in _CONDITIONS.items()))
-        results.append(
-            f"{data} {found[WITHOUT]:,.0f} without and {found[WITH]:,.0f} with "
-            f"({medians.orthonormal[data, WITH]:,.0f} if F is made orthonormal)"
-        )
+        results.append(f"{data} {found[WITHOUT]:,.0f} without and {found[WITH]:,.0f} with")
     return Claim(
         claim="Reduction lowers the states' condition number from about 1.2e4 to about 3e3.",
         result="Medians: " + _listed(results),

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.model_selection import train_test_split
 
 from eigenliquid.model.contract.design import Floats, Integers
-from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.data.dataset import Split, load_dataset
+from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.readout import paper
 from eigenliquid.model.readout.eigenmap import SIMILARITIES
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.studies.noise import accuracy_under_noise
-from eigenliquid.model.studies.trial import FLOAT, WIDTHS, Split, Trial
+from eigenliquid.model.studies.trial import FLOAT, WIDTHS, Trial, share_right
 from eigenliquid.model.training.readouts import choose_basis, fit_readouts
 from eigenliquid.model.training.recipe import Recipe
 
-DATA_SETS = {"Iris": load_iris, "WDBC": load_breast_cancer}
+DATA_SETS = ("Iris", "WDBC")
 PAPER = Recipe(preset="paper")
 HIGH_PERCENTILE = 90
 PERCENTILES = (5, 10, 15, 20, 25, 30, 35, 40, 50, 60, 70, 80, HIGH_PERCENTILE)
@@ -38,7 +37,7 @@ _RECIPES = {
 class Runs:
     """Each table has the columns `data` and `seed`."""
 
-    conditions: pd.DataFrame  # reduction, dimension, condition, orthonormal
+    conditions: pd.DataFrame  # reduction, dimension, condition
     noise: pd.DataFrame  # reduction, part, noise, phi, accuracy
     bits: pd.DataFrame  # reduction, part, bits, accuracy
     percentiles: pd.DataFrame  # similarity, percentile, accuracy, dimension, largest_dimension
@@ -53,16 +52,7 @@ class Runs:
 
 def split_of(data: str, seed: int) -> Split:
     """The paper's 80% for learning, stratified."""
-    features, labels = DATA_SETS[data](return_X_y=True)
-    train, test, train_labels, test_labels = train_test_split(
-        features, pd.DataFrame({data: labels}), test_size=0.2, stratify=labels, random_state=seed
-    )
-    return Split(
-        train=Samples.of_rows(train),
-        train_labels=train_labels,
-        test=Samples.of_rows(test),
-        test_labels=test_labels,
-    )
+    return load_dataset(data.lower(), DataOptions()).split(seed)
 
 
 def simulate(data: str, seed: int) -> Runs:
@@ -75,29 +65,20 @@ def simulate(data: str, seed: int) -> Runs:
     conditions, noise, bits = [], [], []
     for reduction, basis in bases.items():
         (readout,) = fit_readouts(trial.states, basis, trial.recipe)
-        conditions.append({"reduction": reduction} | _conditioning(gram, basis))
+        condition = paper.condition_number(basis.T @ gram @ basis)
+        conditions.append((reduction, basis.shape[1], condition))
         for part, rates, answers in _parts(trial):
             keys = {"reduction": reduction, "part": part}
             noise.append(accuracy_under_noise(readout, rates, answers, seed).assign(**keys))
             bits.append(_by_width(readout, rates, answers).assign(**keys))
     tables = {
-        "conditions": pd.DataFrame(conditions),
+        "conditions": pd.DataFrame(conditions, columns=["reduction", "dimension", "condition"]),
         "noise": pd.concat(noise),
         "bits": pd.concat(bits),
         "percentiles": pd.DataFrame(_by_percentile(trial)),
         "chip": pd.DataFrame(_on_chip(trials)),
     }
     return Runs(**{name: table.assign(data=data, seed=seed) for name, table in tables.items()})
-
-
-def _conditioning(gram: Floats, basis: Floats) -> dict[str, Any]:
-    """The paper does not say how F's columns are scaled, so an orthonormal F is measured too."""
-    orthonormal = np.linalg.qr(basis).Q
-    return {
-        "dimension": basis.shape[1],
-        "condition": paper.condition_number(basis.T @ gram @ basis),
-        "orthonormal": paper.condition_number(orthonormal.T @ gram @ orthonormal),
-    }
 
 
 def _parts(trial: Trial) -> Iterator[tuple[str, Floats, Integers | Floats]]:
@@ -141,6 +122,6 @@ def _on_chip(trials: dict[str, Trial]) -> Iterator[dict[str, Any]]:
         trial, readouts = trials[recipe.preset], fits[recipe.preset]
         for bits in WIDTHS:
             design, decisions = trial.on_chip(readouts, replace(recipe.resolved(), bits=bits))
-            (accuracy,) = trial.accuracies(decisions.classes)
+            (accuracy,) = share_right(decisions.classes, trial.answers)
             yield {"recipe": name, "bits": bits, "accuracy": accuracy, "rom_bits": design.rom_bits}
         yield {"recipe": name, "bits": FLOAT, "accuracy": trial.unrounded(readouts)[0]}

@@ -1,0 +1,146 @@
+"""A sweep's jobs. Each simulates one liquid once, and returns small tables."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Floats
+from eigenliquid.model.contract.samples import Decisions
+from eigenliquid.model.data.dataset import Split
+from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.studies.noise import accuracy_under_noise
+from eigenliquid.model.studies.sweep.controls import measure_controls
+from eigenliquid.model.studies.trial import FLOAT, Trial, share_right
+from eigenliquid.model.training.readouts import choose_basis, fit_readouts
+from eigenliquid.model.training.recipe import Recipe
+
+LAPLACIAN, UNREDUCED, PCA = BASES = ("Laplacian", "no reduction", "PCA")
+ROUNDINGS = {"error-feedback": "error-feedback", "paper": "plain"}  # by the recipe's quantiser
+
+_NOISE_SAMPLES = 2000
+_RASTER_CLASSES = 3
+_RASTER_STEPS = 1024
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Measured:
+    """What one seed gave."""
+
+    widths: pd.DataFrame  # task, basis, rounding, bits, accuracy, rom_bits, dimension
+    controls: pd.DataFrame  # task, control, accuracy
+    noise: pd.DataFrame  # task, basis, noise, phi, accuracy
+    confusion: pd.DataFrame  # task, actual, predicted, count
+    raster: pd.DataFrame  # class, layer, neuron, step
+    steps: int  # per frame
+
+
+def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int]) -> Measured:
+    """Every basis, rounding and width. The confusion matrix is that of `recipe` itself."""
+    trial = Trial.of(split, recipe, seed)
+    recipe, tasks = trial.recipe, list(split.train.labels)
+    laplacian = choose_basis(trial.states, recipe)
+    bases = {
+        LAPLACIAN: laplacian,
+        UNREDUCED: np.eye(len(laplacian)),
+        PCA: _principal_axes(trial)[:, : laplacian.shape[1]],
+    }
+    fits = {name: fit_readouts(trial.states, basis, recipe) for name, basis in bases.items()}
+    rows = (
+        row | {"basis": name, "dimension": bases[name].shape[1]}
+        for name, readouts in fits.items()
+        for row in _by_width(trial, readouts, widths, tasks, folded=name == UNREDUCED)
+    )
+    noise = (
+        table.assign(task=task, basis=name)
+        for name in (LAPLACIAN, UNREDUCED)
+        for task, table in _under_noise(trial, fits[name], tasks, seed)
+    )
+    _, decisions = trial.on_chip(fits[LAPLACIAN], recipe)
+    return Measured(
+        widths=pd.DataFrame(rows).assign(seed=seed),
+        controls=pd.DataFrame(measure_controls(split)).assign(seed=seed),
+        noise=pd.concat(noise).assign(seed=seed),
+        confusion=pd.concat(_confusions(split, decisions)),
+        raster=pd.concat(_rasters(split, trial)),
+        steps=trial.states.reservoir.timing.steps_per_frame,
+    )
+
+
+def measure_recipe(split: Split, recipe: Recipe, seed: int) -> pd.DataFrame:
+    """What `train` would report, and the mean number of steps that a decision took."""
+    trial = Trial.of(split, recipe, seed)
+    readouts = fit_readouts(trial.states, choose_basis(trial.states, trial.recipe), trial.recipe)
+    design, decisions = trial.on_chip(readouts, trial.recipe)
+    timing = design.timing
+    steps = trial.test.lengths * timing.steps_per_frame * decisions.looks / timing.looks
+    return pd.DataFrame(
+        {
+            "task": list(split.train.labels),
+            "accuracy": share_right(decisions.classes, trial.answers),
+            "steps_per_decision": steps.mean(),
+            "seed": seed,
+        }
+    )
+
+
+def _principal_axes(trial: Trial) -> Floats:
+    """Of the same states as the Laplacian is: time-resolved ones for the paper's readout."""
+    states = trial.states
+    paper = trial.recipe.readout == "least-squares"
+    scatter = states.moments.gram if paper else np.cov(states.rates.T)
+    return np.linalg.eigh(scatter).eigenvectors[:, ::-1]
+
+
+def _by_width(
+    trial: Trial, readouts: list[Readout], widths: Sequence[int], tasks: list[str], *, folded: bool
+) -> Iterator[dict[str, Any]]:
+    recipe = replace(trial.recipe, layout="folded") if folded else trial.recipe
+    for (quantiser, rounding), bits in itertools.product(ROUNDINGS.items(), (*widths, FLOAT)):
+        accuracies, rom_bits = trial.unrounded(readouts), np.nan
+        if isinstance(bits, int):
+            design, decided = trial.on_chip(
+                readouts, replace(recipe, quantiser=quantiser, bits=bits)
+            )
+            accuracies, rom_bits = share_right(decided.classes, trial.answers), design.rom_bits
+        for task, accuracy in zip(tasks, accuracies, strict=True):
+            keys = {"task": task, "rounding": rounding, "bits": bits}
+            yield keys | {"accuracy": accuracy, "rom_bits": rom_bits}
+
+
+def _under_noise(
+    trial: Trial, readouts: list[Readout], tasks: list[str], seed: int
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    for task, readout, answers in zip(tasks, readouts, trial.answers.T, strict=True):
+        labelled = np.flatnonzero(~np.isnan(answers))
+        some = labelled[:: len(labelled) // _NOISE_SAMPLES + 1]
+        if len(some):
+            yield task, accuracy_under_noise(readout, trial.rates[some], answers[some], seed)
+
+
+def _confusions(split: Split, decisions: Decisions) -> Iterator[pd.DataFrame]:
+    """By name, as seeds may number the classes differently. A rejected sample has no name."""
+    for task, (label, answers) in enumerate(split.test.labels.items()):
+        names = dict(enumerate(split.test.classes[task])) | {formats.REJECTED: None}
+        pairs = pd.DataFrame({"actual": answers, "predicted": decisions.classes[:, task]}).dropna()
+        counts = pairs.value_counts().sort_index().reset_index()
+        named = {side: [names[int(number)] for number in counts[side]] for side in pairs}
+        yield counts.assign(task=label, **named)
+
+
+def _rasters(split: Split, trial: Trial) -> Iterator[pd.DataFrame]:
+    """The spikes of the first training sample of a few classes of the first task."""
+    reservoir, labels = trial.states.reservoir, split.train.labels.iloc[:, 0].to_numpy()
+    per_frame = min(reservoir.timing.steps_per_frame, _RASTER_STEPS)
+    timing = replace(reservoir.timing, steps_per_frame=per_frame, bins=1, looks=1)
+    classes = split.train.classes[0][: min(_RASTER_CLASSES, int(np.nanmax(labels)) + 1)]
+    for number, name in enumerate(classes):
+        sample = trial.states.raw.take([np.argmax(labels == number)])
+        start = replace(sample, lengths=sample.lengths.clip(max=_RASTER_STEPS // per_frame))
+        step, neuron = np.nonzero(replace(reservoir, timing=timing).raster(start)[0])
+        layer = np.where(neuron < reservoir.liquid.neurons, "lattice", "input")
+        yield pd.DataFrame({"class": name, "layer": layer, "neuron": neuron, "step": step})

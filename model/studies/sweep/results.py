@@ -1,0 +1,109 @@
+"""`Sweep`: the measurements of all seeds, as tables of means with their intervals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from eigenliquid.model.studies.intervals import gain, summarise
+from eigenliquid.model.studies.sweep.measure import LAPLACIAN, ROUNDINGS, Measured
+from eigenliquid.model.studies.sweep.plan import NO_RULE, Plan
+from eigenliquid.model.training.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sweep:
+    """Accuracies and their intervals are shares of the held-out samples, from 0 to 1."""
+
+    source: str
+    samples: int
+    features: int
+    recipe: Recipe  # resolved, at the plan's usual width
+    plan: Plan
+    measured: list[Measured]
+    by_steps: pd.DataFrame | None
+    by_rule: pd.DataFrame | None
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """Every seed's accuracy for each task, basis, rounding and width."""
+        keys = ["seed", "task", "basis", "rounding", "bits"]
+        return self._joined("widths")[[*keys, "accuracy", "rom_bits", "dimension"]]
+
+    @cached_property
+    def accuracy(self) -> pd.DataFrame:
+        return summarise(self.runs, ["task", "basis", "rounding", "bits"])
+
+    @cached_property
+    def controls(self) -> pd.DataFrame:
+        return summarise(self._joined("controls"), ["task", "control"])
+
+    @cached_property
+    def gains(self) -> pd.DataFrame:
+        """What `train` gives at the usual width, less each alternative."""
+        ours = self.at_usual_width(self.runs, LAPLACIAN)
+        gains = [gain(ours, runs, ["task"]).assign(over=name) for name, runs in self._rivals()]
+        return pd.concat(gains, ignore_index=True)[["task", "over", "gain", "interval"]]
+
+    @cached_property
+    def steps(self) -> pd.DataFrame | None:
+        return None if self.by_steps is None else summarise(self.by_steps, ["task", "steps"])
+
+    @cached_property
+    def plasticity(self) -> pd.DataFrame | None:
+        """Each rule's accuracy, and its gain over having none."""
+        if self.by_rule is None:
+            return None
+        runs, keys = self.by_rule.drop(columns="steps_per_decision"), ["task", "plasticity"]
+        without = runs[runs.plasticity == NO_RULE].drop(columns="plasticity")
+        gains = gain(runs, without.merge(runs.drop(columns="accuracy")), keys)
+        return summarise(runs, keys).merge(gains.rename(columns={"interval": "gain_interval"}))
+
+    @property
+    def noise(self) -> pd.DataFrame:
+        return summarise(self._joined("noise"), ["task", "noise", "basis", "phi"])
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """Summed over the seeds."""
+        pairs = self._joined("confusion").groupby(
+            ["task", "actual", "predicted"], sort=False, dropna=False
+        )
+        return pairs["count"].sum().reset_index()
+
+    @property
+    def rounding(self) -> str:
+        """The recipe's own."""
+        return ROUNDINGS[str(self.recipe.quantiser)]
+
+    def at_usual_width(self, table: pd.DataFrame, basis: str) -> pd.DataFrame:
+        """The rows of `runs` or `accuracy` for a basis and the recipe's own rounding and width."""
+        usual = (table.rounding == self.rounding) & (table.bits == self.recipe.bits)
+        return table[usual & (table.basis == basis)]
+
+    def fields(self) -> dict[str, Any]:
+        tables = ("accuracy", "controls", "gains", "steps", "plasticity")
+        return {
+            "samples": self.samples,
+            "features": self.features,
+            "seeds": list(self.plan.seeds),
+            "bits": list(self.plan.bits),
+            **{name: _records(getattr(self, name)) for name in tables},
+        }
+
+    def _rivals(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        for basis in self.runs.basis.unique():
+            if basis != LAPLACIAN:
+                yield basis, self.at_usual_width(self.runs, basis)
+        yield from self._joined("controls").groupby("control", sort=False)
+
+    def _joined(self, name: str) -> pd.DataFrame:
+        return pd.concat([getattr(part, name) for part in self.measured], ignore_index=True)
+
+
+def _records(table: pd.DataFrame | None) -> list[dict[str, Any]]:
+    if table is None:
+        return []
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -1,0 +1,115 @@
+"""`eigenliquid sweep`."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.training.recipe import CHOICES, Recipe
+from eigenliquid.scripts.data_options import data_options
+from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.training_options import training_options
+from eigenliquid.scripts.worker_options import jobs_option, scheduler_option
+
+_RULES = CHOICES["plasticity"]
+_MOST_SEEDS = 1000
+
+
+def _list_of(kind: click.ParamType) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback that reads values between commas, from any number of repeats of its option."""
+
+    def read(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+        words = [word for text in texts for word in re.split(r"[,\s]+", text.strip(", "))]
+        return tuple(dict.fromkeys(kind.convert(word, option, context) for word in words))
+
+    return read
+
+
+@click.command("sweep")
+@click.argument("data")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write an HTML report with plots, and CSV files, to this folder.",
+)
+@click.option(
+    "--bits",
+    multiple=True,
+    callback=_list_of(click.IntRange(limits.MIN_BITS, limits.MAX_BITS)),
+    metavar="N,N...",
+    help="The bit widths to measure beside float. Default: 2 to 8.",
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, _MOST_SEEDS),
+    default=5,
+    metavar="N",
+    help="How many splits and liquids: those of `train --seed 0` and up. Default: 5.",
+)
+@click.option(
+    "--steps",
+    multiple=True,
+    callback=_list_of(click.IntRange(1, limits.MAX_STEPS)),
+    metavar="N,N...",
+    help="Steps to compare; all else is measured at the largest. Default: what `train` chooses, "
+    "and a half, a quarter and an eighth of it.",
+)
+@click.option(
+    "--plasticity",
+    "rules",
+    multiple=True,
+    is_flag=False,
+    flag_value=",".join(_RULES),
+    callback=_list_of(click.Choice(_RULES)),
+    metavar="[RULE,RULE...]",
+    help=f"Compare rules with having none. Given alone, after DATA: {', '.join(_RULES)}.",
+)
+@data_options
+@training_options(without=("bits", "steps", "plasticity"))
+@jobs_option
+@scheduler_option
+@json_option
+def command(
+    data: str,
+    output: Path | None,
+    bits: tuple[int, ...],
+    seeds: int,
+    steps: tuple[int, ...],
+    rules: tuple[str, ...],
+    reading: DataOptions,
+    recipe: Recipe,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Measure accuracy on DATA against bit width, basis, rounding and steps.
+
+    Logistic regression and an RBF SVM on the raw features show whether the liquid helps.
+    """
+    from eigenliquid.model.data.dataset import load_dataset
+    from eigenliquid.model.studies.report import check_writable
+
+    if output is not None:
+        check_writable(output)
+    dataset = load_dataset(data, reading)
+
+    from eigenliquid.model.studies.parallel import Workers
+    from eigenliquid.model.studies.sweep import Plan, sweep
+    from eigenliquid.model.studies.sweep.text import terminal_text
+
+    widths = tuple(sorted(bits)) or Plan.bits
+    plan = Plan(seeds=range(seeds), bits=widths, steps=tuple(sorted(steps)), rules=rules)
+    result = sweep(dataset, recipe, plan, Workers(jobs, scheduler))
+    page, text = None, terminal_text(result)
+    if output is not None:
+        from eigenliquid.model.studies.sweep.page import report_of
+
+        page = str(report_of(result).write(output))
+        text += f"\n\nReport: {page}"
+    show(result.fields() | {"report": page}, text, as_json)
