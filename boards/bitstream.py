@@ -28,7 +28,7 @@ from eigenliquid.model.support.progress import progress
 _log = logging.getLogger(__name__)
 
 _SEEDS = (1, 2)
-_SEED_REACH = 0.93  # another placement seldom gains more than this ratio of Fmax
+_SEED_REACH = 0.95  # of the clock: further short, another placement seldom closes the gap
 _CLOCK_MARGIN = 0.95  # a lower clock changes the netlist, and so the placement
 _HOPELESS = 1.3  # an estimate this far beyond the chip is refused without synthesis
 _FASTEST_MHZ = 275  # the slower family's PLL stops here, and no core comes near it
@@ -111,11 +111,12 @@ def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildRepo
     ):
         raise DoesNotFit("about " + " and ".join(expected.beyond(board.chip.resources)))
 
+    in_block_ram = [name for name, shape in shapes(capacity).items() if shape.block]
     _log.info("Building for the %s: lanes %d, clock %g MHz.", board.title, capacity.lanes, pll.mhz)
     with progress(None, "Synthesis", total=3) as bar:
         top = BoardTop(capacity, job.design, divisor=pll.clocks_per_bit)
         flow = Flow(top, board, pll, job.scratch)
-        flow.synthesise(name for name, shape in shapes(capacity).items() if shape.block)
+        flow.synthesise(in_block_ram, expected.multipliers)
         # Not left to nextpnr, which would use all of a die that is sold as a smaller chip.
         if excess := flow.count().beyond(board.chip.resources):
             raise DoesNotFit(" and ".join(excess))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from amaranth.build import Platform, Resource
+from amaranth.build import DiffPairs, Platform, Resource
 
 from eigenliquid.boards.chips import CHIPS, Chip
 from eigenliquid.model.support.errors import InputError
@@ -51,6 +51,11 @@ class Board:
         return self.oscillator.clock.frequency / 1e6
 
     @property
+    def oscillator_pins(self) -> list[str]:
+        (line,) = self.oscillator.ios
+        return line.p.names + line.n.names if isinstance(line, DiffPairs) else line.names
+
+    @property
     def uart_pins(self) -> tuple[str, str]:
         """The FPGA's receive and transmit pins."""
         if self.uart:
@@ -69,6 +74,8 @@ class Board:
                 f"The UART needs two different package pins, such as 4,2 or N17,M18, "
                 f"not {rx!r} and {tx!r}."
             )
+        for pin in set(pins) & set(self.oscillator_pins):
+            raise InputError(f"Pin {pin} is the {self.title}'s clock input. Choose another.")
         return replace(self, uart=pins)
 
     def fields(self) -> dict[str, Any]:

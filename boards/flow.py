@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amaranth.build import ResourceError
-
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.boards.chips import Resources
-from eigenliquid.boards.netlist import memories_in_logic, read_cells, unregistered_multipliers
+from eigenliquid.boards.netlist import DROP_RAM_BYPASS, check_hard_cells
 from eigenliquid.boards.pll import Pll
 from eigenliquid.boards.shell import Shell
 from eigenliquid.boards.toolchain import ToolFailed, run_tool
@@ -43,42 +41,32 @@ class Flow:
 
     def __init__(self, inner: Any, board: Board, pll: Pll, folder: Path) -> None:
         self._board, self._pll, self._folder = board, pll, folder
-        try:
-            plan = board.platform().prepare(
-                Shell(inner, board, pll), emit_src=False, synth_opts=board.chip.synthesis_options
-            )
-        except ResourceError:
-            raise InputError("A UART pin is the board's clock input. Choose another.") from None
+        plan = board.platform().prepare(
+            Shell(inner, board, pll),
+            emit_src=False,
+            script_after_read=DROP_RAM_BYPASS,
+            synth_opts=board.chip.synthesis_options,
+        )
         plan.extract(folder)
         # A fourth command, where a platform has one, only prepares for its own programmer.
         commands = json.loads(plan.files["build_top.json"])["commands"]
         self._yosys, self._nextpnr, self._pack = commands[:3]
 
-    def synthesise(self, block_memories: Iterable[str] = ()) -> None:
-        """Run Yosys, and check what it made of the multipliers and of the named memories."""
-        run_tool(*self._yosys, cwd=self._folder)
-        cells = read_cells(self._folder / "top.json")
-        if soft := memories_in_logic(cells, block_memories):
-            raise CheckFailed(f"Synthesis did not put the memory {soft[0]!r} in block RAM.")
-        if loose := unregistered_multipliers(cells):
-            raise CheckFailed(
-                f"Synthesis left the multiplier {loose[0]} without its own registers, so its "
-                "timing cannot be checked. Build for an ECP5 board or the hx8k."
-            )
+    def synthesise(self, block_memories: Iterable[str] = (), multipliers: int = 0) -> None:
+        """Run Yosys, and check that the named memories and the products got their hard cells."""
+        if "Driver-driver conflict" in run_tool(*self._yosys, cwd=self._folder):
+            # Yosys only warns, and goes on with a constant in place of the signal.
+            raise CheckFailed("Synthesis gave one wire two drivers, so its netlist is wrong.")
+        check_hard_cells(self._folder / "top.json", block_memories, multipliers)
 
     def count(self) -> Resources:
         """What the design needs, whether or not it fits. Much quicker than `place`."""
-        run_tool(*self._nextpnr, "--pack-only", cwd=self._folder)
+        self._run_nextpnr("--pack-only")
         return self._used()
 
     def place(self, seed: int) -> Placement:
         """Run nextpnr. It is for the caller to compare Fmax with the clock."""
-        options = ("--seed", str(seed), "--report", "report.json", "--timing-allow-fail")
-        try:
-            run_tool(*self._nextpnr, *options, cwd=self._folder)
-        except ToolFailed as error:
-            self._explain(error)
-            raise
+        self._run_nextpnr("--seed", str(seed), "--report", "report.json", "--timing-allow-fail")
         return Placement(self._used(), self._fmax_mhz())
 
     def pack(self) -> tuple[str, bytes]:
@@ -86,6 +74,13 @@ class Flow:
         run_tool(*self._pack, cwd=self._folder)
         suffix = ".bin" if self._board.chip.family == "ice40" else ".bit"
         return suffix, (self._folder / f"top{suffix}").read_bytes()
+
+    def _run_nextpnr(self, *options: str) -> None:
+        try:
+            run_tool(*self._nextpnr, *options, cwd=self._folder)
+        except ToolFailed as error:
+            self._explain(error)
+            raise
 
     def _used(self) -> Resources:
         """Read from the log, since there is no report when the design does not fit."""

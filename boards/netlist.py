@@ -11,10 +11,16 @@ from amaranth.lib import wiring
 
 from eigenliquid.boards.chips import UP5K, Chip
 from eigenliquid.boards.toolchain import run_tool
+from eigenliquid.model.support.errors import CheckFailed
 
 Cell = dict[str, Any]
 
+# Yosys heeds `no_rw_check` only on read ports that it infers itself, and Amaranth's come ready
+# made. Without this, every block RAM gets a bypass circuit: a fifth of a small design's logic.
+DROP_RAM_BYPASS = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
+
 _RAMS = ("SB_RAM40_4K", "DP16KD", "PDPW16KD")
+_MULTIPLIERS = ("SB_MAC16", "MULT18X18D")
 
 
 def ice40_netlist(component: wiring.Component, name: str = "top", chip: Chip = UP5K) -> str:
@@ -23,32 +29,35 @@ def ice40_netlist(component: wiring.Component, name: str = "top", chip: Chip = U
         folder = Path(scratch)
         (folder / "in.il").write_text(rtlil.convert(component, name=name, emit_src=False))
         script = (
-            f"read_rtlil in.il; synth_ice40 {chip.synthesis_options} -top {name}; "
-            "write_verilog -noattr out.v"
+            f"read_rtlil in.il; {DROP_RAM_BYPASS}; "
+            f"synth_ice40 {chip.synthesis_options} -top {name}; write_verilog -noattr out.v"
         )
         run_tool("yosys", "-q", "-p", script, cwd=folder)
         return (folder / "out.v").read_text()
 
 
-def read_cells(path: Path) -> dict[str, Cell]:
-    """The cells of the module `top` in a Yosys JSON netlist, by name."""
-    return json.loads(path.read_bytes())["modules"]["top"]["cells"]
-
-
-def memories_in_logic(cells: dict[str, Cell], memories: Iterable[str]) -> list[str]:
-    """Those of the named memories that have no block RAM."""
-    paths = [name.split(".") for name, cell in cells.items() if cell["type"] in _RAMS]
-    return [memory for memory in memories if not any(memory in path for path in paths)]
-
-
-def unregistered_multipliers(cells: dict[str, Cell]) -> list[str]:
-    """The SB_MAC16 cells with a path that starts or ends outside their own registers."""
-    return [
-        name for name, cell in cells.items() if cell["type"] == "SB_MAC16" and not _registered(cell)
-    ]
+def check_hard_cells(netlist: Path, block_memories: Iterable[str], multipliers: int) -> None:
+    """Refuse a JSON netlist that lacks a block RAM or a multiplier, or that cannot be timed."""
+    cells: dict[str, Cell] = json.loads(netlist.read_bytes())["modules"]["top"]["cells"]
+    in_rams = {
+        part for name, cell in cells.items() if cell["type"] in _RAMS for part in name.split(".")
+    }
+    for memory in block_memories:
+        if memory not in in_rams:
+            raise CheckFailed(f"Synthesis did not put the memory {memory!r} in block RAM.")
+    if (found := sum(cell["type"] in _MULTIPLIERS for cell in cells.values())) < multipliers:
+        raise CheckFailed(f"Synthesis kept {found} of the design's {multipliers} multipliers.")
+    for name, cell in cells.items():
+        if cell["type"] == "SB_MAC16" and not _registered(cell):
+            raise CheckFailed(
+                f"Synthesis left the multiplier {name} without its own registers, so its "
+                "timing cannot be checked. Build for an ECP5 board or the hx8k."
+            )
 
 
 def _registered(cell: Cell) -> bool:
+    """Whether every path through an SB_MAC16 starts and ends in its own registers."""
+
     def setting(name: str) -> int:
         return int(cell["parameters"].get(name, "0"), 2)
 

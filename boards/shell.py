@@ -82,10 +82,7 @@ class Shell(Elaboratable):
         port = platform.request(oscillator.name, oscillator.number, dir="-")
         family = self._board.chip.family
         # On these packages the PLL takes over pin 35's input, so it must read the pad itself.
-        on_pad = family == "ice40" and (platform.package, oscillator.ios[0].names) == (
-            "SG48",
-            ["35"],
-        )
+        on_pad = platform.package == "SG48" and self._board.oscillator_pins == ["35"]
         if on_pad and not pll.bypassed:
             m.submodules.pll = _ice40_pll("SB_PLL40_PAD", pll, clock, locked, i_PACKAGEPIN=port.io)
             return

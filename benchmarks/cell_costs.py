@@ -1,0 +1,104 @@
+"""Synthesise designs of many shapes, compare the fit estimate with them, and fit it afresh.
+
+    python benchmarks/cell_costs.py [--family ice40|ecp5]
+
+Run this after a change to the gateware, and copy the weights that it prints to boards/costs.py.
+"""
+
+import argparse
+
+import numpy as np
+from scipy.optimize import nnls
+from synthesis import sized_design, synthesised
+
+from eigenliquid.boards import find_board
+from eigenliquid.boards.costs import cell_terms, estimate_resources
+from eigenliquid.hw import Capacity
+from eigenliquid.model.contract.design import Timing
+
+_SPEECH = Timing(steps_per_frame=16, frames=0, max_frames=150, bins=4)
+_STREAM = Timing(steps_per_frame=8, frames=50, max_frames=50, hop=10)
+
+DESIGNS = {
+    "tiny": sized_design(2, rows=3, columns=3, classes=[2], timing=Timing(steps_per_frame=16)),
+    "4 features": sized_design(4),
+    "30 features": sized_design(30, classes=[2]),
+    "64 features": sized_design(64, classes=[10]),
+    "200 features": sized_design(200, classes=[4]),
+    "40 classes": sized_design(13, classes=[40], bits=8),
+    "5 tasks": sized_design(8, classes=[3, 2, 4, 3, 5], bits=3),
+    "factored": sized_design(6, classes=[3, 3], dimension=20),
+    "early": sized_design(10, timing=Timing(steps_per_frame=512, looks=4)),
+    "speech": sized_design(32, channels=16, max_lag=2, classes=[10, 6], timing=_SPEECH),
+    "stream": sized_design(3, classes=[4], rows=6, columns=10, timing=_STREAM),
+    "16x16": sized_design(4, rows=16, columns=16),
+    "32x32": sized_design(8, rows=32, columns=32),
+}
+
+# (design, board, lanes)
+CASES = {
+    "ice40": [
+        ("tiny", "icebreaker", 1),
+        ("4 features", "icebreaker", 1),
+        ("4 features", "icebreaker", 3),
+        ("30 features", "icebreaker", 2),
+        ("64 features", "icebreaker", 1),
+        ("200 features", "icebreaker", 1),
+        ("40 classes", "icebreaker", 1),
+        ("5 tasks", "icebreaker", 1),
+        ("factored", "icebreaker", 2),
+        ("early", "icebreaker", 1),
+        ("speech", "icebreaker", 1),
+        ("stream", "icebreaker", 2),
+        ("16x16", "icebreaker", 2),
+        ("32x32", "icebreaker", 1),
+        ("4 features", "hx8k", 2),
+        ("speech", "hx8k", 1),
+    ],
+    "ecp5": [
+        ("tiny", "ulx3s-25f", 1),
+        ("4 features", "ulx3s-25f", 4),
+        ("30 features", "ulx3s-25f", 8),
+        ("64 features", "ulx3s-25f", 3),
+        ("200 features", "ulx3s-25f", 1),
+        ("40 classes", "ulx3s-25f", 2),
+        ("5 tasks", "ulx3s-25f", 1),
+        ("factored", "ulx3s-25f", 2),
+        ("early", "ulx3s-25f", 1),
+        ("speech", "ulx3s-25f", 4),
+        ("stream", "ulx3s-25f", 2),
+        ("32x32", "ulx3s-25f", 8),
+    ],
+}
+
+
+def fitted(terms: list[dict[str, int]], cells: list[int]) -> dict[str, float]:
+    """The weights, none negative, with the least squared relative error."""
+    relative = np.array([list(row.values()) for row in terms]) / np.array(cells)[:, None]
+    weights, _ = nnls(relative, np.ones(len(cells)))
+    named = zip(terms[0], weights.tolist(), strict=True)
+    return {name: round(weight, 2) for name, weight in named if weight}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--family", choices=CASES, action="append")
+    for family in parser.parse_args().family or CASES:
+        terms, cells = [], []
+        for name, board_name, lanes in CASES[family]:
+            design, board = DESIGNS[name], find_board(board_name)
+            capacity = Capacity.of(design, lanes=lanes)
+            real, guess = (
+                synthesised(design, board, lanes),
+                estimate_resources(capacity, board.chip),
+            )
+            error = guess.logic_cells / real.logic_cells - 1
+            case = f"{name}, {board_name}, lanes {lanes}"
+            print(f"{case:<36}{tuple(real)} estimated {tuple(guess)} {error:+.1%}", flush=True)
+            terms.append(cell_terms(capacity, board.chip))
+            cells.append(real.logic_cells)
+        print(f"{family!r}: {fitted(terms, cells)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Untrained designs of stated sizes, and what synthesis makes of them.
+
+Logic depends on a design's sizes, hardly on its weights, so these stand for trained ones.
+"""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenliquid.boards import Board
+from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.flow import Flow
+from eigenliquid.boards.pll import choose_pll
+from eigenliquid.hw import BoardTop, Capacity
+from eigenliquid.model.contract.design import Design, Timing
+from eigenliquid.model.liquid.random_design import random_design
+
+
+def sized_design(inputs: int, **sizes: Any) -> Design:
+    """By default, a table of `inputs` features on the default lattice."""
+    usual = {"rows": 8, "columns": 8, "channels": inputs, "timing": Timing(steps_per_frame=256)}
+    return random_design(np.random.default_rng(0), inputs=inputs, **usual | sizes)
+
+
+def synthesised(design: Design, board: Board, lanes: int) -> Resources:
+    """The whole board top's resources, as nextpnr counts them before it places anything."""
+    pll = choose_pll(board.chip.family, board.oscillator_mhz, board.chip.clock_mhz)
+    top = BoardTop(Capacity.of(design, lanes=lanes), design, divisor=pll.clocks_per_bit)
+    with tempfile.TemporaryDirectory() as scratch:
+        flow = Flow(top, board, pll, Path(scratch))
+        flow.synthesise()
+        return flow.count()

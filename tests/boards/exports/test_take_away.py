@@ -1,0 +1,116 @@
+"""The exported core, run by its own testbench in Icarus with no Python."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from eigenliquid.boards import export
+from eigenliquid.boards.toolchain import run_tool
+from eigenliquid.model.contract.design import Timing
+from helpers.exported import export_core, icarus, small_design
+
+# None of the sizes is a power of two, so a file and a memory that pad differently would disagree.
+KINDS = {
+    "tasks": ({"classes": (3, 2, 5), "bits": 3}, {"lanes": 2, "inputs": 5}),
+    "series": (
+        {"max_lag": 2, "timing": Timing(steps_per_frame=6, frames=0, max_frames=5, bins=3)},
+        {"lanes": 3},
+    ),
+    "stream": ({"timing": Timing(steps_per_frame=4, frames=5, max_frames=5, hop=2)}, {}),
+    "results past 32 bits": ({"dimension": 5, "bits": 8}, {"steps": 5000}),
+}
+
+
+def sources(prefix):
+    return [f"{prefix}_{part}.v" for part in ("tb", "axis", "core")]
+
+
+@pytest.fixture(scope="module")
+def pristine(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two cores")
+    export_core(small_design(), folder, prefix="one")
+    export_core(small_design(seed=1, rows=4, columns=3), folder, prefix="Two_2")
+    return folder
+
+
+@pytest.fixture
+def cores(pristine, tmp_path):
+    return shutil.copytree(pristine, tmp_path / "copy")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_testbench_passes(kind, tmp_path):
+    sizes, options = KINDS[kind]
+    export_core(small_design(**sizes), tmp_path, **options)
+    done = icarus(tmp_path, *sources("eigenliquid"))
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "PASS: 3 samples")
+    wide = "[63:0] m_axis_tdata" in (tmp_path / "eigenliquid_axis.v").read_text()
+    assert wide == (kind == "results past 32 bits")
+
+
+def test_testbench_passes_as_system_verilog(cores):
+    assert icarus(cores, *sources("one"), standard="2012").stdout.startswith("PASS: 3 samples")
+
+
+def test_core_runs_from_its_files(cores):
+    """So one flipped bit in a file fails the testbench, with an exit status."""
+    rom = cores / "one_core_readout.memh"
+    rom.write_text("".join(f"{int(word, 16) ^ 1:x}\n" for word in rom.read_text().split()))
+    done = icarus(cores, *sources("one"))
+    assert done.returncode and "FAIL: sample 0, word 0" in done.stdout
+
+
+@pytest.mark.parametrize("file", ["one_core_links.memh", "one_tb_expected.memh"])
+def test_missing_file_fails_the_testbench(cores, file):
+    (cores / file).unlink()
+    done = icarus(cores, *sources("one"))
+    assert done.returncode and "FAIL" in done.stdout
+
+
+def test_two_prefixes_share_a_design(cores):
+    for prefix in ("one", "Two_2"):
+        bench = cores / f"{prefix}_tb.v"
+        bench.write_text(bench.read_text().replace("$finish;", "force aclk = 0;"))
+    (cores / "stop.v").write_text(
+        "`timescale 1ns/1ps\nmodule stop; initial #100000 $finish; endmodule"
+    )
+    done = icarus(cores, *sorted(path.name for path in cores.glob("*.v")))
+    assert (done.returncode, done.stdout.count("PASS: 3 samples")) == (0, 2)
+    for path in cores.glob("one_*.v"):
+        modules = re.findall(r"^module (\S+?)[(;]", path.read_text(), re.MULTILINE)
+        assert modules and all(re.fullmatch(r"one_\w+", name) for name in modules)
+
+
+def test_verilog_needs_no_vendor_cell_and_keeps_its_memories(cores):
+    script = "read_verilog one_core.v one_wishbone.v; hierarchy -check -top one_wishbone; proc; "
+    script += "flatten; check -assert; memory_collect; select -assert-min 10 t:$mem_v2"
+    assert "ERROR" not in run_tool("yosys", "-q", "-p", script, cwd=cores)
+
+
+@pytest.mark.parametrize("module", ["axis", "wishbone", "core"])
+def test_port_table_is_the_verilogs(pristine, module):
+    section = (pristine / "one_ports.md").read_text().split(f"## `one_{module}`")[1].split("##")[0]
+    listed = set(re.findall(r"\| `(\w+)` \| (in|out) \| (\d+) \|", section))
+    top = (pristine / f"one_{module}.v").read_text().split("endmodule")[0]
+    declared = re.findall(r"^  (in|out)put (?:\[(\d+):0\] )?(\w+);", top, re.MULTILINE)
+    assert listed == {(name, flow, str(int(high or 0) + 1)) for flow, high, name in declared}
+
+
+def test_names_never_reach_the_verilog(pristine, tmp_path):
+    design = small_design()
+    task = replace(design.tasks[0], label='*/ $stop; "\n`define x', classes=("a\nb", "\\", "<b>"))
+    named = replace(design, tasks=(task,))
+    export_core(named, tmp_path, prefix="one")
+    for name in sources("one"):
+        text = (tmp_path / name).read_text().replace(named.digest().hex(), design.digest().hex())
+        assert text == (pristine / name).read_text()
+    line = f"    score of {json.dumps(task.label)} = {json.dumps('<b>')}"
+    assert line in (tmp_path / "one_ports.md").read_text().splitlines()
+
+
+def test_no_vectors_means_no_testbench(tmp_path, caplog):
+    names = [path.name for path in export(small_design(), tmp_path, "verilog")]
+    assert "eigenliquid_core.v" in names and "eigenliquid_tb.v" not in names

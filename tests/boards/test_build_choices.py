@@ -1,0 +1,117 @@
+"""What `build` does with each outcome of the tools, which are played by a script."""
+
+import pytest
+
+from eigenliquid.boards import bitstream, build, choose_lanes
+from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.flow import LOGS, Placement
+from eigenliquid.model.support.errors import CheckFailed, InputError
+from helpers.exported import small_design
+from helpers.killing import torn_files
+
+DESIGN = small_design(rows=8, columns=8)
+
+
+@pytest.fixture
+def tools(monkeypatch, tmp_path):
+    class Tools:
+        fmax_by_seed = (100, 100)
+        most_lanes = 8
+        placed = []  # noqa: RUF012 - the class lives for one test
+
+        def __init__(self, capacity, board, pll, folder):
+            self.lanes, self.mhz = capacity.lanes, pll.mhz
+            for name in LOGS.values():
+                (folder / name).write_text(f"{self.mhz} MHz")
+
+        def synthesise(self, block_memories, multipliers):
+            assert "links" in block_memories and multipliers == 2 * self.lanes + 1
+
+        def count(self):
+            return Resources(1000, 10 if self.lanes <= self.most_lanes else 999, 3)
+
+        def place(self, seed):
+            self.placed.append((self.lanes, self.mhz, seed))
+            return Placement(self.count(), self.fmax_by_seed[seed - 1])
+
+        def pack(self):
+            return ".bin", b"%d" % self.mhz
+
+    monkeypatch.setattr(bitstream, "Flow", Tools)
+    monkeypatch.setattr(bitstream, "BoardTop", lambda capacity, design, divisor: capacity)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return Tools
+
+
+def test_defaults_are_the_chosen_lanes_and_the_usual_clock(tools, tmp_path):
+    report = build(DESIGN, "icebreaker", tmp_path / "out", tasks=2)
+    assert tools.placed == [(choose_lanes(DESIGN, "icebreaker", tasks=2), 48, 1)]
+    assert report.capacity.tasks == 2
+
+
+@pytest.mark.parametrize(
+    ("fmax_by_seed", "placed"),
+    [
+        ((48, 0), [(48, 1)]),
+        ((47.9, 48.5), [(48, 1), (48, 2)]),
+        ((47.9, 47), [(48, 1), (48, 2), (45, 1)]),
+        ((40, 50), [(48, 1), (36, 1)]),
+    ],
+)
+def test_missed_timing_tries_a_seed_if_close_then_a_lower_clock(
+    tools, tmp_path, fmax_by_seed, placed
+):
+    tools.fmax_by_seed = fmax_by_seed
+    report = build(DESIGN, "icebreaker", tmp_path / "out", 1)
+    assert [each[1:] for each in tools.placed] == placed
+    assert (report.clock_mhz, report.seed) == placed[-1]
+    assert report.bitstream.read_bytes() == b"%d" % report.clock_mhz
+
+
+def test_given_clock_and_seed_are_never_changed(tools, tmp_path):
+    tools.fmax_by_seed = (47.9, 50)
+    with pytest.raises(CheckFailed, match="Try --clock 45"):
+        build(DESIGN, "icebreaker", tmp_path / "out", 1, clock_mhz=48, seed=1)
+    assert len(tools.placed) == 1 and not (tmp_path / "out").exists()
+
+
+def test_default_lanes_give_way_and_given_lanes_do_not(tools, tmp_path):
+    tools.most_lanes = 1
+    with pytest.raises(CheckFailed, match="999 block RAMs of 30. Try --lanes 1"):
+        build(DESIGN, "icebreaker", tmp_path / "out", 2)
+    assert not tools.placed and not (tmp_path / "out").exists()
+    assert build(DESIGN, "ulx3s-25f", tmp_path / "out").capacity.lanes == 1
+
+
+def test_one_lane_that_does_not_fit_says_what_to_shrink(tools, tmp_path):
+    tools.most_lanes = 0
+    with pytest.raises(CheckFailed, match="smaller --lattice"):
+        build(DESIGN, "icebreaker", tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"clock_mhz": float("nan")}, "positive number"),
+        ({"clock_mhz": 2}, "at least 12 MHz"),
+        ({"seed": -1}, "seed"),
+        ({"lanes": 9}, "lanes"),
+        ({"inputs": 1}, "3 inputs"),
+        ({"folder": "file/out"}, "file is a file"),
+    ],
+)
+def test_bad_request_is_refused_before_any_work(tools, tmp_path, monkeypatch, options, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=cause):
+        build(DESIGN, "icebreaker", **{"folder": "out"} | options)
+    assert not tools.placed
+
+
+def test_kill_at_any_moment_tears_no_file(tools, tmp_path):
+    build(DESIGN, "icebreaker", tmp_path / "earlier", 1, clock_mhz=24)
+
+    def rebuild(folder):
+        build(DESIGN, "icebreaker", folder, 1)
+
+    assert not torn_files(rebuild, tmp_path / "earlier", tmp_path / "out")

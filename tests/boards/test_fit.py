@@ -1,0 +1,58 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from eigenliquid.boards import BOARDS, choose_lanes, estimate
+from eigenliquid.boards.fit import useful_lanes
+from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.model_file import save_model
+from eigenliquid.scripts.cli import main
+from helpers.exported import small_design
+
+
+def table(features, classes, side=8):
+    sizes = {"rows": side, "columns": side, "channels": features, "inputs": features}
+    return small_design(classes=[classes], timing=Timing(steps_per_frame=256), **sizes)
+
+
+@pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.name)
+@pytest.mark.parametrize(("features", "classes"), [(4, 3), (30, 2), (64, 10)])
+def test_built_in_shapes_fit_every_board(board, features, classes):
+    assert estimate(table(features, classes), board).fits
+
+
+@pytest.mark.parametrize(
+    ("design", "board", "lanes"),
+    [(table(4, 3), "icebreaker", 2), (table(4, 3, side=16), "ulx3s-25f", 8)],
+)
+def test_default_lanes_are_the_most_that_fit(design, board, lanes):
+    assert choose_lanes(design, board) == estimate(design, board).lanes == lanes
+    more = next(count for count in useful_lanes(design) if count > lanes)
+    assert not estimate(design, board, more).fits
+
+
+def test_lanes_that_gain_nothing_are_passed_over():
+    assert not {5, 6, 7} & set(useful_lanes(table(4, 3)))
+
+
+def test_spare_capacity_takes_room():
+    design = table(4, 3)
+    assert choose_lanes(design, "icebreaker", inputs=64) < choose_lanes(design, "icebreaker")
+
+
+def test_each_shortage_is_named():
+    assert "17 multipliers of 8" in estimate(table(4, 3), "icebreaker", 8).excess
+    assert "block RAMs of 30" in " ".join(estimate(table(400, 3), "icebreaker").excess)
+
+
+def test_estimate_command_covers_the_listed_boards(tmp_path):
+    save_model(table(400, 3), tmp_path / "model.npz")
+    command, runner = ["estimate", str(tmp_path / "model.npz")], CliRunner()
+    listed = json.loads(runner.invoke(main, ["boards", "--json"]).stdout)["boards"]
+    estimates = json.loads(runner.invoke(main, [*command, "--json"]).stdout)["estimates"]
+    fits = {each["board"]: each["fits"] for each in estimates}
+    assert list(fits) == [board["name"] for board in listed]
+    assert fits["ulx3s-85f"] and not fits["icebreaker"]
+    assert "no: " in runner.invoke(main, [*command, "--board", "hx8k"]).stdout
+    assert "ulx3s-85f" in runner.invoke(main, ["boards"]).stdout

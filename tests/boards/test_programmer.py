@@ -1,0 +1,68 @@
+"""`flash` against a script that stands in for openFPGALoader."""
+
+import pytest
+
+from eigenliquid.boards import flash
+from eigenliquid.model.support.errors import CheckFailed, InputError
+
+ICE40 = b"\xff\x00\x00\xff\x7e\xaa\x99\x7e"
+ECP5 = b"\xff\x00Part: LFE5U-25F-6CABGA381\x00"
+
+
+@pytest.fixture
+def loader(tmp_path, monkeypatch):
+    script = tmp_path / "openFPGALoader"
+    script.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > arguments\nexit ${STATUS:-0}\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return script
+
+
+def bitstream(loader, content):
+    path = loader.with_name("-a b; $(c).bit")
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("board", "content", "options", "arguments"),
+    [
+        ("icebreaker", ICE40, {}, "--board ice40_generic"),
+        ("upduino", ICE40, {"cable": "ft2232"}, "--board ice40_generic --cable ft2232"),
+        ("ulx3s-25f", ECP5, {"keep": True}, "--board ulx3s --write-flash"),
+        ("colorlight-5a-75b", ECP5, {"cable": "ft232"}, "--cable ft232"),
+    ],
+)
+def test_arguments_reach_the_loader_as_they_are(loader, board, content, options, arguments):
+    path = bitstream(loader, content)
+    flash(path.name, board, **options)
+    received = loader.with_name("arguments").read_text().splitlines()
+    assert received == [*arguments.split(), str(path.resolve())]
+
+
+@pytest.mark.parametrize(
+    ("board", "content", "cause"),
+    [
+        ("icebreaker", ECP5, "not a bitstream for"),
+        ("icebreaker", b"\x07\x0f", "not a bitstream for"),
+        ("ulx3s-85f", ECP5, "not a bitstream for"),
+        ("colorlight-5a-75b", ECP5, "--cable"),
+    ],
+)
+def test_wrong_request_never_reaches_the_loader(loader, board, content, cause):
+    with pytest.raises(InputError, match=cause):
+        flash(bitstream(loader, content), board)
+    assert not loader.with_name("arguments").exists()
+
+
+def test_missing_loader_says_how_to_get_it(loader):
+    loader.unlink()
+    with pytest.raises(InputError, match="apt install openfpgaloader"):
+        flash(bitstream(loader, ICE40), "icebreaker")
+
+
+def test_failure_of_the_loader_is_a_failed_check(loader, monkeypatch):
+    monkeypatch.setenv("STATUS", "3")
+    with pytest.raises(CheckFailed, match="exit status 3"):
+        flash(bitstream(loader, ICE40), "icebreaker")

@@ -1,0 +1,52 @@
+"""Stand-ins for the board top, which the real tools build in seconds."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+
+class Echo(wiring.Component):
+    rx: In(1)
+    tx: Out(1)
+
+    def elaborate(self, platform):
+        m = Module()
+        heard = Signal(32, reset_less=True)
+        m.d.sync += [heard.eq(Cat(self.rx, heard)), self.tx.eq(self.mangle(m, heard).xor())]
+        return m
+
+    def mangle(self, m, heard):
+        return heard[:2]
+
+
+class Slow(Echo):
+    """A long path between registers."""
+
+    def mangle(self, m, heard):
+        return heard[:12] // heard[12:20]
+
+
+class Product(Echo):
+    def __init__(self, inputs_registered, output_registered):
+        self._registered = inputs_registered, output_registered
+        super().__init__()
+
+    def mangle(self, m, heard):
+        a, b, product = (Signal(bits, reset_less=True) for bits in (12, 12, 24))
+        inputs, output = (m.d.sync if registered else m.d.comb for registered in self._registered)
+        inputs += [a.eq(heard[:12] ^ heard[20:]), b.eq(heard[12:24] ^ heard[1:13])]
+        output += product.eq(a * b)
+        return product
+
+
+class Table(Echo):
+    def __init__(self, style):
+        self._style = style
+        super().__init__()
+
+    def mangle(self, m, heard):
+        attrs = {"ram_style": self._style}
+        m.submodules.table = table = memory.Memory(shape=4, depth=4, init=[], attrs=attrs)
+        write, read = table.write_port(), table.read_port()
+        m.d.comb += Cat(write.addr, write.data, write.en, read.addr).eq(heard)
+        return read.data
