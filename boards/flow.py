@@ -50,7 +50,10 @@ class Flow:
         plan.extract(folder)
         # A fourth command, where a platform has one, only prepares for its own programmer.
         commands = json.loads(plan.files["build_top.json"])["commands"]
-        self._yosys, self._nextpnr, self._pack = commands[:3]
+        self._yosys, nextpnr, self._pack = commands[:3]
+        # The option that writes the routed design crashes a run that does not route.
+        at = nextpnr.index("--asc" if board.chip.family == "ice40" else "--textcfg")
+        self._nextpnr, self._output = nextpnr[:at] + nextpnr[at + 2 :], nextpnr[at : at + 2]
 
     def synthesise(self, block_memories: Iterable[str] = (), multipliers: int = 0) -> None:
         """Run Yosys, and check that the named memories and the products got their hard cells."""
@@ -66,7 +69,8 @@ class Flow:
 
     def place(self, seed: int) -> Placement:
         """Run nextpnr. It is for the caller to compare Fmax with the clock."""
-        self._run_nextpnr("--seed", str(seed), "--report", "report.json", "--timing-allow-fail")
+        report = ("--report", LOGS["nextpnr.json"], "--timing-allow-fail")
+        self._run_nextpnr("--seed", str(seed), *report, *self._output)
         return Placement(self._used(), self._fmax_mhz())
 
     def pack(self) -> tuple[str, bytes]:
@@ -98,7 +102,7 @@ class Flow:
             raise DoesNotFit(f"{cells:,} logic cells, too many to place") from None
 
     def _fmax_mhz(self) -> float:
-        clocks = json.loads((self._folder / "report.json").read_bytes())["fmax"].values()
+        clocks = json.loads((self._folder / LOGS["nextpnr.json"]).read_bytes())["fmax"].values()
         # nextpnr derives the constraint from the PLL's dividers, which checks them too.
         if not clocks or any(abs(c["constraint"] / self._pll.mhz - 1) > 0.005 for c in clocks):
             raise CheckFailed(f"nextpnr did not time the design at {self._pll.mhz:g} MHz.")

@@ -34,7 +34,7 @@ def test_memory_in_flip_flops_is_refused(tmp_path):
 def test_clock_without_a_pll_is_constrained_too(tmp_path):
     flow = flow_of(Table("block"), tmp_path, ICEBREAKER.with_uart("4", "2"), mhz=12)
     flow.synthesise(["table"])
-    assert flow.place(1).used.block_rams == 1
+    assert flow.count().block_rams == flow.place(1).used.block_rams == 1
     assert "PASS at 12.00 MHz" in (tmp_path / "top.tim").read_text()
 
 
