@@ -58,8 +58,7 @@ class Model:
         """The samples of a file or built-in set, as the raw words that the core takes."""
         from eigenliquid.model.data.records import read_records  # nor Arrow
 
-        records = read_records(data, self.treatment, dialect)
-        return records.samples(self.treatment).encoded(self.design)
+        return read_records(data, self.treatment, dialect).encoded(self.treatment, self.design)
 
 
 def save_model(model: "Model | Design | LiquidClassifier", path: str | Path) -> None:

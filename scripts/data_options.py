@@ -26,6 +26,7 @@ _DIALECT = (
         default=None,
         help="Whether the first row holds names. Default: detected.",
     ),
+    click.option("--sheet", metavar="NAME", help="Of a workbook. Default: the first full one."),
     click.option(
         "--missing",
         multiple=True,

@@ -1,6 +1,7 @@
 """Columns read as names: the classes of a label, and the categories of a text feature."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,11 +51,12 @@ def categories_of(column: Column, known: Sequence[str] = ()) -> Categories:
     return Categories(ordered, np.array([*numbers, MISSING], np.int32)[codes])
 
 
-def case_twins(names: Sequence[str]) -> list[list[str]]:
-    """The groups of names that differ only in case."""
+def twins_among(names: Sequence[str]) -> list[list[str]]:
+    """The groups of names that differ only in case, spacing, width or a final full stop."""
     groups = defaultdict(list)
     for name in names:
-        groups[name.casefold()].append(name)
+        plain = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        groups["".join(plain.split())].append(name)
     return [group for group in groups.values() if len(group) > 1]
 
 
@@ -78,7 +80,7 @@ def _gaps(column: Column, texts: Sequence[str]) -> set[str]:
     gaps = {text for text in texts if text in cells.GAPS or _value(text) in declared}
     others = set(texts) - gaps
     if sum(map(cells.is_plain_number, others)) > 1:
-        gaps |= set(filter(cells.is_gap, others))
+        gaps |= {text for text in others if cells.is_gap(text) and text.casefold() != "none"}
     codes = all(re.fullmatch("[A-Z]{2}", text) for text in others)
     if codes and len(others - {"NO", "OK"}) > 1 and "NA" not in declared:
         gaps.discard("NA")  # North America or Namibia, among its like

@@ -16,6 +16,7 @@ _GAP_AMONG_NUMBERS = (
     "(?i)^(na|n/a|n[.]a[.]|-?nan|null|none|missing|-+|[.]|\u2013|\u2014|#[^0-9].*[!?])$"
 )
 
+_ACCOUNTANTS_MINUS = r"^\(([0-9][0-9., ]*)\)$|^([0-9][0-9., ]*)-$"
 _SPACERS = "[ '\u00a0\u202f\u2019]"
 _BLANKS = " \t\r\n\0\u00a0\u3000\u200b\ufeff"
 _CURRENCY = "[$€£¥]"
@@ -94,6 +95,7 @@ def spelled_numbers(cells: Any, mark: str) -> tuple[NDArray[np.float64], NDArray
     """Values with thousands marks and a common unit allowed, and which cells are words."""
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
     cells = pc.if_else(pc.match_substring_regex(cells, _GAP_AMONG_NUMBERS), None, cells)
+    cells = pc.replace_substring_regex(cells, _ACCOUNTANTS_MINUS, r"-\1\2")
     cells = _without_common_unit(cells)
     readable = pc.match_substring_regex(cells, f"^({_NUMBER[mark]})$")
     thousands = "," if mark == "." else r"\."

@@ -88,6 +88,7 @@ class Dataset:
                 )
             labelled = np.flatnonzero((_codes(records, tasks) != MISSING).any(axis=1))
             test = _part(records, others, tasks, labelled)
+            _check_classes_in_common(self.options.test, tasks, test)
         return Split(treatment, _part(self.records, samples, tasks, train), test, unlabelled)
 
     def _parts(self, codes: Integers, seed: int) -> splits.Parts:
@@ -176,6 +177,16 @@ def _with_classes_in(field: Field, codes: Integers) -> Field:
             "A classifier needs at least two classes."
         )
     return replace(field, levels=levels)
+
+
+def _check_classes_in_common(source: str, tasks: Sequence[Field], test: Part) -> None:
+    for field, least, names in zip(tasks, test.labels.min(), test.classes, strict=True):
+        if least >= (known := len(field.levels)):
+            theirs, ours = (listed([*map(repr, each)], 4) for each in (names[known:], field.levels))
+            raise InputError(
+                f"{source} has no class of {field.quoted} in common with training: it has "
+                f"{theirs}, and training has {ours}."
+            )
 
 
 def _check_inputs(treatment: Treatment, source: str) -> None:

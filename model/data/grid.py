@@ -22,6 +22,10 @@ _log = logging.getLogger(__name__)
 
 
 def report_heading(source: str, rows: Sequence[Row], heading: Heading) -> None:
+    if heading.header is not None and all(map(cells.is_number, filter(None, rows[heading.header]))):
+        _log.warning(
+            f"The first row of {source} is read as names. If it is data, give --no-header."
+        )
     skipped = [row for index, row in enumerate(rows[: heading.start]) if index != heading.header]
     if skipped:
         _log.info(
@@ -121,12 +125,16 @@ def _with_decimal_marks(
     return tuple(marked)
 
 
+def _spread(content: Any) -> Any:
+    return content.take(np.linspace(0, len(content) - 1, min(len(content), HEAD_ROWS)).astype(int))
+
+
 def _marked_cells(content: Any) -> list[str]:
     """Numbers with a point or comma, from rows all over a column, without their units."""
-    rows = np.unique(np.linspace(0, len(content) - 1, HEAD_ROWS).astype(int))
-    sample = pc.extract_regex(
-        content.take(rows), r"^\W?\s*(?P<number>[-+0-9][-+\pZ0-9.,'eE]*[0-9])"
-    )
+    sample = _spread(content)
+    if not pc.any(pc.match_substring_regex(sample, "[.,]")).as_py():
+        sample = _spread(content.filter(pc.match_substring(content, ",")))
+    sample = pc.extract_regex(sample, r"^\W?\s*(?P<number>[-+0-9][-+\pZ0-9.,'eE]*[0-9])")
     found = pc.unique(pc.struct_field(sample, "number").drop_null())
     found = found.filter(pc.match_substring_regex(found, "[.,]"))
     # One cell of each shape is enough: 12.5 and 47.1 prove the same.

@@ -25,13 +25,21 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: counts[width] * width)
 
 
-def find_heading(rows: Sequence[Row], known: Collection[str], header: bool | None) -> Heading:
+def find_heading(
+    rows: Sequence[Row], known: Collection[str], header: bool | None, *, ragged: bool = False
+) -> Heading:
     """Lay out the first rows of a file. `known` names, such as a model's, help to spot a header."""
     head = _Head(rows, known)
-    full = [index for index in range(len(rows)) if head.is_full(rows[index])] or [0]
+    full = [
+        index
+        for index, row in enumerate(rows)
+        if head.is_full(row) or (ragged and sum(map(is_quantity, row[:8])) > 2)
+    ] or [0]
     first = next((index for index in full if head.is_data(rows[index])), len(rows))
     if header is False:
         return Heading(full[0], None)
+    while 0 < first < len(rows) and head.is_sparse_data(rows[first - 1]):
+        first -= 1
     if above := [index for index in full if index < first]:
         names = max(reversed(above), key=lambda index: head.merit_as_names(rows[index]))
     elif header or head.has_names_like_data(first):
@@ -39,11 +47,9 @@ def find_heading(rows: Sequence[Row], known: Collection[str], header: bool | Non
     elif not head.numeric and first + 1 < len(rows) and head.is_known(rows[first + 1]):
         names = first + 1
     else:
-        while first and head.is_sparse_data(rows[first - 1]):
-            first -= 1
         return Heading(first, None)
     start = names + 1
-    while start < first and head.has_words_for_numbers(rows[start]):
+    while start < first and (head.has_words_for_numbers(rows[start]) or _is_rule(rows[start])):
         start += 1
     return Heading(start, names)
 
@@ -85,7 +91,7 @@ class _Head:
 
     def is_sparse_data(self, row: Row) -> bool:
         """Whether a row that is mostly gaps is a record, and not a title."""
-        if len(row) != self.width or self.has_words_for_numbers(row):
+        if len(row) != self.width or self.has_words_for_numbers(row) or _is_rule(row):
             return False
         return all(
             is_gap(cell) or index in self.numeric or self.counts[index][cell] > 1
@@ -106,10 +112,10 @@ class _Head:
     def is_known(self, row: Row) -> bool:
         return not self.known.isdisjoint(self._lone_words(row))
 
-    def merit_as_names(self, row: Row) -> tuple[bool, int]:
+    def merit_as_names(self, row: Row) -> tuple[bool, bool, int]:
         """Names differ from each other, where group titles and units repeat or leave holes."""
         names = {cell for cell in row if not is_gap(cell) and cell[0] not in "(["}
-        return self.is_known(row), len(names)
+        return self.is_known(row), not any(row[self.width :]), len(names)
 
     def has_names_like_data(self, index: int) -> bool:
         """Spot a header of numbers, or one above columns of words."""
@@ -125,13 +131,29 @@ class _Head:
         if any(len(word) > 1 and word in LABEL_NAMES for word in self._lone_words(row)):
             return True
         below = self.rows[index + 1 : index + 20]
-        return _counts_columns(row) and bool(below) and not any(map(_counts_columns, below))
+        own_word = any(self.counts[at][cell] > 1 for at, cell in self._words(row))
+        alone = bool(below) and not any(map(_counts_columns, below))
+        return _counts_columns(row) and alone and not own_word
+
+    def _words(self, row: Row) -> list[tuple[int, str]]:
+        cells = enumerate(row[: self.width])
+        return [(at, cell) for at, cell in cells if not (is_gap(cell) or is_quantity(cell))]
+
+
+def _is_rule(row: Row) -> bool:
+    """Dashes under the names, as a line or in place of units."""
+    return any(row) and not "".join(row).strip("-=:+")
 
 
 def _counts_columns(row: Row) -> bool:
-    """Whether a row reads 0, 1, 2 and so on, as pandas names columns, perhaps beside a word."""
-    numbers = [int(cell) for cell in row if cell.isdecimal()]
-    consecutive = all(after == before + 1 for before, after in pairwise(numbers))
-    others = [cell for cell in row if cell and not cell.isdecimal()]
-    bare = len(others) <= 1 and not any(map(is_quantity, others))
-    return bare and len(numbers) >= 3 and numbers[0] <= 1 and consecutive
+    """Whether a row reads 0, 1, 2 as pandas names columns, or climbs evenly as wavelengths do."""
+    numbers = [float(cell) for cell in row if is_plain_number(cell)]
+    words = [cell for cell in row if cell and not is_plain_number(cell)]
+    steps = [after - before for before, after in pairwise(numbers)]
+    if len(steps) < 2 or any(map(is_quantity, words)):
+        return False
+    if len(steps) > 5:
+        middle = sorted(steps)[len(steps) // 2]
+        return bool(middle) and all(0.8 < step / middle < 1.25 for step in steps)
+    plain = all(cell.isdecimal() for cell in row if is_plain_number(cell))
+    return plain and numbers[0] <= 1 and set(steps) == {1} and len(words) <= 1

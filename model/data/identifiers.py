@@ -9,24 +9,28 @@ from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.table import Column, Table
 
+BY_NAME = "an id, by its name"
+_BY_VALUES = "its values look like ids"
 _SAMPLED_ROWS = 5000
-_FEWEST_ROWS = 12  # below this, an order or a lack of repeats may be chance
+_FEWEST = 12  # with fewer rows or values, an order or a lack of repeats may be chance
 _LONG_CODE = 10_000
 
-_ID = re.compile(r"unnamed\d+|indexlevel\d+|#|.*(uuid|guid|identifier|idx)|.*id|ids|row(num)?")
-_ENDS_LIKE_ID = re.compile(
-    r".*(acid|lipid|fluid|[lq]iquid|solid|valid|humid|grid|paid|hybrid|rigid|rapid|vivid|covid"
+# All of these are matched against a name without its case and punctuation.
+_ID = re.compile(r"unnamed\d+|indexlevel\d+|#|.*(uuid|guid|identifier)|ids?|idx|row(num|names?)?")
+_SUBJECT = re.compile(r"subject|patient|participant|user|sample|record|customer|specimen")
+_RECORDING = re.compile(r"session|trial|run|recording|device|person|take|experiment")
+_NUMBERING = re.compile(r"n[orº]?|s[lr]?no|.*(index|number|nummer|num|nr|no|code|key|serial|ref)")
+_WORD_IN_ID = re.compile(
+    r".*(acid|lipid|fluid|liquid|solid|valid|humid|grid|paid|brid|rigid|rapid|vivid|covid"
     r"|(thy|ste|cent|fib|and)roid|[nt]oid|void|pyramid|chlorid|oxid)|[abklmr]id"
 )
-_NUMBERING = re.compile(r"n[or]|s[lr]?no|.*(index|number|nummer|num|code|key|serial|ref|编号|番号)")
-_SUBJECT = re.compile(r"subject|patient|participant|user|sample|record|case|customer|specimen")
 _CLOCK = re.compile(
     r"(unix|epoch|elapsed)?(t|ts|time|timestamp|datetime|date|zeit|millis|micros|seconds|ticks?"
     r"|frame|sample|step|packet|seq|counter)(s|ms|us|ns|sec|seconds|elapsed|utc|counter)?"
 )
 _AMOUNT = re.compile(
     r"income|salary|wage|price|cost|amount|balance|revenue|sales|value|population|area|mileage"
-    r"|distance|weight|mass|volume|size|count(?!r)|total|bytes|duration|pressure|freq|limit|views"
+    r"|distance|weight|mass|volume|size|(?<!ac)count(?!r)|total|bytes|duration|pressure|freq|limit"
 )
 _MOMENT = re.compile(
     r"(?i)(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}:\d\d|\d{1,2}[- ][a-z]{3,9}[- ,]+\d\d"
@@ -36,87 +40,101 @@ _MOMENT = re.compile(
 
 def why_identifier(column: Column, table: Table, *, log: bool = False) -> str | None:
     """The reason to take a column for an id, or None. A log's channels drift, and may be large."""
-    if column.nominal and not _named_id(column.name):
+    name = cells.loosely(column.name)
+    words = re.findall(r"[^\W_]+", column.name.casefold())
+    if _ID.fullmatch(name) or "id" in words or (log and _RECORDING.fullmatch(name)):
+        return BY_NAME
+    values = _head(column)
+    fractions = column.numeric and (values != values.round()).any()
+    glued = name.endswith("id") and not _WORD_IN_ID.fullmatch(words[-1])
+    if not fractions and (glued or _SUBJECT.fullmatch(name)):
+        return BY_NAME
+    if column.nominal:
         return None
-    if not column.numeric and 2 * len(column.word_rows) > np.isfinite(column.values).sum():
+    if not column.numeric and 4 * len(column.word_rows) > np.isfinite(column.values).sum():
         return _text_identifier(column)
-    values = _head(column.values)
-    if len(values) < 2 or (
-        column.values.size and np.nanmin(column.values) == np.nanmax(column.values)
-    ):
+    if len(values) < 2:
         return None
-    name, steps = cells.loosely(column.name), np.diff(values)
-    rising = np.mean(steps >= 0) > 0.9 and np.mean(steps > 0) > 0.05
-    if _CLOCK.fullmatch(name) and rising and (log or values.min() > 1e9):
-        return "a time or count of the rows"
-    if log and len(values) >= _FEWEST_ROWS and np.mean(steps > 0) > 0.97:
+    steps = np.diff(values)
+    rising = np.mean(steps >= 0) > 0.9 and np.mean(steps > 0) > 0.01
+    if _CLOCK.fullmatch(name) and (values.min() > 1e9 or (log and rising)):
+        return "dates or times"
+    if log and len(values) >= _FEWEST and np.mean(steps > 0) > 0.97:
         return "it rises with every row, like a clock"
-    if (values != np.round(values)).any():
+    if fractions:
         return None
-    if _counts_rows(values, steps):
+    if len(values) > 3 and np.mean(steps == 1) > 0.8 and np.ptp(values) >= min(_FEWEST, len(steps)):
         return "a row counter"
-    distinct = len(np.unique(values))
-    if _named_id(column.name) or _SUBJECT.fullmatch(name):
-        return "an id, by its name"
-    if log or len(values) < _FEWEST_ROWS or _AMOUNT.search(name):
+    if log or len(np.unique(values)) < _FEWEST or _AMOUNT.search(name):
         return None
-    if _NUMBERING.fullmatch(name) and distinct > 0.8 * len(values):
-        return "an id, by its name"
-    return "its values look like ids" if _numbers_rows(column, table, values, distinct) else None
+    if _NUMBERING.fullmatch(name) and len(np.unique(values)) > 0.8 * len(values):
+        return BY_NAME
+    return _BY_VALUES if _numbers_rows(column, table) or _is_long_code(column, table) else None
 
 
-def _head(values: Floats) -> Floats:
-    head = values[:_SAMPLED_ROWS]
+def may_be_identifier(column: Column, table: Table) -> bool:
+    """Whether a numeric feature looks enough like an id to mention, if not to leave out."""
+    values = _head(column)
+    distinct = len(np.unique(values))
+    if distinct < _FEWEST or (values != values.round()).any() or values.min() < 0:
+        return False
+    if (np.diff(values) >= 0).all():
+        return True
+    if _AMOUNT.search(cells.loosely(column.name)):
+        return False
+    if np.median(values) < _LONG_CODE and (column.position or _has_like(column, table, 0)):
+        return False
+    return not _follows_any(column, _numeric_others(column, table))
+
+
+def _head(column: Column) -> Floats:
+    head = column.values[:_SAMPLED_ROWS]
     return head[np.isfinite(head)]
 
 
-def _named_id(name: str) -> bool:
-    words = re.findall(r"[^\W_]+", name.casefold())
-    if len(words) > 1 and words[-1].endswith("id"):
-        name = words[-1]
-    name = cells.loosely(name)
-    return "id" in words or bool(_ID.fullmatch(name) and not _ENDS_LIKE_ID.fullmatch(name))
+def _leads(column: Column, table: Table) -> bool:
+    """Whether only text, such as a label, stands before a column."""
+    return not any(other.numeric for other in table.columns[: min(column.position, 8)])
 
 
-def _counts_rows(values: Floats, steps: Floats) -> bool:
-    """1, 2, 3 and so on, perhaps with some rows gone or a few fresh starts."""
-    return len(values) > 3 and np.mean(steps == 1) > 0.8 and np.ptp(values) >= min(11, len(steps))
-
-
-def _numbers_rows(column: Column, table: Table, values: Floats, distinct: int) -> bool:
-    steps, span = np.diff(values), np.ptp(values) + 1
-    first = column.position == 0 or not any(
-        map(_holds_fractions_or_few, table.columns[: column.position])
-    )
-    if (steps > 0).all() or (steps < 0).all():
+def _numbers_rows(column: Column, table: Table) -> bool:
+    values = _head(column)
+    steps, (_, repeats) = np.diff(values), np.unique(values, return_counts=True)
+    if max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9:
         return True
     # Measurements this crowded would repeat, so these were handed out and then shuffled.
-    if distinct == len(values) and len(values) ** 2 > 16 * span:
+    if repeats.max() == 1 and len(values) ** 2 > 16 * (np.ptp(values) + 1):
         return True
-    # Each id on a few rows in turn: 1, 1, 2, 2, 3, 3.
-    runs = np.diff(np.flatnonzero(steps))
-    if first and (steps >= 0).all() and distinct >= _FEWEST_ROWS and runs.min() == runs.max():
-        return True
-    if values.min() < 0 or np.median(values) < _LONG_CODE or distinct < _FEWEST_ROWS:
-        return _zero_padded(column) and distinct > len(values) / 2
-    others = [other for other in table.columns[:64] if other is not column and other.numeric]
-    if any(
-        np.median(np.abs(_head(other.values)).tolist() or [0]) >= _LONG_CODE for other in others
-    ):
-        first = column.position == 0 and np.median(values) >= 10 * _LONG_CODE
-    elif not column.name:
-        first = True
-    return first and not _follows_any(column, others)
+    if not _leads(column, table):
+        return False
+    # Several rows for each id: in turn, or the same number of each.
+    in_turn = (steps >= 0).all() and (values[0] <= 1 or values[0] > 100 or repeats.mean() < 2)
+    texts = [column.cell(row) for row in range(min(len(table), 200))]
+    padded = len(set(map(len, texts))) == 1 and any(text.startswith("00") for text in texts)
+    return bool(in_turn or padded or 1 < repeats.min() == repeats.max())
 
 
-def _holds_fractions_or_few(column: Column) -> bool:
-    values = _head(column.values)
-    return bool((values != np.round(values)).any()) or len(np.unique(values)) < len(values) / 2
+def _is_long_code(column: Column, table: Table) -> bool:
+    values = _head(column)
+    if values.min() < 0 or np.median(values) < _LONG_CODE:
+        return False
+    if _has_like(column, table, _LONG_CODE):
+        placed = column.position == 0 and np.median(values) >= 10 * _LONG_CODE
+        placed = placed and not _has_like(column, table, np.median(values) / 3)
+    else:
+        placed = not column.name or _leads(column, table)
+    return placed and not _follows_any(column, _numeric_others(column, table))
 
 
-def _zero_padded(column: Column) -> bool:
-    texts = [column.cell(row) for row in range(min(len(column.content), 200))]
-    return len(set(map(len, texts))) == 1 and any(re.match("00", text) for text in texts)
+def _numeric_others(column: Column, table: Table) -> list[Column]:
+    return [other for other in table.columns[:64] if other is not column and other.numeric]
+
+
+def _has_like(column: Column, table: Table, size: float) -> bool:
+    """Whether another column holds many whole numbers, typically of at least this size."""
+    others = map(_head, _numeric_others(column, table))
+    whole = (values for values in others if (values == values.round()).all())
+    return any(len(np.unique(each)) >= _FEWEST and np.median(each) >= size for each in whole)
 
 
 def _follows_any(column: Column, others: Sequence[Column]) -> bool:
@@ -127,26 +145,23 @@ def _follows_any(column: Column, others: Sequence[Column]) -> bool:
         ordered = np.sort(values)
         middle = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
         centred = middle - middle.mean()
-        return centred / max(np.linalg.norm(centred), 1)
+        return centred / max(float(np.linalg.norm(centred)), 1)
 
     own = ranks(column)
     return any(abs(own @ ranks(other)) > 0.75 for other in others)
 
 
 def _text_identifier(column: Column) -> str | None:
-    name = cells.loosely(column.name)
-    if _named_id(column.name) or _SUBJECT.fullmatch(name):
-        return "an id, by its name"
     rows = np.unique(np.linspace(0, len(column.content) - 1, _SAMPLED_ROWS).astype(int))
     texts = [cells.clean(text or "") for text in column.content.take(rows).to_pylist()]
     texts = [text for text in texts if text not in cells.GAPS]
     distinct = set(texts)
     if 2 * sum(bool(_MOMENT.fullmatch(text)) for text in texts) > len(texts):
         return "dates or times"
-    if column.position and 2 * sum(map(cells.is_quantity, distinct)) > len(distinct):
+    if sum(map(cells.is_quantity, distinct)) > 0.9 * len(distinct):
         return None  # numbers in mixed units, which is an error and not a name
-    if len(distinct) > max(len(texts) / 2, min(len(texts) - 1, _FEWEST_ROWS)):
+    if len(distinct) > max(len(texts) / 2, min(len(texts) - 1, _FEWEST)):
         return "most rows have a text of their own"
-    if len(distinct) >= 20 and len({re.sub(r"\d+", "0", text) for text in distinct}) == 1:
-        return "its values look like ids"
+    if len(distinct) >= _FEWEST and len({re.sub(r"\d+", "0", text) for text in distinct}) == 1:
+        return None if re.fullmatch(r"\d+ ?- ?\d+", texts[0]) else _BY_VALUES  # 20-29 is a range
     return None

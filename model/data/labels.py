@@ -23,8 +23,9 @@ def classes_of(column: Column, table: Table) -> Categories:
     return categories_of(column, table.classes if column.position in table.labels else ())
 
 
-def choose_labels(table: Table, columns: Sequence[Column]) -> list[Column]:
-    """The label among these columns, if the file leaves no real doubt."""
+def choose_labels(table: Table, columns: Sequence[Column], ids: Sequence[Column]) -> list[Column]:
+    """The label, if the file leaves no real doubt. A name such as class_id is among the `ids`."""
+    columns = [column for column in columns if column not in ids or _is_candidate(column)]
     if stated := [column for column in columns if column.position in table.labels]:
         return stated
     named = [column for column in columns if cells.loosely(column.name) in LABEL_NAMES]

@@ -16,6 +16,8 @@ from eigenliquid.model.support.errors import InputError
 _NEEDED: tuple[Role, ...] = ("feature", "audio")
 _OPTIONAL: tuple[Role, ...] = ("label", "id", "ignored", "group", "unused")
 
+_GLANCE = 2000  # rows that are enough to know a column by
+
 Match = dict[int, Column]  # by the field's position
 
 _log = logging.getLogger(__name__)
@@ -28,9 +30,9 @@ def match_columns(treatment: Treatment, table: Table) -> Match:
     if table.series is not None:
         raise InputError(f"{table.source} holds series, and the model was not trained on series.")
     fields = sorted(treatment.fields, key=lambda field: field.position)
-    if [field.name for field in fields] == [column.name for column in table.columns]:
-        if any(field.name for field in fields):
-            return dict(zip((field.position for field in fields), table.columns, strict=True))
+    names = [field.name for field in fields]
+    if any(names) and names == [column.name for column in table.columns]:
+        return dict(zip((field.position for field in fields), table.columns, strict=True))
     named = _by_name(fields, table)
     needed = treatment.with_role(*_NEEDED)
     absent = [field for field in needed if field.position not in named]
@@ -58,15 +60,19 @@ def _by_name(fields: Sequence[Field], table: Table) -> Match:
         for column in table.columns:
             if column.name and column.position not in taken:
                 free.setdefault(spell(column.name), []).append(column)
-        wanted = [field for field in fields if field.name and field.position not in match]
-        spelled = [spell(field.name) for field in wanted]
-        for field, name in zip(wanted, spelled, strict=True):
-            if len(found := free.get(name, [])) > 1 and field.role in _NEEDED:
+        wanted: dict[str, list[Field]] = {}
+        for field in fields:
+            if field.name and field.position not in match:
+                wanted.setdefault(spell(field.name), []).append(field)
+        for name, namesakes in wanted.items():
+            found = free.get(name, [])
+            if len(found) == len(namesakes):
+                match |= zip((field.position for field in namesakes), found, strict=True)
+            elif len(found) > len(namesakes) and namesakes[0].role in _NEEDED:
                 raise InputError(
-                    f"{len(found)} columns of {table.source} are named {field.name!r}. Rename them."
+                    f"{len(found)} columns of {table.source} are named {namesakes[0].quoted}. "
+                    "Rename them."
                 )
-            if found and spelled.count(name) == 1:
-                match[field.position] = found[0]
     return match
 
 
@@ -103,9 +109,10 @@ def _by_place(treatment: Treatment, fields: Sequence[Field], table: Table) -> Ma
                     "way. Give them names, or give just the features."
                 )
             return matches[0]
+    features = len(treatment.with_role(*_NEEDED))
     raise InputError(
         f"The {len(table.columns):,} columns of {table.source} do not match the model, which reads "
-        f"{len(treatment.with_role(*_NEEDED)):,} features, from a file of {treatment.width:,} columns."
+        f"{features:,} features from a file of {treatment.width:,} columns."
     )
 
 
@@ -141,7 +148,7 @@ def _evidence(
 
 
 def _holds_classes(column: Column, field: Field) -> bool:
-    codes = categories_of(column, field.levels).codes
+    codes = categories_of(column.head(_GLANCE), field.levels).codes
     return 2 * np.sum(codes >= len(field.levels)) <= np.sum(codes != MISSING)
 
 
@@ -159,18 +166,17 @@ def _beside_series(treatment: Treatment, table: Table) -> Match:
     labels = treatment.with_role("label")
     if table.series is not None and len(labels) == len(table.labels) == 1:
         return match | {labels[0].position: table.columns[table.labels[0]]}
-    if (table.header and treatment.header) or not table.columns:
-        unnamed = [field for field in treatment.fields if not field.name and field.position == 0]
-        return match | {0: table.columns[0] for _ in unnamed if not table.columns[0].name}
-    width = len(table.columns)
-    for field in sorted(treatment.fields, key=lambda field: field.position):
+    fields, width = sorted(treatment.fields, key=lambda field: field.position), len(table.columns)
+    if table.header and treatment.header:
+        fields = [field for field in fields if not field.name]
+    for field in fields:
         from_end = width - (treatment.width - field.position)
-        first = [field.position] if 2 * field.position < treatment.width else [from_end]
-        places = first + ([0, width - 1] if field.role == "label" else [])
+        places = [field.position if 2 * field.position < treatment.width else from_end]
+        places += [0, width - 1] if field.role == "label" else []
         for column in (table.columns[at] for at in places if 0 <= at < width):
-            if field.position not in match and column not in match.values():
-                if _plays(column, field, table, same_width=width == treatment.width > 1):
-                    match[field.position] = column
+            free = field.position not in match and column not in match.values()
+            if free and _plays(column, field, table, same_width=width == treatment.width > 1):
+                match[field.position] = column
     return match
 
 

@@ -14,6 +14,7 @@ class Dialect:
     encoding: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    sheet: str | None = None
     missing: tuple[str, ...] = ()  # spellings of a missing value, beyond the usual ones
 
 

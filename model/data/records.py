@@ -1,11 +1,13 @@
 """`Records`: a file whose columns have been matched to a treatment."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data.categories import Categories, categories_of
 from eigenliquid.model.data.features import feature_values, warn_of_new_categories
@@ -13,9 +15,12 @@ from eigenliquid.model.data.matching import Match, match_columns
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.series import series_of
 from eigenliquid.model.data.sources import read_table
-from eigenliquid.model.data.table import Table
+from eigenliquid.model.data.table import Table, listed
 from eigenliquid.model.data.treatment import Field, Treatment
 from eigenliquid.model.data.windows import Windows, cut_windows
+from eigenliquid.model.support.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,15 @@ class Records:
             return Samples.of_rows(values)
         return Samples(values, self.windows.starts, np.full(len(self), self.windows.length))
 
+    def encoded(self, treatment: Treatment, design: Design) -> Samples:
+        """The raw words that the core takes."""
+        try:
+            raw = self.samples(treatment).encoded(design)
+        except InputError as error:
+            raise InputError(f"{self.table.source}: {error}") from None
+        _warn_of_strange_values(raw, design, treatment.with_role("feature"), self.table.source)
+        return raw
+
     def labels(self, field: Field) -> Categories:
         """Each sample's class, numbered as the field numbers them."""
         found = categories_of(self.columns[field.position], field.levels)
@@ -53,6 +67,20 @@ class Records:
             found
             if self.windows is None
             else replace(found, codes=self.windows.labels(found.codes))
+        )
+
+
+def _warn_of_strange_values(raw: Samples, design: Design, fields: list[Field], source: str) -> None:
+    """Other units or swapped columns put most of a feature far outside the training range."""
+    scaler, some = design.scaler, raw.values[:: len(raw.values) // 1000 + 1]
+    offsets = np.median(some, axis=0)[scaler.channel] - scaler.centre
+    far = np.abs(offsets * scaler.scale) > (3 * formats.CODE_MIDDLE << formats.SCALE_SHIFT)
+    names = [field.quoted * (not field.levels) for field in fields for _ in field.fill]
+    names = names or [f"channel {at + 1}" for at in range(design.channels)]
+    if strange := [names[at] for at in scaler.channel[far & (scaler.lag == 0)] if names[at]]:
+        _log.warning(
+            f"Most values of {listed(strange)} in {source} lie far outside the training range. "
+            "Check their units, and the order of the columns."
         )
 
 

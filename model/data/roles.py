@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenliquid.model.contract import limits
-from eigenliquid.model.data.identifiers import why_identifier
+from eigenliquid.model.data.identifiers import BY_NAME, why_identifier
 from eigenliquid.model.data.labels import choose_labels, classes_of
 from eigenliquid.model.data.matching import Match, match_columns
 from eigenliquid.model.data.options import DataOptions
@@ -29,17 +29,23 @@ def assign_roles(table: Table, options: DataOptions) -> Treatment:
     rows_are_series = kind == "series" and table.series is None
     if rows_are_series:
         free = _edges(free)
-    for column in free:
-        reason = column.position not in kept and why_identifier(column, table, log=kind == "log")
-        if reason and not (column.position in table.labels and not options.labels):
-            chosen[column.position], reasons[column.position] = "id", reason
-
+    ids = {
+        column: reason
+        for column in free
+        if column.position not in kept and (column.position not in table.labels or options.labels)
+        if not rows_are_series or column.position == 0 or column.name or _is_text(column)
+        if (reason := why_identifier(column, table, log=kind == "log"))
+    }
+    if not table.columns:
+        raise InputError(f"{table.source} has no labels.")
     labels = list(dict.fromkeys(map(table.find, options.labels)))
     if not labels:
-        if not table.columns:
-            raise InputError(f"{table.source} has no labels.")
-        labels = choose_labels(table, [each for each in free if each.position not in chosen])
-        chosen |= dict.fromkeys((column.position for column in labels), "label")
+        possible = [column for column in free if ids.get(column, BY_NAME) == BY_NAME]
+        labels = choose_labels(table, possible, list(ids))
+    for column, reason in ids.items():
+        chosen[column.position], reasons[column.position] = "id", reason
+    for column in labels:
+        chosen[column.position], reasons[column.position] = "label", ""
 
     def field(column: Column) -> Field | None:
         role, reason = chosen.get(column.position), reasons.get(column.position, "")

@@ -1,19 +1,21 @@
 """From DATA, a path or a built-in name, to a `Table`."""
 
+import gzip
+import io
+import re
 import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-import arff
 import pyarrow as pa
 
 from eigenliquid.model.data import containers
 from eigenliquid.model.data.delimited import read_delimited
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.table import MAX_FILE_BYTES, Column, Table
-from eigenliquid.model.data.text import read_text
+from eigenliquid.model.data.text import decoded
 from eigenliquid.model.data.ts_file import read_ts
 from eigenliquid.model.support.errors import InputError
 
@@ -26,54 +28,91 @@ _BUILT_IN = {
 }
 _DAMAGE = (
     *(ValueError, KeyError, EOFError, ParseError),
-    *(zipfile.BadZipFile, zlib.error, arff.ArffException, pa.ArrowException),
+    *(zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, pa.ArrowException),
+)
+_OPENING = 2**16  # characters in which a text format shows itself
+_NOT_A_TABLE = re.compile(
+    r"""(?i)\s*(?:(?P<JSON>\[?\s*\{\s*["']|\[\s*\[|\[\s*$)|(?P<markup><(!doctype|html|\?xml)))"""
 )
 
 
 def read_table(
     data: str | Path, dialect: Dialect, *, known: Collection[str] = (), series: bool = False
 ) -> Table:
-    """Read any kind of file. `known` column names help to find a header."""
+    """Read any kind of file, whatever its extension. `known` column names help to find a header."""
     path = Path(data)
     if str(data) in _BUILT_IN and not path.is_file():
         return _built_in(str(data))
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. DATA is one file.")
-    if not path.exists():
-        raise InputError(f"There is no file {data}. The built-in sets are {', '.join(_BUILT_IN)}.")
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
-        raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
-    if not size and path.is_file():
-        raise InputError(f"{path} is empty.")
     try:
         table = _read_file(path, dialect, known, series)
     except InputError:
         raise
     except _DAMAGE as error:
-        raise InputError(f"{path} cannot be read as a {path.suffix} file: {error}") from None
+        raise InputError(f"{path} is damaged or cut short: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path} is too large for this machine's memory.") from None
     if (not table.columns and table.series is None) or not len(table):
         raise InputError(f"{path} has no rows of data.")
     return table
 
 
+def _content(path: Path) -> bytes:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. DATA is one file.")
+    if not path.exists():
+        raise InputError(f"There is no file {path}. The built-in sets are {', '.join(_BUILT_IN)}.")
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+    if path.is_file() and path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    content = io.BytesIO()  # of a pipe or a packed file, whose size shows only as it is read
+    with gzip.open(path) if path.is_file() else path.open("rb") as file:
+        while block := file.read(2**24):
+            if content.tell() + len(block) > MAX_FILE_BYTES:
+                raise InputError(f"{path} holds more than the limit of {MAX_FILE_BYTES:,} bytes.")
+            content.write(block)
+    return content.getvalue()
+
+
 def _read_file(path: Path, dialect: Dialect, known: Collection[str], series: bool) -> Table:
-    match Path(path.name.lower().removesuffix(".gz")).suffix:
-        case ".xlsx" | ".xlsm":
-            return containers.read_workbook(path, dialect, known, series=series)
-        case ".xls" | ".ods":
-            raise InputError(f"Save {path} as .xlsx or .csv: this kind of workbook is not read.")
-        case ".parquet" | ".pq":
-            return containers.read_parquet(path, dialect, series=series)
-        case ".npz" | ".npy":
-            return containers.read_arrays(path, dialect, series=series)
-        case ".arff":
-            text = read_text(path, dialect.encoding)
-            return containers.read_arff(str(path), text, dialect, series=series)
-        case ".ts":
-            return read_ts(str(path), read_text(path, dialect.encoding))
-        case _:
-            text = read_text(path, dialect.encoding)
-            return read_delimited(str(path), text, dialect, known, series=series)
+    source, content = str(path), _content(path)
+    if not content:
+        raise InputError(f"{path} is empty.")
+    if content.startswith(b"PAR1") and b"\0" in content[:_OPENING]:
+        return containers.read_parquet(source, content, dialect, series=series)
+    if content.startswith((b"\x93NUMPY", b"PK\3\4", b"PK\5\6", b"\xd0\xcf\x11\xe0")):
+        return _read_archive(source, content, dialect, known, series)
+    text = decoded(source, content, dialect.encoding)
+    del content
+    opening = text[:_OPENING]
+    if re.search(r"(?im)^[ \t]*@attribute\s", opening) or path.suffix.lower() == ".arff":
+        return containers.read_arff(source, text, dialect, series=series)
+    if re.search(r"(?im)^[ \t]*@data[ \t]*$", opening) or path.suffix.lower() == ".ts":
+        return read_ts(source, text)
+    if other := _NOT_A_TABLE.match(opening):
+        raise InputError(f"{path} holds {other.lastgroup}, not a table. Save it as CSV.")
+    return read_delimited(source, text, dialect, known, series=series)
+
+
+def _read_archive(
+    source: str, content: bytes, dialect: Dialect, known: Collection[str], series: bool
+) -> Table:
+    members = []
+    if content.startswith(b"PK"):
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    if sum(member.file_size for member in members) > MAX_FILE_BYTES:
+        raise InputError(f"{source} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes.")
+    names = [member.filename for member in members]
+    if "xl/workbook.xml" in names:
+        from eigenliquid.model.data.workbook import read_workbook  # slow to import
+
+        return read_workbook(source, content, dialect, known, series=series)
+    if content.startswith(b"\x93NUMPY") or any(name.endswith(".npy") for name in names):
+        return containers.read_arrays(source, content, dialect, series=series)
+    raise InputError(
+        f"{source} is an archive, or a kind of workbook that is not read. "
+        "Unpack it, or save it as .xlsx or .csv."
+    )
 
 
 def _built_in(name: str) -> Table:

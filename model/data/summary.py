@@ -6,12 +6,14 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.data.categories import case_twins
+from eigenliquid.model.data.categories import twins_among
 from eigenliquid.model.data.dataset import Dataset, Split
 from eigenliquid.model.data.features import MAX_CATEGORIES
+from eigenliquid.model.data.identifiers import may_be_identifier
 from eigenliquid.model.data.table import listed
+from eigenliquid.model.data.treatment import Field
 
 _TINY_CLASS = 5
 _FAR = 6  # an outlier lies this many 5%-to-95% ranges outside that range
@@ -44,9 +46,10 @@ def _describe_rows(dataset: Dataset, split: Split) -> None:
     table, treatment, samples = dataset.records.table, split.treatment, split.train.samples
     shortest, longest = samples.lengths.min(), samples.lengths.max()
     frames = f"{shortest:,}" + f" to {longest:,}" * bool(longest > shortest) + " frames"
+    windows = f"{len(dataset.records):,} windows of {frames}"
     what = {
         "table": f"rows and {len(table.columns):,} columns",
-        "log": f"rows, cut into {len(dataset.records):,} windows of {frames} at a hop of {treatment.hop:,}",
+        "log": f"rows, cut into {windows} at a hop of {treatment.hop:,}",
         "series": f"series of {frames}",
         "audio": f"recordings of {frames}",
     }[treatment.kind]
@@ -69,35 +72,52 @@ def _describe_features(dataset: Dataset, split: Split) -> None:
         _log.info(f"Channels: {features_used(split):,}.")
     else:
         _log.info(f"Features ({len(fields):,}): {listed([field.quoted for field in fields])}.")
-    gaps, far = [], []
+    for field in fields:
+        if field.levels:
+            _describe_categories(field)
+    _describe_numbers(dataset, [field for field in fields if not field.levels])
+
+
+def _describe_categories(field: Field) -> None:
+    names = listed([repr(name) for name in sorted(field.categories)], 5)
+    capped = f" Any but the commonest {MAX_CATEGORIES} count as missing."
+    capped *= len(field.levels) == MAX_CATEGORIES
+    _log.info(f"{field.quoted} is read as categories: {names}.{capped}")
+    for twins in twins_among(field.categories):
+        _warn_of_twins(field.quoted, "categories", twins)
+
+
+def _describe_numbers(dataset: Dataset, fields: list[Field]) -> None:
+    table, log = dataset.records.table, dataset.layout.kind == "log"
+    kept = [table.find(wanted) for wanted in dataset.options.keep]
+    gaps, far, doubtful = [], [], []
     for field in fields:
         column = dataset.records.columns[field.position]
-        if field.levels:
-            names = listed([repr(name) for name in field.categories], 5)
-            capped = f" The rarer ones past {MAX_CATEGORIES} count as missing."
-            _log.info(
-                f"{field.quoted} is read as categories: {names}."
-                + capped * (len(field.levels) == MAX_CATEGORIES)
-            )
-            for twins in case_twins(field.categories):
-                _warn_of_twins(field.quoted, "categories", twins)
-            continue
-        values = column.values
-        if missing := np.count_nonzero(np.isnan(values)):
+        if missing := np.count_nonzero(np.isnan(column.values)):
             gaps.append(f"{field.quoted} ({missing:,})")
-        some = values[:: len(values) // _SAMPLED_ROWS + 1]
-        low, high = np.quantile(np.where(np.isnan(some), field.fill[0], some), [0.05, 0.95])
-        least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-        if high > low and max(low - least, most - high) > _FAR * (high - low):
-            far.append(f"{field.quoted} ({least if low - least > most - high else most:g})")
+        if (outlier := _outlier(column.values, field.fill[0])) is not None:
+            far.append(f"{field.quoted} ({outlier:g})")
+        if not log and column not in kept and may_be_identifier(column, table):
+            doubtful.append(field.quoted)
     if gaps:
-        fill = "the last value before them" if split.treatment.window else "the training median"
+        fill = "the last value before them" if log else "the training median"
         _log.info(f"Missing values take {fill}: {listed(gaps)}.")
     if far:
         _log.info(
             f"Outliers saturate at the input: {listed(far)}. If one stands for a missing value, "
             "name it with --missing."
         )
+    if doubtful:
+        _log.warning(f"Training on {listed(doubtful)}, which may be an id. If so, give --ignore.")
+
+
+def _outlier(values: Floats, fill: float) -> float | None:
+    some = values[:: len(values) // _SAMPLED_ROWS + 1]
+    low, high = np.quantile(np.where(np.isnan(some), fill, some), [0.05, 0.95], method="nearest")
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    if high > low and max(low - least, most - high) > _FAR * (high - low):
+        return least if low - least > most - high else most
+    return None
 
 
 def _describe_left_out(split: Split) -> None:
@@ -120,7 +140,7 @@ def _describe_task(split: Split, task: int) -> None:
     _log.info(f"Label {title!r}: {len(sizes)} classes, with in training {listed(classes, 12)}.")
     if unlabelled := len(split.train.labels) - len(train):
         _log.info(f"{unlabelled:,} training samples lack {title!r}, and train the other tasks.")
-    for twins in case_twins(split.test.classes[task]):
+    for twins in twins_among(split.test.classes[task]):
         _warn_of_twins(repr(title), "classes", twins)
     if tiny := [text for text, size in zip(classes, sizes, strict=True) if size < _TINY_CLASS]:
         _log.warning(f"{title!r} has classes too small to learn or test well: {listed(tiny)}.")
@@ -133,7 +153,8 @@ def _describe_task(split: Split, task: int) -> None:
 
 def _warn_of_twins(title: str, what: str, twins: list[str]) -> None:
     names = " and ".join(map(repr, twins))
-    _log.warning(f"In {title}, {names} differ only in case. They stay separate {what}.")
+    how = "case" if len({name.casefold() for name in twins}) == 1 else "spelling"
+    _log.warning(f"In {title}, {names} differ only in {how}. They stay separate {what}.")
 
 
 def _describe_split(dataset: Dataset, split: Split) -> None:

@@ -107,6 +107,9 @@ class Column:
         codes, distinct = _encode(self.content)
         return codes, [cells.clean(text) for text in pc.cast(distinct, pa.string()).to_pylist()]
 
+    def head(self, rows: int) -> Self:
+        return replace(self, content=self.content[:rows])
+
     def cell(self, row: int) -> str:
         value = self.content[int(row)].as_py()
         return "" if value is None else cells.clean(str(value))

@@ -48,7 +48,7 @@ def command(
 
     model = load_model(model_path)
     records = read_records(data, model.treatment, dialect)
-    raw = records.samples(model.treatment).encoded(model.design)
+    raw = records.encoded(model.treatment, model.design)
     if port is None:
         from eigenliquid.model.liquid.golden import decide
 

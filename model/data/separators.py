@@ -1,0 +1,118 @@
+"""The ways to cut a line of text into cells, and which of them a file uses."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from eigenliquid.model.data import cells
+from eigenliquid.model.data.heading import Row, usual_width
+
+_SCORED_ROWS = 60
+_QUOTED = r'(?<!\S)"(?:[^"]|"")*+"(?!\S)'
+
+
+@dataclass(frozen=True)
+class Separator:
+    """Runs of white space are first rewritten as single tabs."""
+
+    character: str
+    rewrite: Callable[[str], str] = str
+
+    def records(self, text: str) -> Iterator[tuple[int, list[str]]]:
+        """Each record that holds anything, with the number of its last line."""
+        padded = self.character != " "
+        reader = csv.reader(io.StringIO(text), delimiter=self.character, skipinitialspace=padded)
+        return ((reader.line_num, row) for row in reader if len(row) > 1 or "".join(row).strip())
+
+
+def _gaps_to_tabs(text: str, gap: str) -> str:
+    pattern = rf"(?m)({_QUOTED})|^[ \t]+|[ \t]+$|({gap})"
+    return re.sub(pattern, lambda found: found[1] or "\t" * bool(found[2]), text)
+
+
+def _spaces_to_tabs(text: str) -> str:
+    if '"' in text:
+        return _gaps_to_tabs(text, r"[ \t]+")
+    if text.isascii():
+        return "\n".join("\t".join(line.split()) for line in text.split("\n"))
+    return _gaps_to_tabs(text, r"[ \t\u3000]+")  # a no-break space is part of its cell
+
+
+def _wide_gaps_to_tabs(text: str) -> str:
+    return _gaps_to_tabs(text, r"[ \t]{2,}|\t")
+
+
+def _alignment_to_tabs(text: str) -> str:
+    """Cut where no line has ink, which keeps names with spaces and cells left blank."""
+    lines = text.expandtabs().split("\n")
+    ink = "".join(" " if set(at) == {" "} else "x" for at in zip_longest(*lines, fillvalue=" "))
+    spans = [match.span() for match in re.finditer("x+", ink)]
+    # A name of several words can stick out beyond its values, on either side.
+    body = [line for line in lines if line.strip()][1:]
+    filled = [span for span in spans if any(line[slice(*span)].strip() for line in body)]
+    ends = [end for _, end in filled[:-1]]
+    cuts = list(zip([0, *ends], [*ends, None], strict=True))
+    return "\n".join("\t".join(line[slice(*cut)].strip() for cut in cuts) for line in lines)
+
+
+WHOLE_LINES = Separator("\x1f")
+_TAB = Separator("\t")
+_PUNCTUATION = (_TAB, Separator(";"), Separator(","), Separator("|"))
+_WHITE_SPACE = (
+    Separator("\t", _spaces_to_tabs),
+    Separator("\t", _wide_gaps_to_tabs),
+    Separator(" "),
+    Separator("\t", _alignment_to_tabs),
+)
+
+
+def likely_separators(head: str) -> list[Separator]:
+    """The separator that gives the most regular rows of the cleanest cells.
+
+    After it come any other readings of white space that give as many columns, since the rows that
+    tell these apart may lie anywhere in the file.
+    """
+    lines = "\n".join(head.split("\n", _SCORED_ROWS)[:_SCORED_ROWS])
+    scores = {separator: _score(separator, lines) for separator in _PUNCTUATION}
+    best = max(scores, key=lambda separator: scores[separator][0])
+    if best is _TAB or scores[best][0] <= 0.9:
+        scores |= {separator: _score(separator, lines) for separator in _WHITE_SPACE}
+        best = max(scores, key=lambda separator: scores[separator][0])
+    if not scores[best][0]:
+        return [WHOLE_LINES]
+    others = [each for each in _WHITE_SPACE if each is not best and best in (_TAB, *_WHITE_SPACE)]
+    return [best, *(each for each in others if scores[each][1] == scores[best][1])]
+
+
+def _score(separator: Separator, lines: str) -> tuple[float, int]:
+    """A merit from 0 to 1, and the number of columns."""
+    try:
+        rows = [row for _, row in separator.records(separator.rewrite(lines))]
+    except csv.Error:
+        return 0, 0
+    if not rows or (width := usual_width(rows)) < 2:
+        return 0, 0
+    cut = [row for row in rows if len(row) > 1]
+    if 4 * len(cut) < len(rows):
+        return 0, 0
+    regularity = sum(len(row) == width for row in rows) / len(rows)
+    if separator in _WHITE_SPACE:
+        return _cleanliness(cut, gaps_count=True) * 0.95 * regularity, width
+    # A comma that is there was put there, so uneven rows count against it less.
+    return _cleanliness(cut, gaps_count=False) * (0.8 + 0.2 * regularity), width
+
+
+def _cleanliness(rows: Sequence[Row], *, gaps_count: bool) -> float:
+    sample = [cell.strip() for row in rows[-8:] for cell in row[:40]]
+    unclean = sum(_looks_uncut(cell) + 0.1 * (gaps_count and not cell) for cell in sample)
+    return 1 - unclean / len(sample)
+
+
+def _looks_uncut(cell: str) -> bool:
+    if cells.is_number(cell):
+        return False
+    several_numbers = sum(map(cells.is_number, cell.split())) > 1
+    return several_numbers or bool(re.search(r"[;\t|]|,(?! \D)|\S  +\S", cell))
