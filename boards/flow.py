@@ -9,7 +9,7 @@ from typing import Any
 
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.boards.chips import Resources
-from eigenliquid.boards.netlist import DROP_RAM_BYPASS, check_hard_cells
+from eigenliquid.boards.netlist import check_hard_cells, synthesis_recipe
 from eigenliquid.boards.pll import Pll
 from eigenliquid.boards.shell import Shell
 from eigenliquid.boards.toolchain import ToolFailed, run_tool
@@ -41,11 +41,12 @@ class Flow:
 
     def __init__(self, inner: Any, board: Board, pll: Pll, folder: Path) -> None:
         self._board, self._pll, self._folder = board, pll, folder
+        steps, options = synthesis_recipe(board.chip)
         plan = board.platform().prepare(
             Shell(inner, board, pll),
             emit_src=False,
-            script_after_read=DROP_RAM_BYPASS,
-            synth_opts=board.chip.synthesis_options,
+            script_after_read=steps,
+            synth_opts=options,
         )
         plan.extract(folder)
         # A fourth command, where a platform has one, only prepares for its own programmer.

@@ -17,10 +17,23 @@ Cell = dict[str, Any]
 
 # Yosys heeds `no_rw_check` only on read ports that it infers itself, and Amaranth's come ready
 # made. Without this, every block RAM gets a bypass circuit: a fifth of a small design's logic.
-DROP_RAM_BYPASS = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
+_DROP_RAM_BYPASS = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
+
+# Yosys 0.71 reorders an iCE40 RAM's contents with exclusive-ors, so the undefined bits of a word
+# that is partly used wipe out its learned bits. They are set to zero before that step.
+_DEFINE_RAM_BITS = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
 
 _RAMS = ("SB_RAM40_4K", "DP16KD", "PDPW16KD")
 _MULTIPLIERS = ("SB_MAC16", "MULT18X18D")
+
+
+def synthesis_recipe(chip: Chip, top: str = "top") -> tuple[str, str]:
+    """The Yosys commands that follow reading a design, and the options of the last `synth_*`."""
+    options = chip.synthesis_options
+    if chip.family != "ice40":
+        return _DROP_RAM_BYPASS, options
+    coarse = f"synth_ice40 {options} -top {top} -run :map_ram"
+    return f"{_DROP_RAM_BYPASS}; {coarse}; {_DEFINE_RAM_BITS}", f"{options} -run map_ram:"
 
 
 def ice40_netlist(component: wiring.Component, name: str = "top", chip: Chip = UP5K) -> str:
@@ -28,9 +41,10 @@ def ice40_netlist(component: wiring.Component, name: str = "top", chip: Chip = U
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "in.il").write_text(rtlil.convert(component, name=name, emit_src=False))
+        commands, options = synthesis_recipe(chip, name)
         script = (
-            f"read_rtlil in.il; {DROP_RAM_BYPASS}; "
-            f"synth_ice40 {chip.synthesis_options} -top {name}; write_verilog -noattr out.v"
+            f"read_rtlil in.il; {commands}; synth_ice40 {options} -top {name}; "
+            "write_verilog -noattr out.v"
         )
         run_tool("yosys", "-q", "-p", script, cwd=folder)
         return (folder / "out.v").read_text()
