@@ -54,7 +54,7 @@ class Connection:
     """
 
     def __init__(self, port: str, *, baud: int = BAUD, timeout: float = 8.0) -> None:
-        if baud <= 0 or timeout <= 0:
+        if not (baud > 0 and timeout > 0):
             raise InputError(f"The baud rate and time-out must be positive, not {baud}, {timeout}.")
         self._channel = Channel(port, baud)
         self._timeout = timeout

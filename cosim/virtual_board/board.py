@@ -3,22 +3,25 @@
 import logging
 import selectors
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import Self
 
 from eigenliquid.cosim.cxxrtl import find_compiler
 from eigenliquid.cosim.virtual_board.bridge import Bridge
-from eigenliquid.cosim.virtual_board.pins import DIVISOR, CompiledPins, InterpretedPins, Pins
+from eigenliquid.cosim.virtual_board.pins import CompiledPins, InterpretedPins, Pins
 from eigenliquid.cosim.virtual_board.ports import SocketPort, TerminalPort
-from eigenliquid.hw import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import InputError
 
 _log = logging.getLogger(__name__)
 
-_SIMULATORS = {"cxxrtl": CompiledPins, "amaranth": InterpretedPins}
+_SIMULATORS: dict[str, Callable[[Capacity, Design], Pins]] = {
+    "cxxrtl": CompiledPins,
+    "amaranth": InterpretedPins,
+}
 _NAP_SECONDS = 0.1  # between looks at the stop signal, while nothing happens
 _BACKLOG_BYTES = 4096  # past this, hosts wait
 
@@ -58,8 +61,7 @@ class VirtualBoard:
             selector = stack.enter_context(selectors.DefaultSelector())
             port = TerminalPort(selector) if self._pty else SocketPort(selector, self._tcp_port)
             stack.callback(port.close)
-            top = BoardTop(self._capacity, self._design, divisor=DIVISOR)
-            pins: Pins = _SIMULATORS[self.simulator](top)
+            pins = _SIMULATORS[self.simulator](self._capacity, self._design)
             stack.enter_context(closing(pins))
             stop = threading.Event()
             thread = stack.enter_context(ThreadPoolExecutor(1, "virtual-board"))

@@ -6,14 +6,16 @@ from contextlib import suppress
 from importlib import resources
 from typing import Any, Protocol
 
-from amaranth.lib import wiring
 from amaranth.sim import Simulator
 
 from eigenliquid.cosim.cxxrtl import compile_simulator
+from eigenliquid.hw import BoardTop
 from eigenliquid.hw.link.uart import MIN_DIVISOR
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import CheckFailed
 
-DIVISOR = MIN_DIVISOR  # the fewest clocks to simulate
+_DIVISOR = MIN_DIVISOR  # the fewest clocks to simulate
 
 
 class Pins(Protocol):
@@ -30,12 +32,21 @@ class CompiledPins:
 
     octets_per_turn = 32
 
-    def __init__(self, top: wiring.Component) -> None:
+    def __init__(self, capacity: Capacity, design: Design, *, divisor: int = _DIVISOR) -> None:
         main = resources.files("eigenliquid.cosim") / "templates" / "virtual_board.cpp"
-        program = compile_simulator(top, f"#define DIVISOR {DIVISOR}\n{main.read_text()}")
+        top = BoardTop(capacity, design, divisor=divisor)
+        self._program = compile_simulator(top, f"#define DIVISOR {divisor}\n{main.read_text()}")
+        self._child = self._start()
+
+    def restart(self) -> None:
+        """Start again from the bitstream, as after a loss of power."""
+        self.close()
+        self._child = self._start()
+
+    def _start(self) -> subprocess.Popen[str]:
         # In a session of its own, the child is spared the Ctrl-C that is meant for its parent.
-        self._child = subprocess.Popen(
-            [program],
+        return subprocess.Popen(
+            [self._program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -59,7 +70,8 @@ class InterpretedPins:
 
     octets_per_turn = 2
 
-    def __init__(self, top: Any) -> None:
+    def __init__(self, capacity: Capacity, design: Design) -> None:
+        top = BoardTop(capacity, design, divisor=_DIVISOR)
         self._rx: deque[str] = deque()
         self._tx: list[str] = []
 
@@ -67,7 +79,7 @@ class InterpretedPins:
             while True:
                 await context.tick()
                 context.set(top.rx, int(self._rx.popleft()))
-                await context.tick().repeat(DIVISOR - 1)
+                await context.tick().repeat(_DIVISOR - 1)
                 self._tx.append(str(context.get(top.tx)))
 
         self._simulator = Simulator(top)

@@ -47,13 +47,14 @@ def command(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        from eigenliquid.boards import choose_lanes
+        from eigenliquid.boards import choose_lanes, find_board
         from eigenliquid.cosim import VirtualBoard
         from eigenliquid.model.contract.capacity import Capacity
         from eigenliquid.model.model_file import load_model
 
         design = load_model(model).design
-        lanes = lanes or (choose_lanes(design, board, **spare) if board else 1)
+        target = find_board(board) if board else None
+        lanes = lanes or (choose_lanes(design, target, **spare) if target else 1)
         capacity = Capacity.of(design, lanes=lanes, **spare)
         with VirtualBoard(design, capacity, simulator=sim, pty=pty, tcp_port=tcp_port) as virtual:
             click.echo(virtual.port)
