@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import length_hint
@@ -66,7 +67,12 @@ def _backend(workers: Workers, jobs: int) -> Iterator[None]:
     if workers.scheduler is None:
         processes = max(1, min(workers.jobs or joblib.cpu_count(), jobs))
         with joblib.parallel_config("loky", n_jobs=processes, inner_max_num_threads=1):
-            yield
+            try:
+                yield
+            except BrokenExecutor:
+                raise InputError(
+                    "A worker process died, most likely for lack of memory. Give fewer --jobs."
+                ) from None
     else:
         with _dask_client(workers.scheduler) as client:
             with joblib.parallel_config("dask", n_jobs=-1, client=client):
@@ -88,4 +94,15 @@ def _dask_client(address: str) -> Iterator[Any]:
             client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
         except TimeoutError:
             raise InputError(f"The Dask scheduler at {address!r} has no workers.") from None
+        try:
+            client.run_on_scheduler(_is_installed)
+            client.run(_is_installed)
+        except ImportError as error:
+            raise InputError(
+                f"Install eigenliquid on the Dask scheduler at {address!r} and its workers: {error}"
+            ) from None
         yield client
+
+
+def _is_installed() -> None:
+    """Sent by name, so it fails on a machine that cannot import this module."""

@@ -60,9 +60,10 @@ def accuracy_curves(axes: Axes, table: pd.DataFrame, x: str, series: str) -> Non
     axes.set(xlabel=x, ylabel="accuracy, %")
 
 
-def shared_legend(figure: Figure, axes: Axes, columns: int = 6) -> None:
+def shared_legend(figure: Figure, axes: Axes, ncols: int = 6, **style: Any) -> None:
     """Put the legend of one panel under them all."""
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=ncols, **style)
 
 
 def rendered(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, bytes]:

@@ -16,6 +16,7 @@ from eigenliquid.scripts.training_options import training_options
 from eigenliquid.scripts.worker_options import jobs_option, scheduler_option
 
 _RULES = CHOICES["plasticity"]
+_ALL_RULES = ",".join(_RULES)
 _MOST_SEEDS = 1000
 
 
@@ -29,7 +30,16 @@ def _list_of(kind: click.ParamType) -> Callable[[click.Context, click.Parameter,
     return read
 
 
-@click.command("sweep")
+class _Sweep(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A bare --plasticity may come just before DATA, which it must not take for a rule."""
+        given, _, _ = self.make_parser(ctx).parse_args(list(args))
+        if not isinstance(given.get("data"), str):
+            args = [f"{word}={_ALL_RULES}" if word == "--plasticity" else word for word in args]
+        return super().parse_args(ctx, args)
+
+
+@click.command("sweep", cls=_Sweep)
 @click.argument("data")
 @click.option(
     "-o",
@@ -65,10 +75,10 @@ def _list_of(kind: click.ParamType) -> Callable[[click.Context, click.Parameter,
     "rules",
     multiple=True,
     is_flag=False,
-    flag_value=",".join(_RULES),
+    flag_value=_ALL_RULES,
     callback=_list_of(click.Choice(_RULES)),
     metavar="[RULE,RULE...]",
-    help=f"Compare rules with having none. Given alone, after DATA: {', '.join(_RULES)}.",
+    help=f"Compare these rules with having none; given alone, all of {', '.join(_RULES)}.",
 )
 @data_options
 @training_options(without=("bits", "steps", "plasticity"))
@@ -93,23 +103,21 @@ def command(
     Logistic regression and an RBF SVM on the raw features show whether the liquid helps.
     """
     from eigenliquid.model.data.dataset import load_dataset
-    from eigenliquid.model.studies.report import check_writable
 
-    if output is not None:
-        check_writable(output)
     dataset = load_dataset(data, reading)
 
     from eigenliquid.model.studies.parallel import Workers
     from eigenliquid.model.studies.sweep import Plan, sweep
+    from eigenliquid.model.studies.sweep.page import check_folder, report_of
     from eigenliquid.model.studies.sweep.text import terminal_text
 
+    if output is not None:
+        check_folder(output, filter(None, (data, reading.test, reading.unlabelled)))
     widths = tuple(sorted(bits)) or Plan.bits
     plan = Plan(seeds=range(seeds), bits=widths, steps=tuple(sorted(steps)), rules=rules)
     result = sweep(dataset, recipe, plan, Workers(jobs, scheduler))
     page, text = None, terminal_text(result)
     if output is not None:
-        from eigenliquid.model.studies.sweep.page import report_of
-
         page = str(report_of(result).write(output))
         text += f"\n\nReport: {page}"
     show(result.fields() | {"report": page}, text, as_json)

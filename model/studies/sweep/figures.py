@@ -45,7 +45,7 @@ def steps(table: pd.DataFrame) -> Figure:
     ax.set_xscale("log", base=2)
     ax.set_xticks(table.steps.unique(), table.steps.unique())
     ax.set(xlabel="steps for each row or frame")
-    shared_legend(figure, ax, columns=3)
+    shared_legend(figure, ax, ncols=3)
     return figure
 
 
@@ -78,15 +78,11 @@ def raster(table: pd.DataFrame) -> Figure:
     for ax, (name, spikes) in zip(axes, samples, strict=False):
         for layer in ("lattice", "input"):
             rows = spikes[spikes.layer == layer]
-            ax.plot(
-                rows.step, rows.neuron, "|", ms=2, markeredgewidth=0.6, label=f"{layer} neurons"
-            )
+            ax.plot(rows.step, rows.neuron, "|", ms=2, mew=0.6, label=f"{layer} neurons")
         ax.set(title=literal(str(name)), xlabel="step")
         ax.grid(False)
     axes[0].set(ylabel="neuron")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside lower center", markerscale=5, ncols=2
-    )
+    shared_legend(figure, axes[0], markerscale=5)
     return figure
 
 
@@ -100,7 +96,7 @@ def confusion(table: pd.DataFrame) -> Figure:
         # A rejected sample has no name, and so the place -1: the last column.
         counts[names.get_indexer(rows.actual), names.get_indexer(rows.predicted)] = rows["count"]
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-        ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
         ax.set(title=literal(task), xlabel="predicted", ylabel="actual")
         ax.grid(False)
         if len(names) <= _MOST_NAMED_CLASSES:

@@ -100,13 +100,13 @@ def _by_width(
     trial: Trial, readouts: list[Readout], widths: Sequence[int], tasks: list[str], *, folded: bool
 ) -> Iterator[dict[str, Any]]:
     recipe = replace(trial.recipe, layout="folded") if folded else trial.recipe
+    unrounded = trial.unrounded(readouts)
     for (quantiser, rounding), bits in itertools.product(ROUNDINGS.items(), (*widths, FLOAT)):
-        accuracies, rom_bits = trial.unrounded(readouts), np.nan
+        accuracies, rom_bits = unrounded, np.nan
         if isinstance(bits, int):
-            design, decided = trial.on_chip(
-                readouts, replace(recipe, quantiser=quantiser, bits=bits)
-            )
-            accuracies, rom_bits = share_right(decided.classes, trial.answers), design.rom_bits
+            rounded = replace(recipe, quantiser=quantiser, bits=bits)
+            design, decisions = trial.on_chip(readouts, rounded)
+            accuracies, rom_bits = share_right(decisions.classes, trial.answers), design.rom_bits
         for task, accuracy in zip(tasks, accuracies, strict=True):
             keys = {"task": task, "rounding": rounding, "bits": bits}
             yield keys | {"accuracy": accuracy, "rom_bits": rom_bits}

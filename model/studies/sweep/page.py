@@ -1,13 +1,31 @@
 """A sweep as a report: one HTML page, with its PNG and CSV files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
 
 from eigenliquid.model.studies.noise import DRAWS
-from eigenliquid.model.studies.report import Exhibit, Report
+from eigenliquid.model.studies.report import Exhibit, Report, check_writable
 from eigenliquid.model.studies.sweep import figures
 from eigenliquid.model.studies.sweep.controls import MOST_SAMPLES
 from eigenliquid.model.studies.sweep.results import Sweep
-from eigenliquid.model.studies.sweep.text import findings
+from eigenliquid.model.studies.sweep.text import findings, percentages
+from eigenliquid.model.support.errors import InputError
+
+TABLES = (
+    *("accuracy", "accuracy-by-width", "rom-bits", "controls", "gains"),
+    *("steps", "plasticity", "noise", "raster", "confusion"),
+)
+
+
+def check_folder(folder: Path, sources: Iterable[str]) -> None:
+    """Refuse a folder that cannot be written, or where a table would replace the user's data."""
+    check_writable(folder)
+    tables = [path for name in TABLES if (path := folder / f"{name}.csv").exists()]
+    for source in map(Path, sources):
+        if source.exists() and any(map(source.samefile, tables)):
+            raise InputError(f"A report in {folder} would overwrite {source}. Choose another -o.")
 
 
 def report_of(sweep: Sweep) -> Report:
@@ -15,8 +33,8 @@ def report_of(sweep: Sweep) -> Report:
     method = (
         f"{sweep.samples:,} rows and {sweep.features:,} features, with seeds {seeds[0]} to "
         f"{seeds[-1]}. Accuracy is the integer model's, and so the chip's, on held-out samples. "
-        "Bands, ± and the tables' intervals are 95% intervals of the mean over the seeds. The seeds "
-        "share one data set, so these do not cover the chance in how it was collected."
+        "Bands, ± and the tables' intervals are 95% intervals of the mean over the seeds. "
+        "The seeds share one data set, so these do not cover the chance in how it was collected."
     )
     if sweep.accuracy.task.nunique() > figures.MOST_TASKS:
         method += f" Plots show the first {figures.MOST_TASKS} tasks, and CSV files all of them."
@@ -36,18 +54,19 @@ def _widths(sweep: Sweep) -> Iterator[Exhibit]:
         table=sweep.accuracy,
         plot=figures.widths(sweep.accuracy, sweep.controls),
     )
-    sizes = sweep.accuracy.dropna(subset="rom_bits").groupby(
-        ["basis", "rounding", "bits"], sort=False
+    table = sweep.accuracy.assign(cell=percentages(sweep.accuracy))
+    yield Exhibit(
+        name="accuracy-by-width",
+        title="The same, in percent",
+        caption="A column for each bit width.",
+        table=_across_widths(table, ["task", "basis", "rounding"], "cell"),
     )
     yield Exhibit(
         name="rom-bits",
         title="ROM bits against bit width",
-        caption="The weights of all tasks, with a shared basis counted. A basis that is folded into "
-        "the weights saves nothing; the factored layout is smaller only with many classes.",
-        table=sizes.rom_bits.first()
-        .unstack(sort=False)
-        .rename(columns="{} bits".format)
-        .reset_index(),
+        caption="The weights of all tasks, with a shared basis counted. A basis that is folded "
+        "into the weights saves nothing; the factored layout is smaller only with many classes.",
+        table=_across_widths(table.dropna(subset="rom_bits"), ["basis", "rounding"], "rom_bits"),
     )
     yield Exhibit(
         name="controls",
@@ -64,6 +83,11 @@ def _widths(sweep: Sweep) -> Iterator[Exhibit]:
     )
 
 
+def _across_widths(table: pd.DataFrame, keys: list[str], value: str) -> pd.DataFrame:
+    cells = table.groupby([*keys, table.bits.astype(str)], sort=False)[value].first()
+    return cells.unstack().reindex(cells.index.droplevel(-1).unique()).reset_index()
+
+
 def _variations(sweep: Sweep) -> Iterator[Exhibit]:
     if sweep.steps is not None:
         yield Exhibit(
@@ -78,7 +102,7 @@ def _variations(sweep: Sweep) -> Iterator[Exhibit]:
         yield Exhibit(
             name="plasticity",
             title="Plasticity",
-            caption=f"Each rule starts from the same liquid. Weights have {sweep.recipe.bits} bits.",
+            caption=f"At {sweep.recipe.bits} bits. Each rule starts from the same liquid.",
             table=sweep.plasticity,
             plot=figures.plasticity(sweep.plasticity),
         )
@@ -97,8 +121,8 @@ def _inside(sweep: Sweep) -> Iterator[Exhibit]:
     yield Exhibit(
         name="raster",
         title="Spike raster",
-        caption="The first seed's liquid, on one training sample from each of a few classes. A long "
-        "sample is cut short.",
+        caption="The first seed's liquid, on one training sample from each of a few classes. "
+        "A long sample is cut short.",
         table=raster,
         plot=figures.raster(raster),
     )

@@ -16,10 +16,11 @@ _WIDTH = 100
 def findings(sweep: Sweep) -> Iterator[str]:
     """What the reduction and the liquid cost or gained."""
     ours, full = (sweep.at_usual_width(sweep.accuracy, basis) for basis in (LAPLACIAN, UNREDUCED))
+    kept, every = ours.iloc[0], full.iloc[0]
     yield (
-        f"The Laplacian basis keeps {ours.dimension.iloc[0]:.0f} of {full.dimension.iloc[0]:.0f} "
-        f"dimensions on average. At {sweep.recipe.bits} bits its ROM has "
-        f"{ours.rom_bits.iloc[0]:,.0f} bits, against {full.rom_bits.iloc[0]:,.0f} with no reduction."
+        f"The Laplacian basis keeps {kept.dimension:.0f} of {every.dimension:.0f} dimensions on "
+        f"average. At {kept.bits} bits its ROM has {kept.rom_bits:,.0f} bits, against "
+        f"{every.rom_bits:,.0f} with no reduction."
     )
     for row in ours.itertuples():
         if pd.isna(row.accuracy):
@@ -30,8 +31,8 @@ def findings(sweep: Sweep) -> Iterator[str]:
         reduction, pca = changes.pop(UNREDUCED), changes.pop(PCA)
         liquid = ", and ".join(f"{change} against {name}" for name, change in changes.items())
         yield (
-            f"{row.task!r} reaches {in_points(row.accuracy, row.interval)}% at {row.bits} bits. The "
-            f"reduction {reduction} against none, and {pca} against PCA. The liquid {liquid}."
+            f"{row.task!r} reaches {in_points(row.accuracy, row.interval)}% at {row.bits} bits. "
+            f"The reduction {reduction} against none, and {pca} against PCA. The liquid {liquid}."
         )
     if len(sweep.plan.seeds) > 1:
         yield "A gain or cost that is smaller than its ± may be chance."
@@ -43,9 +44,9 @@ def terminal_text(sweep: Sweep) -> str:
     blocks = []
     for task, rows in sweep.accuracy.groupby("task", sort=False):
         controls = sweep.controls[sweep.controls.task == task]
-        listed = ", ".join(controls.control + " " + _cells(controls))
+        listed = ", ".join(controls.control + " " + percentages(controls))
         blocks.append(
-            f"Held-out accuracy on {task!r} in %, {over}\n{_by_width(rows, _cells(rows))}\n"
+            f"Held-out accuracy on {task!r} in %, {over}\n{_by_width(rows, percentages(rows))}\n"
             f"On the raw features: {listed}"
         )
     first = sweep.accuracy.drop_duplicates(["basis", "rounding", "bits"])
@@ -54,12 +55,13 @@ def terminal_text(sweep: Sweep) -> str:
     at = f"at {sweep.recipe.bits} bits"
     if (steps := sweep.steps) is not None:
         taken = steps.groupby("steps").steps_per_decision.first().map("{:,.0f}".format)
-        table = _by_task(steps, "steps", _cells(steps))
-        table.insert(0, "steps a decision", taken, allow_duplicates=True)
+        table = _by_task(steps, "steps", percentages(steps))
+        if (steps.steps != steps.steps_per_decision).any():
+            table.insert(0, "steps a decision", taken)
         blocks.append(f"Accuracy against steps, {at}\n{_printed(table)}")
     if (rules := sweep.plasticity) is not None:
         gains = [in_points(row.gain, row.gain_interval, "+") for row in rules.itertuples()]
-        table = _by_task(rules, "plasticity", _cells(rules) + " (" + gains + ")")
+        table = _by_task(rules, "plasticity", percentages(rules) + " (" + gains + ")")
         blocks.append(f"Accuracy with plasticity (and the gain over none), {at}\n{_printed(table)}")
     return "\n\n".join([*blocks, "\n".join(fill(line, _WIDTH) for line in findings(sweep))])
 
@@ -68,7 +70,8 @@ def _change(gain: float, interval: float) -> str:
     return f"{'cost' if round(gain, 3) < 0 else 'gained'} {in_points(abs(gain), interval)} points"
 
 
-def _cells(rows: pd.DataFrame) -> pd.Series:
+def percentages(rows: pd.DataFrame) -> pd.Series:
+    """Each row's accuracy and interval, as text."""
     return rows.accuracy.combine(rows.interval, in_points).astype(str)
 
 

@@ -1,0 +1,204 @@
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from distributed import LocalCluster
+
+from eigenliquid.model.studies.sweep.page import TABLES
+from eigenliquid.model.training.recipe import CHOICES
+from eigenliquid.scripts.cli import main
+
+SMALL = ("--lattice", "4x4")
+CLASSES = ["=1+1", r"<script>$\frac{$", '_a,"b"\nc']
+TASK = "=<b>$x^$"
+
+
+def invoke(*words):
+    return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+def fields(*words):
+    result = invoke(*words, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def sweep(*words):
+    return fields("sweep", *words, *SMALL, "--jobs", 1)
+
+
+def trained(folder, data, *words, seeds=2):
+    """The mean over seeds of what `train` reports for each task, and of its ROM bits."""
+    model = ("-o", folder / "model.npz")
+    reports = [fields("train", data, *model, *SMALL, *words, "--seed", s) for s in range(seeds)]
+    accuracies = [[task["accuracy"] for task in report["tasks"]] for report in reports]
+    return pytest.approx(np.mean(accuracies, axis=0)), reports[0]["rom_bits"]
+
+
+def rows_of(records, **wanted):
+    return [row for row in records if wanted.items() <= row.items()]
+
+
+def accuracies(records, **wanted):
+    return [row["accuracy"] for row in rows_of(records, **wanted)]
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    """Two noisy tasks with awkward names. The second lacks some labels."""
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("data") / "table.csv"
+    kind, side = rng.integers(3, size=400), rng.integers(2, size=400)
+    features = np.column_stack([kind, side, kind * side]) + rng.normal(0, 0.5, (400, 3))
+    sides = np.where(rng.random(400) < 0.2, "", np.array(["left", "right"])[side])
+    frame = pd.DataFrame(features, columns=list("xyz"))
+    frame.assign(**{TASK: np.array(CLASSES)[kind], "side": sides}).to_csv(path, index=False)
+    return path, "--label", TASK, "--label", "side"
+
+
+@pytest.fixture(scope="module")
+def swept(table, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a report")
+    options = ("--seeds", 2, "--bits", "4, 2", "--steps", "64,16", "--plasticity", "anti-oja")
+    return sweep(*table, *options, "-o", folder), folder
+
+
+@pytest.mark.parametrize(("rounding", "quantiser"), [("error-feedback",) * 2, ("plain", "paper")])
+def test_a_width_is_what_train_gives(swept, table, tmp_path, rounding, quantiser):
+    expected, rom = trained(tmp_path, *table, "--steps", 64, "--bits", 2, "--quantiser", quantiser)
+    rows = rows_of(swept[0]["accuracy"], basis="Laplacian", rounding=rounding, bits=2)
+    assert [row["task"] for row in rows] == [TASK, "side"]
+    assert accuracies(rows) == expected
+    assert rows[0]["rom_bits"] == rom == 2 * 16 * 5
+
+
+def test_steps_and_rules_are_what_train_gives(swept, table, tmp_path):
+    result, _ = swept
+    assert accuracies(result["steps"], steps=16) == trained(tmp_path, *table, "--steps", 16)[0]
+    adapted, _ = trained(tmp_path, *table, "--steps", 64, "--plasticity", "anti-oja")
+    assert accuracies(result["plasticity"], plasticity="anti-oja") == adapted
+    usual = accuracies(result["accuracy"], basis="Laplacian", rounding="error-feedback", bits=4)
+    assert accuracies(result["plasticity"], plasticity="none") == usual
+    for row, without in zip(
+        rows_of(result["plasticity"], plasticity="anti-oja"), usual, strict=True
+    ):
+        assert row["gain"] == pytest.approx(row["accuracy"] - without)
+
+
+def test_every_basis_and_control_is_measured_and_compared(swept):
+    result, _ = swept
+    assert (result["samples"], result["features"], result["bits"]) == (400, 3, [2, 4])
+    table = pd.DataFrame(result["accuracy"])
+    assert len(table) == 2 * 3 * 2 * 3 and (table.accuracy > 0.5).all()
+    dimensions = table.groupby("basis").dimension.mean()
+    assert dimensions["PCA"] == dimensions["Laplacian"] <= dimensions["no reduction"] == 16
+
+    usual = {"task": "side", "rounding": "error-feedback", "bits": 4}
+    levels = {row["basis"]: row["accuracy"] for row in rows_of(result["accuracy"], **usual)}
+    levels |= {row["control"]: row["accuracy"] for row in rows_of(result["controls"], task="side")}
+    ours = levels.pop("Laplacian")
+    gains = {row["over"]: row["gain"] for row in rows_of(result["gains"], task="side")}
+    assert gains == pytest.approx({name: ours - level for name, level in levels.items()})
+    assert len(gains) == 4
+
+
+def test_the_report_has_its_files_and_labels_stay_text(swept):
+    result, folder = swept
+    assert {path.stem for path in folder.glob("*.csv")} == set(TABLES)
+    plots = {"accuracy", "steps", "plasticity", "noise", "raster", "confusion"}
+    assert {path.stem for path in folder.glob("*.png")} == plots
+    page = (folder / "index.html").read_text("utf-8")
+    assert result["report"] == str(folder / "index.html")
+    assert page.count("data:image/png") == len(plots) and "The reduction " in page
+    assert "<b>" not in page and "=&lt;b&gt;$x^$" in page
+    for path in folder.glob("*.csv"):
+        with path.open(newline="", encoding="utf-8") as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+
+
+def test_the_confusion_matrix_adds_up_to_the_accuracy(swept):
+    result, folder = swept
+    pairs = pd.read_csv(folder / "confusion.csv").query("task != 'side'")
+    assert set(pairs.actual) == {"'=1+1", *CLASSES[1:]}
+    right = pairs["count"][pairs.actual == pairs.predicted].sum()
+    usual = {"basis": "Laplacian", "rounding": "error-feedback", "bits": 4, "task": TASK}
+    assert [right / pairs["count"].sum()] == pytest.approx(accuracies(result["accuracy"], **usual))
+
+
+def test_processes_and_a_dask_cluster_give_identical_results(table):
+    words = ("sweep", *table, *SMALL, "--seeds", 3, "--bits", 3, "--steps", "16,32")
+    alone = fields(*words, "--jobs", 1)
+    assert fields(*words, "--jobs", 2) == alone
+    with LocalCluster(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        assert fields(*words, "--scheduler", cluster.scheduler_address) == alone
+        assert cluster.scheduler.n_tasks >= 9
+
+
+def test_the_terminal_shows_every_width_and_fewer_steps_by_default():
+    result = invoke("sweep", "iris", *SMALL, "--seeds", 1, "--looks", 4)
+    blocks = [
+        [line.split() for line in block.splitlines()] for block in result.stdout.split("\n\n")
+    ]
+    assert [line[0] for line in blocks[0][3:-1]] == [*"2345678", "float"]
+    assert blocks[1][3] == ["2"] + ["96"] * 6
+    steps, taken = np.array([line[:2] for line in blocks[2][2:]], int).T
+    assert steps.tolist() == [32, 64, 128, 256]
+    assert taken[-1] < 256  # some samples end early
+
+
+@pytest.mark.parametrize("words", [("iris", "--plasticity"), ("--plasticity", "iris")])
+def test_plasticity_alone_compares_every_rule(words):
+    result = sweep(*words, "--seeds", 1, "--bits", 4, "--steps", 16)
+    assert [row["plasticity"] for row in result["plasticity"]] == ["none", *CHOICES["plasticity"]]
+    assert result["steps"] == [] and result["plasticity"][0]["interval"] is None
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_series_with_a_test_file_a_new_class_and_rejections(tmp_path, preset):
+    def write(name, periods):
+        rng = np.random.default_rng(len(periods))
+        lines = ["@problemName waves", "@univariate true", "@classLabel true 3 9 30", "@data"]
+        for period in periods * 8:
+            wave = np.sin(np.arange(rng.integers(12, 20)) * 2 * np.pi / period)
+            lines.append(",".join(f"{value:.3f}" for value in wave) + f":{period}")
+        (tmp_path / name).write_text("\n".join(lines))
+        return tmp_path / name
+
+    data = (write("train.ts", [3, 30]), "--test", write("test.ts", [3, 9, 30]))
+    options = ("--steps", 16, "--preset", preset, "--reject", 30, "--bits", 8)
+    result = sweep(*data, *options, "--seeds", 1, "-o", tmp_path)
+    rounding = "plain" if preset == "paper" else "error-feedback"
+    found = accuracies(result["accuracy"], basis="Laplacian", rounding=rounding, bits=8)
+    assert found == trained(tmp_path, *data, *options, seeds=1)[0]
+    assert 0.4 < found[0] <= 2 / 3
+    assert pd.read_csv(tmp_path / "confusion.csv").query("actual == 9")["count"].sum() == 8
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--bits", "2,9"], "9 is not in the range"),
+        (["--bits", "two"], "'two' is not a valid"),
+        (["--seeds", "0"], "0 is not in the range"),
+        (["--steps", "30,64", "--looks", "4"], "30 steps cannot be cut into 4"),
+        (["--plasticity", "oja"], "'oja' is not one of"),
+        (["--holdout", "0"], "needs held-out samples"),
+        (["--unlabelled", __file__], "Give --plasticity too"),
+        (["-o", f"{__file__}/report"], "is not a writable folder"),
+    ],
+)
+def test_bad_options_are_refused_by_name(words, cause):
+    result = invoke("sweep", "iris", *words)
+    assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_report_never_replaces_the_data(table, tmp_path):
+    data = tmp_path / "steps.csv"
+    data.write_bytes(table[0].read_bytes())
+    result = invoke("sweep", data, *table[1:], "-o", tmp_path)
+    assert result.exit_code == 2 and "would overwrite" in result.stderr
+    assert data.read_bytes() == table[0].read_bytes()
