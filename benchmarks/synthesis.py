@@ -12,6 +12,7 @@ import numpy as np
 from eigenliquid.boards import Board
 from eigenliquid.boards.chips import Resources
 from eigenliquid.boards.flow import Flow
+from eigenliquid.boards.netlist import ones_in_block_ram
 from eigenliquid.boards.pll import choose_pll
 from eigenliquid.hw import BoardTop, Capacity
 from eigenliquid.model.contract.design import Design, Timing
@@ -27,8 +28,9 @@ def sized_design(inputs: int, **sizes: Any) -> Design:
 def synthesised(design: Design, board: Board, lanes: int) -> Resources:
     """The whole board top's resources, as nextpnr counts them before it places anything."""
     pll = choose_pll(board.chip.family, board.oscillator_mhz, board.chip.clock_mhz)
-    top = BoardTop(Capacity.of(design, lanes=lanes), design, divisor=pll.clocks_per_bit)
+    capacity = Capacity.of(design, lanes=lanes)
+    top = BoardTop(capacity, design, divisor=pll.clocks_per_bit)
     with tempfile.TemporaryDirectory() as scratch:
         flow = Flow(top, board, pll, Path(scratch))
-        flow.synthesise()
+        flow.synthesise(ones_in_block_ram(design, capacity))
         return flow.count()

@@ -15,12 +15,12 @@ from eigenliquid.boards.chips import UNTIMED_LIMIT_MHZ
 from eigenliquid.boards.costs import estimate_resources
 from eigenliquid.boards.fit import choose_lanes, useful_lanes
 from eigenliquid.boards.flow import LOGS, DoesNotFit, Flow, Placement
+from eigenliquid.boards.netlist import ones_in_block_ram
 from eigenliquid.boards.pll import Pll, choose_pll
 from eigenliquid.hw.link.top import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.limits import check_range
-from eigenliquid.model.contract.memory_map import shapes
 from eigenliquid.model.support.atomic import write_files
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
@@ -111,12 +111,11 @@ def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildRepo
     ):
         raise DoesNotFit("about " + " and ".join(expected.beyond(board.chip.resources)))
 
-    in_block_ram = [name for name, shape in shapes(capacity).items() if shape.block]
     _log.info("Building for the %s: lanes %d, clock %g MHz.", board.title, capacity.lanes, pll.mhz)
     with progress(None, "Synthesis", total=3) as bar:
         top = BoardTop(capacity, job.design, divisor=pll.clocks_per_bit)
         flow = Flow(top, board, pll, job.scratch)
-        flow.synthesise(in_block_ram, expected.multipliers)
+        flow.synthesise(ones_in_block_ram(job.design, capacity), expected.multipliers)
         # Not left to nextpnr, which would use all of a die that is sold as a smaller chip.
         if excess := flow.count().beyond(board.chip.resources):
             raise DoesNotFit(" and ".join(excess))

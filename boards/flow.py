@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,12 +56,12 @@ class Flow:
         at = nextpnr.index("--asc" if board.chip.family == "ice40" else "--textcfg")
         self._nextpnr, self._output = nextpnr[:at] + nextpnr[at + 2 :], nextpnr[at : at + 2]
 
-    def synthesise(self, block_memories: Iterable[str] = (), multipliers: int = 0) -> None:
-        """Run Yosys, and check that the named memories and the products got their hard cells."""
+    def synthesise(self, ones: Mapping[str, int] | None = None, multipliers: int = 0) -> None:
+        """Run Yosys, and check its multipliers, and its RAMs against `ones_in_block_ram`."""
         if "Driver-driver conflict" in run_tool(*self._yosys, cwd=self._folder):
             # Yosys only warns, and goes on with a constant in place of the signal.
             raise CheckFailed("Synthesis gave one wire two drivers, so its netlist is wrong.")
-        check_hard_cells(self._folder / "top.json", block_memories, multipliers)
+        check_hard_cells(self._folder / "top.json", ones or {}, multipliers)
 
     def count(self) -> Resources:
         """What the design needs, whether or not it fits. Much quicker than `place`."""

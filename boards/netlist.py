@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,9 @@ from amaranth.lib import wiring
 
 from eigenliquid.boards.chips import UP5K, Chip
 from eigenliquid.boards.toolchain import run_tool
+from eigenliquid.model.contract import memory_map
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import CheckFailed
 
 Cell = dict[str, Any]
@@ -24,6 +27,7 @@ _DROP_RAM_BYPASS = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1
 _DEFINE_RAM_BITS = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
 
 _RAMS = ("SB_RAM40_4K", "DP16KD", "PDPW16KD")
+_CONTENTS = ("INIT_", "INITVAL_")
 _MULTIPLIERS = ("SB_MAC16", "MULT18X18D")
 
 
@@ -50,15 +54,26 @@ def ice40_netlist(component: wiring.Component, name: str = "top", chip: Chip = U
         return (folder / "out.v").read_text()
 
 
-def check_hard_cells(netlist: Path, block_memories: Iterable[str], multipliers: int) -> None:
-    """Refuse a JSON netlist that lacks a block RAM or a multiplier, or that cannot be timed."""
-    cells: dict[str, Cell] = json.loads(netlist.read_bytes())["modules"]["top"]["cells"]
-    in_rams = {
-        part for name, cell in cells.items() if cell["type"] in _RAMS for part in name.split(".")
+def ones_in_block_ram(design: Design, capacity: Capacity) -> dict[str, int]:
+    """How many bits start as 1 in each memory that belongs in block RAM."""
+    images = memory_map.images(design, capacity)
+    return {
+        name: sum(word.bit_count() for word in images[name].words) if shape.learned else 0
+        for name, shape in memory_map.shapes(capacity).items()
+        if shape.block
     }
-    for memory in block_memories:
-        if memory not in in_rams:
+
+
+def check_hard_cells(netlist: Path, ones: Mapping[str, int], multipliers: int) -> None:
+    """Refuse a JSON netlist that lost a RAM, a learned bit or a multiplier, or cannot be timed."""
+    cells: dict[str, Cell] = json.loads(netlist.read_bytes())["modules"]["top"]["cells"]
+    for memory, expected in ones.items():
+        rams = [c for name, c in cells.items() if c["type"] in _RAMS and memory in name.split(".")]
+        if not rams:
             raise CheckFailed(f"Synthesis did not put the memory {memory!r} in block RAM.")
+        # A count holds however synthesis arranges the bits.
+        if sum(map(_initial_ones, rams)) != expected:
+            raise CheckFailed(f"Synthesis changed the contents of the memory {memory!r}.")
     if (found := sum(cell["type"] in _MULTIPLIERS for cell in cells.values())) < multipliers:
         raise CheckFailed(f"Synthesis kept {found} of the design's {multipliers} multipliers.")
     for name, cell in cells.items():
@@ -67,6 +82,11 @@ def check_hard_cells(netlist: Path, block_memories: Iterable[str], multipliers: 
                 f"Synthesis left the multiplier {name} without its own registers, so its "
                 "timing cannot be checked. Build for an ECP5 board or the hx8k."
             )
+
+
+def _initial_ones(ram: Cell) -> int:
+    parameters = ram["parameters"].items()
+    return sum(bits.count("1") for name, bits in parameters if name.startswith(_CONTENTS))
 
 
 def _registered(cell: Cell) -> bool:

@@ -1,6 +1,7 @@
 """`export`: gathers the files of one format and writes them together."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from eigenliquid.boards.exports.c_header import c_header
@@ -25,12 +26,14 @@ def export(
     *,
     prefix: str = "eigenliquid",
     lanes: int = 1,
+    channel_names: Sequence[str] = (),
     **spare: int,
 ) -> list[Path]:
     """Write a design's ROM images and their manifest, and return the paths.
 
     The format "verilog" adds the core itself, with a testbench if there are `vectors`. Every file,
     module and C name starts with `prefix`. `lanes` and `spare` size the core, as in `build`.
+    `channel_names` tell the reader of the files what each input word is.
     """
     if format not in FORMATS:
         raise InputError(f"Unknown format {format!r}. Choose from {', '.join(FORMATS)}.")
@@ -39,23 +42,27 @@ def export(
             f"The prefix must be a letter followed by up to 63 letters, digits or underscores, "
             f"not {prefix!r}."
         )
+    channels = list(channel_names) or [f"channel {n + 1}" for n in range(design.channels)]
+    if len(channels) != design.channels:
+        raise InputError(f"The model has {design.channels} channels, not {len(channels)}.")
     capacity = Capacity.of(design, lanes=lanes, **spare)
     roms = readout_roms(design) + core_roms(design, capacity)
 
-    files: dict[str, str | bytes]
+    header = f"{prefix}_model.h"
+    files: dict[str, str | bytes] = {}
     if format == "c":
-        placed = [(rom, f"{prefix}_model.h") for rom in roms]
-        files = {f"{prefix}_model.h": c_header(design, roms, prefix)}
+        placed = [(rom, header) for rom in roms]
     else:
         ending, writer = WRITERS["memh" if format == "verilog" else format]
         placed = [(rom, f"{prefix}_{rom.name}{ending}") for rom in roms]
         files = {name: writer(rom) for rom, name in placed}
+    if format in ("c", "verilog"):
+        files[header] = c_header(design, channels, roms, prefix)
     if format == "verilog":
-        files[f"{prefix}_model.h"] = c_header(design, roms, prefix)
-        files |= take_away_files(design, capacity, vectors, prefix)
+        files |= take_away_files(design, channels, capacity, vectors, prefix)
 
     encoded = {
         name: text.encode() if isinstance(text, str) else text for name, text in files.items()
     }
-    listing = manifest(design, capacity, format, placed, encoded)
+    listing = manifest(design, channels, capacity, format, placed, encoded)
     return write_files(Path(folder), {**encoded, f"{prefix}_manifest.json": listing})

@@ -8,13 +8,13 @@ from eigenliquid.boards.exports.rom_formats import binary
 from eigenliquid.model.contract.design import Design
 
 
-def c_header(design: Design, roms: Sequence[Rom], prefix: str) -> str:
+def c_header(design: Design, channels: list[str], roms: Sequence[Rom], prefix: str) -> str:
     """Signed ROMs become arrays of integers. The core's images, of any width, become bytes."""
     arrays = [
         (rom, f"int{_c_bits(rom)}_t", rom.values) if rom.signed else (rom, "uint8_t", binary(rom))
         for rom in roms
     ]
-    return render("model.h", design=design, arrays=arrays, prefix=prefix)
+    return render("model.h", design=design, channels=channels, arrays=arrays, prefix=prefix)
 
 
 def _c_bits(rom: Rom) -> int:

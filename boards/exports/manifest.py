@@ -14,6 +14,7 @@ _VERSION = 1
 
 def manifest(
     design: Design,
+    channels: list[str],
     capacity: Capacity,
     format: str,
     roms: list[tuple[Rom, str]],
@@ -47,6 +48,7 @@ def manifest(
         "dimension": design.basis_rows,
         "timing": asdict(design.timing),
         "capacity": asdict(capacity),
+        "channels": channels,
         "tasks": tasks,
         "scales": {
             name: array.tolist()

@@ -36,7 +36,7 @@ def capacity_identity(capacity: Capacity) -> int:
 
 
 def take_away_files(
-    design: Design, capacity: Capacity, vectors: Vectors | None, prefix: str
+    design: Design, channels: list[str], capacity: Capacity, vectors: Vectors | None, prefix: str
 ) -> dict[str, str]:
     """Everything but the ROM images, which the core expects as `<prefix>_core_<memory>.memh`."""
     core, module = hw.Core(capacity, design), f"{prefix}_core"
@@ -73,7 +73,7 @@ def take_away_files(
     }
     header = render("header.v", **context)
     files = {f"{name}.v": header + text for name, text in verilog.items()}
-    files[f"{prefix}_ports.md"] = render("ports.md", ports=ports, **context)
+    files[f"{prefix}_ports.md"] = render("ports.md", ports=ports, channels=channels, **context)
     files[f"{prefix}_driver.h"] = render(
         "driver.h", runs=memory_map.writes(design, capacity), **context
     )

@@ -24,8 +24,8 @@ def tools(monkeypatch, tmp_path):
             for name in LOGS.values():
                 (folder / name).write_text(f"{self.mhz} MHz")
 
-        def synthesise(self, block_memories, multipliers):
-            assert "links" in block_memories and multipliers == 2 * self.lanes + 1
+        def synthesise(self, ones, multipliers):
+            assert ones["links"] and multipliers == 2 * self.lanes + 1
 
         def count(self):
             return Resources(1000, 10 if self.lanes <= self.most_lanes else 999, 3)
@@ -77,7 +77,7 @@ def test_given_clock_and_seed_are_never_changed(tools, tmp_path):
 
 def test_default_lanes_give_way_and_given_lanes_do_not(tools, tmp_path):
     tools.most_lanes = 1
-    with pytest.raises(CheckFailed, match="999 block RAMs of 30. Try --lanes 1"):
+    with pytest.raises(CheckFailed, match=r"999 block RAMs of 30\. Try --lanes 1"):
         build(DESIGN, "icebreaker", tmp_path / "out", 2)
     assert not tools.placed and not (tmp_path / "out").exists()
     assert build(DESIGN, "ulx3s-25f", tmp_path / "out").capacity.lanes == 1

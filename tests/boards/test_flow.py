@@ -28,12 +28,17 @@ def test_lost_multiplier_is_refused(tmp_path):
 
 def test_memory_in_flip_flops_is_refused(tmp_path):
     with pytest.raises(CheckFailed, match="'table' in block RAM"):
-        flow_of(Table("logic"), tmp_path).synthesise(["table"])
+        flow_of(Table("logic"), tmp_path).synthesise({"table": 12})
+
+
+def test_changed_contents_are_refused(tmp_path):
+    with pytest.raises(CheckFailed, match="contents of the memory 'table'"):
+        flow_of(Table("block"), tmp_path).synthesise({"table": 13})
 
 
 def test_clock_without_a_pll_is_constrained_too(tmp_path):
     flow = flow_of(Table("block"), tmp_path, ICEBREAKER.with_uart("4", "2"), mhz=12)
-    flow.synthesise(["table"])
+    flow.synthesise({"table": 12})
     assert flow.count().block_rams == flow.place(1).used.block_rams == 1
     assert "PASS at 12.00 MHz" in (tmp_path / "top.tim").read_text()
 

@@ -32,7 +32,7 @@ def _die_at(moment, job, folder):
 
 
 def states_after_kills(job, earlier, folder):
-    """What `job(folder)` leaves of a copy of `earlier`, killed ever later, and at last not at all."""
+    """What `job(folder)` leaves of a copy of `earlier`, killed ever later, and last not at all."""
     for moment in itertools.count():
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(earlier, folder)

@@ -40,13 +40,15 @@ class Product(Echo):
 
 
 class Table(Echo):
+    """A memory that fills only part of a block RAM's word, with 12 bits set."""
+
     def __init__(self, style):
         self._style = style
         super().__init__()
 
     def mangle(self, m, heard):
         attrs = {"ram_style": self._style}
-        m.submodules.table = table = memory.Memory(shape=4, depth=4, init=[], attrs=attrs)
+        m.submodules.table = table = memory.Memory(shape=3, depth=4, init=[7] * 4, attrs=attrs)
         write, read = table.write_port(), table.read_port()
         m.d.comb += Cat(write.addr, write.data, write.en, read.addr).eq(heard)
         return read.data

@@ -82,8 +82,8 @@ READERS = {
 }
 
 
-def exported(design, folder, format):
-    paths = export(design, folder, format, prefix="m", lanes=2)
+def exported(design, folder, format, **options):
+    paths = export(design, folder, format, prefix="m", lanes=2, **options)
     assert sorted(paths) == sorted(folder.iterdir())
     return json.loads((folder / "m_manifest.json").read_bytes())
 
@@ -133,11 +133,13 @@ def test_names_stay_text_in_c_and_in_the_manifest(tmp_path):
     design = small_design(classes=(len(NAMES),))
     label = "".join(NAMES)
     design = replace(design, tasks=(replace(design.tasks[0], label=label, classes=NAMES),))
-    (task,) = exported(design, tmp_path, "c")["tasks"]
+    manifest = exported(design, tmp_path, "c", channel_names=["x", label])
+    (task,) = manifest["tasks"]
+    assert manifest["channels"] == ["x", label]
     assert (task["label"], task["classes"]) == (label, list(NAMES))
     body = 'for (int i = 0; i < m_class_counts[0]; i++) { printf("%s|", m_class_names[0][i]); }'
-    printed = printed_by_c(tmp_path, body + "fputs(m_task_labels[0], stdout);")
-    assert printed.split("|") == [*NAMES, label]
+    body += 'printf("%s|%s", m_task_labels[0], m_channel_names[1]);'
+    assert printed_by_c(tmp_path, body).split("|") == [*NAMES, label, label]
 
 
 def test_manifest_describes_the_files(tmp_path):
@@ -161,6 +163,7 @@ def test_manifest_describes_the_files(tmp_path):
         ({"prefix": "1st"}, "prefix"),
         ({"prefix": "../up"}, "prefix"),
         ({"prefix": "a\n"}, "prefix"),
+        ({"channel_names": ["x"]}, "2 channels"),
         ({"lanes": 6}, "lanes"),
         ({"classes": 2}, "3 classes"),
     ],

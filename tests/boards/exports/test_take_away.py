@@ -103,7 +103,7 @@ def test_names_never_reach_the_verilog(pristine, tmp_path):
     design = small_design()
     task = replace(design.tasks[0], label='*/ $stop; "\n`define x', classes=("a\nb", "\\", "<b>"))
     named = replace(design, tasks=(task,))
-    export_core(named, tmp_path, prefix="one")
+    export_core(named, tmp_path, prefix="one", channel_names=[task.label, "y"])
     for name in sources("one"):
         text = (tmp_path / name).read_text().replace(named.digest().hex(), design.digest().hex())
         assert text == (pristine / name).read_text()
