@@ -33,7 +33,7 @@ class LiquidClassifier(ClassifierMixin, BaseEstimator):
     ----------
     bits : the width of a readout weight, from 2 to 8.
     lattice : rows and columns of neurons.
-    steps : steps of 0.5 ms for each table row (256 by default) or each frame of a series.
+    steps : steps of 0.5 ms for each table row (256; the paper's preset 1,024) or frame of a series.
     preset : "default", or "paper" for the method of Arena, Patanè and Spinosa.
     readout : "logistic", or "least-squares" on time-resolved states.
     dimension : how many Laplacian eigenvectors to keep, "cross-validation" or "hannan-quinn".
@@ -44,7 +44,7 @@ class LiquidClassifier(ClassifierMixin, BaseEstimator):
     tikhonov : h, for the least-squares readout.
     class_weight : "auto" lifts rare classes part of the way; also "balanced", a dict or None.
     plasticity : "ip", "hebb", "anti-hebb", "anti-oja" or "bcm", applied before the readouts.
-    input_gain : multiplies the lattice's input drive.
+    input_gain : multiplies every neuron's gain once the liquid is chosen, to study a bad start.
     bins : time bins, each with weights of its own.
     looks : above 1, a table row is read out this many times and ends once its margin is wide.
     hop : above 0, the core cuts an endless stream into windows as long as the training series.

@@ -17,9 +17,9 @@ _MOST_INPUTS = 32  # lags are added up to this many input neurons, which small c
 
 _TABLE_STYLES = (
     Style(aligned=0.5),
-    Style(aligned=0.5, headroom=(0, 2.5)),
-    Style(),
-    Style(aligned=1.0, headroom=(-1, 1)),
+    Style(aligned=0.5, headroom=(1, 3), decays=(4,)),
+    Style(drive=200, density=0.1, decays=(4,)),
+    Style(drive=200, aligned=1.0, decays=(4,)),
 )
 # A frame lasts only a few input spikes, so slow synapses are needed to average them.
 _LEVELS = Style(drive=150, headroom=(-1, 1), decays=(5, 6))

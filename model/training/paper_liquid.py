@@ -56,9 +56,7 @@ def _draw(recipe: Recipe, inputs: int, rate: float, rng: np.random.Generator) ->
     mean_per_link = rate * 2**decay  # the current that one link causes at a gain of 1
     spread_per_link = mean_per_link * CODES_PER_DEVIATION / formats.CODE_MIDDLE
     spread = spread_per_link * math.sqrt(max(1, INPUT_LINK_CHANCE * inputs))
-    gain = GAIN_UNIT * np.clip(
-        round(recipe.input_gain * DRIVE / spread / GAIN_UNIT), 1, 2**formats.GAIN_BITS - 1
-    )
+    gain = GAIN_UNIT * np.clip(round(DRIVE / spread / GAIN_UNIT), 1, 2**formats.GAIN_BITS - 1)
     # With equal biases the neurons would answer alike, and the liquid would be almost linear.
     bias = ONSET + rng.uniform(-DRIVE, DRIVE, neurons) - gain * mean_per_link * weights.sum(axis=1)
     levels = np.rint(rng.uniform(*LINK_CURRENT, signs.shape) / gain / LINK_UNIT)

@@ -50,6 +50,7 @@ def prepare_states(
     encoder = fit_encoder(samples)
     raw = _encoded(encoder, samples)
     reservoir = choose_reservoir(encoder, raw, targets, recipe, rng)
+    reservoir = replace(reservoir, liquid=reservoir.liquid.amplified(recipe.input_gain))
     if recipe.plasticity:
         seen = raw if unlabelled is None else _joined(raw, _encoded(encoder, unlabelled))
         reservoir = adapt(reservoir, seen, recipe.plasticity, rng)

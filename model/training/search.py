@@ -10,7 +10,7 @@ from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import by_bin
 from eigenliquid.model.liquid.reservoir import Reservoir
-from eigenliquid.model.readout.leave_one_out import best_ridge
+from eigenliquid.model.readout.leave_one_out import least_loss
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 from eigenliquid.model.training.candidates import candidates
@@ -23,13 +23,13 @@ from eigenliquid.model.training.wiring import draw_liquid
 _SEARCH_SAMPLES = (200, 2000)
 _SEARCH_FRAMES = 200_000  # long series are tried on fewer samples
 _SPARE_LENGTH = 4  # counters hold series this many times the longest in training
-_COST_OF_DOUBLING = 1.01  # twice the bins is twice the ROM, and must lower the error this much
+_COST_OF_DOUBLING = 1.02  # twice the bins is twice the ROM, and must lower the error this much
 
 
 def choose_reservoir(
     encoder: Encoder, raw: Samples, targets: list[Target], recipe: Recipe, rng: np.random.Generator
 ) -> Reservoir:
-    """The candidate whose states give the least leave-one-out error, averaged over the tasks."""
+    """The candidate whose states give the least leave-one-out loss, averaged over the tasks."""
     if recipe.preset == "paper":
         return paper_reservoir(encoder, raw, _timing(raw, recipe), recipe, rng)
     most = int(np.clip(_SEARCH_FRAMES / raw.lengths.mean(), *_SEARCH_SAMPLES))
@@ -40,14 +40,14 @@ def choose_reservoir(
     for candidate in progress(list(candidates(raw, recipe, timing.max_frames)), "Trying liquids"):
         scaler, codes = fit_scaler(raw, candidate.lags)
         steps = int(candidate.steps * np.median(raw.lengths))
-        liquid = draw_liquid(recipe.lattice, candidate.style, codes, steps, rng, recipe.input_gain)
+        liquid = draw_liquid(recipe.lattice, candidate.style, codes, steps, rng)
         finest = replace(timing, steps_per_frame=candidate.steps, bins=candidate.bins[-1])
         reservoir = Reservoir(encoder=encoder, scaler=scaler, liquid=liquid, timing=finest)
         totals = reservoir.totals(trial)
         for bins in candidate.bins:
             stride = finest.bins // bins
             rates = by_bin(totals[:, stride - 1 :: stride]) / trial.lengths[:, None]
-            error = np.mean([best_ridge(rates, labelling)[0] for labelling in labellings])
+            error = np.mean([least_loss(rates, labelling) for labelling in labellings])
             chosen = replace(finest, bins=bins, looks=int(recipe.looks))
             scored.append(
                 (error * _COST_OF_DOUBLING ** np.log2(bins), replace(reservoir, timing=chosen))

@@ -35,7 +35,6 @@ def draw_liquid(
     codes: Floats,
     steps: int,
     rng: np.random.Generator,
-    input_gain: float = 1.0,
 ) -> Liquid:
     """A liquid for inputs like `codes` (frames, inputs), in samples of about `steps` steps."""
     rows, columns = lattice
@@ -50,7 +49,7 @@ def draw_liquid(
     heard = rate * (1 + codes * CODES_PER_DEVIATION / formats.CODE_MIDDLE) @ weights.T
     spread = np.maximum(heard.std(axis=0), 0.1 * rate)
     largest_gain = GAIN_UNIT * (2**formats.GAIN_BITS - 1)
-    gain = (input_gain * style.drive / (lasting * spread)).clip(GAIN_UNIT, largest_gain)
+    gain = (style.drive / (lasting * spread)).clip(GAIN_UNIT, largest_gain)
     bias = ONSET + style.drive * rng.uniform(*style.headroom, neurons)
     bias -= gain * lasting * heard.mean(axis=0)
 
