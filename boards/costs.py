@@ -12,7 +12,20 @@ _LINK_RAMS = 1  # the store for requests
 
 # Logic cells for each unit of `cell_terms`. benchmarks/cell_costs.py fits them.
 _CELLS = {
-    "ice40": {"fixed": 1900, "lanes": 800, "lane_inputs": 4, "soft_multipliers": 400},
+    "ice40": {
+        "fixed": 1056.58,
+        "lanes": 490.87,
+        "inputs": 2.41,
+        "lane_inputs": 7.93,
+        "columns": 15.04,
+        "result_bits": 7.74,
+        "argmax_bits": 7.12,
+        "accumulator_bits": 1.84,
+        "series_bits": 12.27,
+        "register_bits": 4.4,
+        "multiplexer_bits": 0.43,
+        "soft_multipliers": 463.97,
+    },
     "ecp5": {"fixed": 1900, "lanes": 800, "lane_inputs": 4},
 }
 
