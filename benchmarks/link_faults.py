@@ -151,9 +151,8 @@ class _Campaign:
 
         wires = [line.to_host] if kind == "split replies" else [line.to_host, line.to_board]
         wire = rng.choice(wires)
-        wire.tamper = fault = _Fault(
-            kind, line, wire, rng.randrange(self._traffic[name][wire]), rng
-        )
+        offset = rng.randrange(self._traffic[name][wire])
+        wire.tamper = fault = _Fault(kind, line, wire, offset, rng)
         outcome = self._attempt(job)
         wire.tamper = None
 

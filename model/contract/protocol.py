@@ -12,7 +12,7 @@ from typing import Self
 
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
-from eigenliquid.model.support.errors import CheckFailed
+from eigenliquid.model.support.errors import CheckFailed, InputError
 
 VERSION = 1
 MEMORY_MAP_VERSION = 1  # of `memory_map.writes`. Only a load depends on it.
@@ -135,7 +135,12 @@ class Bitstream:
                 f"speaks version {VERSION}. Build and flash its bitstream again."
             )
         _, memory_map, payload_words, width, *sizes = _INFO.unpack_from(body)
-        capacity = Capacity(**dict(zip(_CAPACITY_CODES, sizes, strict=True)))
+        try:
+            capacity = Capacity(**dict(zip(_CAPACITY_CODES, sizes, strict=True)))
+        except InputError as beyond:
+            raise CheckFailed(
+                f"The board's bitstream needs a newer eigenliquid. {beyond}"
+            ) from None
         return cls(
             memory_map=memory_map,
             payload_words=payload_words,

@@ -184,7 +184,8 @@ def test_there_is_no_class_until_a_load_is_committed(host):
     old_key = host.key
     checksum = host.write_model(cases()["stream"].design)
     words, expected = job("stream")
-    for host.key in (old_key, host.key):
+    for key in (old_key, host.key):
+        host.key = key
         for command in (START, RUN):
             assert host.ask(command, words, len(expected))[2:] == (b"", NO_MODEL, LOADING)
     assert host.commit(checksum)[1:] == (host.key, b"", OK, READY)

@@ -1,0 +1,30 @@
+"""A share of the campaign that `python benchmarks/link_faults.py` runs in full."""
+
+from collections import Counter
+from types import SimpleNamespace
+
+from link_faults import FAILURES, KINDS, run_faults
+
+from eigenliquid.boards.driver import messages
+from helpers.small_board import fresh_pins
+
+
+def test_no_fault_gives_a_wrong_result_or_a_hang_or_spoils_the_next_job():
+    tally = run_faults(fresh_pins(), 10 * len(KINDS), seed=1)
+    total = sum(tally.values(), Counter())
+    assert total["faults"] == 10 * len(KINDS)
+    assert not any(total[failure] for failure in FAILURES), tally
+    for kind in ("dropped bytes", "flipped bit", "extra byte", "late bytes", "split replies"):
+        assert tally[kind]["right"] == tally[kind]["faults"], kind
+
+
+def test_the_campaign_catches_a_driver_that_ignores_the_crc(monkeypatch):
+    class AgreesWithAny(int):
+        def __ne__(self, other):
+            return False
+
+    crc32 = messages.zlib.crc32
+    lenient = SimpleNamespace(crc32=lambda octets: AgreesWithAny(crc32(octets)))
+    monkeypatch.setattr(messages, "zlib", lenient)
+    tally = run_faults(fresh_pins(), 24, kinds=("flipped bit",))
+    assert tally["flipped bit"]["wrong"]
