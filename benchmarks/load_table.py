@@ -23,6 +23,7 @@ DIALECTS: dict[str, dict[str, str]] = {
     "gaps": {},
     "semicolons": {"sep": ";", "decimal": ","},
     "spaces": {"sep": " "},
+    "aligned": {"sep": r"\s+"},
 }
 
 
@@ -33,7 +34,11 @@ def write_table(path: Path, rows: int, columns: int, dialect: str, digits: int) 
         values[rng.random(values.shape) < 0.01] = np.nan
     block = pd.DataFrame(values, columns=[f"x{at}" for at in range(columns)])
     block["label"] = rng.choice(["red", "green", "blue"], len(block))
-    header, *lines = block.to_csv(index=False, **DIALECTS[dialect]).splitlines(keepends=True)
+    if dialect == "aligned":
+        text = block.to_string(index=False) + "\n"
+    else:
+        text = block.to_csv(index=False, **DIALECTS[dialect])
+    header, *lines = text.splitlines(keepends=True)
     with path.open("w") as file:
         file.write(header)
         for start in range(0, rows, len(lines)):

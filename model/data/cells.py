@@ -36,7 +36,16 @@ _QUANTITY = re.compile(rf"{_CURRENCY}?[-+]?[0-9]([0-9.,]*[0-9])? ?({_UNIT})?")
 
 def clean(cell: str) -> str:
     """A cell without padding, and with accents in one spelling."""
-    return unicodedata.normalize("NFC", cell.strip(_BLANKS))
+    cell = cell.strip(_BLANKS)
+    return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+
+
+def printed(value: object) -> str:
+    return "" if value is None or value != value else clean(str(value))
+
+
+def is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type))
 
 
 def loosely(name: str) -> str:

@@ -10,19 +10,19 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.grid import report_heading, table_of_grid
 from eigenliquid.model.data.heading import HEAD_ROWS, Row, find_heading, usual_width
 from eigenliquid.model.data.options import Dialect
+from eigenliquid.model.data.regular import parse_regular, plain_columns
 from eigenliquid.model.data.separators import WHOLE_LINES, Separator, likely_separators
 from eigenliquid.model.data.table import Table, check_size
 from eigenliquid.model.support.errors import InputError
 
-_HEAD_CHARACTERS = 2**18
+_HEAD_BYTES = 2**18
 # A mark that begins a cell, as in "#id,a" or "#FF0000,1", makes no comment.
-_OPENING = re.compile(r'(?:(?:[#%](?![^\s,;]*[,;\t]\S).*|```.*|"?sep=."?|[ \t]*)\n)*')
+_OPENING = re.compile(rb'(?:(?:[#%](?![^\s,;]*[,;\t]\S).*|```.*|"?sep=."?|[ \t]*)\n)*')
 
 _log = logging.getLogger(__name__)
 
@@ -32,16 +32,15 @@ class _UnevenRows(InputError):
 
 
 def read_delimited(
-    source: str, text: str, dialect: Dialect, known: Collection[str], *, series: bool
+    source: str, text: bytes, dialect: Dialect, known: Collection[str], *, series: bool
 ) -> Table:
     """With `series`, rows may differ in length."""
     text = _without_comments(text)
-    head, lines = _head_of(text), text.count("\n")
+    head, lines = _head_of(text), text.count(b"\n")
     check_size(source, lines - 1, 1)
     separators = likely_separators(head)
-    if len(first := head.split(None, 1)) > 1 and first[0] in known:
-        is_list = head.lstrip().startswith(first[0] + "\n") and separators[0].character in " \t"
-        separators = [WHOLE_LINES] if is_list else separators  # of paths with spaces, say
+    if head.partition(b"\n")[0].decode() in known and separators[0].character in " \t":
+        separators = [WHOLE_LINES]  # one column, of paths with spaces in them, say
     failures = []
     for separator in separators:
         try:
@@ -57,7 +56,7 @@ def read_delimited(
 def _read_with(
     separator: Separator,
     source: str,
-    text: str,
+    text: bytes,
     lines: int,
     dialect: Dialect,
     known: Collection[str],
@@ -73,63 +72,52 @@ def _read_with(
     heading = find_heading(rows, known, dialect.header, ragged=series)
     width = usual_width(rows[heading.start :] or rows)
     above = head[heading.start - 1][0] if heading.start else 0
-    skipped = "".join(islice(io.StringIO(opening), above))
-    body = _parse_regular(text, len(skipped.encode()), separator, width) or _parse_ragged(
-        source, separator.records(text[len(skipped) :]), above, None if series else width
-    )
+    skipped = sum(map(len, islice(io.BytesIO(opening), above)))
+    numeric, mark = plain_columns(rows[heading.start :], width, dialect.decimal)
+    body, character = None, separator.character
+    # Arrow would take a quote after a space for text.
+    if b'"' not in text or not (text.count(b'"') % 2 or f'{character} "'.encode() in text):
+        below = memoryview(text)[skipped:]
+        body = parse_regular(below, lines + 1, character, width, numeric, mark or ".")
+    if body is None:
+        records = separator.records(text[skipped:])
+        body = _parse_ragged(source, records, above, None if series else width)
     if not body:
         raise InputError(f"{source} has no rows of data.")
-    if '"' in text:
-        _check_quotes(source, body, separator.character)
+    if b'"' in text:
+        _check_quotes(source, body, character)
     names = (
         None if heading.header is None else _fit_names(source, rows[heading.header], body, series)
     )
     report_heading(source, rows, heading)
-    return table_of_grid(source, names, body, dialect, separator.character)
+    return table_of_grid(source, names, body, dialect, character, mark)
 
 
-def _head_of(text: str) -> str:
+def _head_of(text: bytes) -> bytes:
     """Whole lines from the start: enough of them, even when they are long."""
-    fourth = re.match(r"(?:.*\n?){4}", text)
-    end = text.find("\n", max(_HEAD_CHARACTERS, fourth.end() if fourth else 0))
+    fourth = re.match(rb"(?:.*\n?){4}", text)
+    end = text.find(b"\n", max(_HEAD_BYTES, fourth.end() if fourth else 0))
     return text if end < 0 else text[: end + 1]
 
 
-def _without_comments(text: str) -> str:
+def _without_comments(text: bytes) -> bytes:
     """Blank the opening comments, but keep the names that `numpy.savetxt` writes as one."""
     opening = _OPENING.match(text)
     if not opening or not opening[0].strip():
         return text
-    *comments, last = opening[0].rstrip().split("\n")
-    gap = "\n" * (opening[0].count("\n") - len(comments))
+    *comments, last = opening[0].decode().rstrip().split("\n")
     if not re.match(r"#\s*\w[^:]*$|%.*\w[,;\t]\w", last):
         last = ""
-    return "\n" * len(comments) + re.sub(r"^#\s+", "", last) + gap + text[opening.end() :]
-
-
-def _parse_regular(text: str, skip: int, separator: Separator, width: int) -> list[Any] | None:
-    """The quick way, for rows of one length after `skip` bytes. Every cell stays text."""
-    quoted = '"' in text
-    if quoted and (text.count('"') % 2 or f'{separator.character} "' in text):
-        return None
-    names = [str(index) for index in range(width)]
-    as_text = dict.fromkeys(names, pa.string())
-    try:
-        return arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text.encode()).slice(skip)),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**22, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator.character, newlines_in_values=quoted),
-            arrow_csv.ConvertOptions(column_types=as_text, check_utf8=False),
-        ).columns
-    except pa.ArrowInvalid:
-        return None
+    gap = "\n" * (opening[0].count(b"\n") - len(comments))
+    kept = "\n" * len(comments) + re.sub(r"^#\s+", "", last) + gap
+    return b"".join([kept.encode(), memoryview(text)[opening.end() :]])
 
 
 def _check_quotes(source: str, body: Sequence[Any], separator: str) -> None:
     """A quote left open swallows the rows below it."""
     row_inside = rf"\n([^\n]*\x{{{ord(separator):x}}}\S){{{min(len(body) - 1, 20)}}}"
     for column in body if len(body) > 2 else ():
-        if pc.any(pc.match_substring(column, "\n")).as_py():
+        if cells.is_text(column) and pc.any(pc.match_substring(column, "\n")).as_py():
             row = pc.index(pc.match_substring_regex(column, row_inside), True).as_py()
             if row >= 0:
                 raise InputError(
@@ -172,7 +160,7 @@ def _parse_ragged(
 def _fit_names(source: str, names: Row, body: Sequence[Any], series: bool) -> Row:
     """Check that each name stands over its own column."""
     used = len(body)
-    while used > 1 and not any(cell.strip() for cell in body[used - 1][:HEAD_ROWS].to_pylist()):
+    while used > 1 and not any(map(cells.printed, body[used - 1][:HEAD_ROWS].to_pylist())):
         used -= 1
     given = max(index + 1 for index, name in enumerate(names) if name)
     if series or (used <= len(names) and given <= len(body)):

@@ -38,9 +38,14 @@ def _glimpse(row: Row) -> str:
 
 
 def table_of_grid(
-    source: str, names: Row | None, body: Sequence[Any], dialect: Dialect, separator: str = ""
+    source: str,
+    names: Row | None,
+    body: Sequence[Any],
+    dialect: Dialect,
+    separator: str = "",
+    mark: str | None = None,
 ) -> Table:
-    """Make a table from Arrow columns of text. `separator` is a hint about the decimal mark."""
+    """Make a table from Arrow columns of text, and any that were parsed with a decimal `mark`."""
     blank = _rows_reading([""] * len(body), body)
     stray = np.zeros(len(blank), bool)
     if names and not all(map(cells.is_number, filter(None, names))):
@@ -62,7 +67,7 @@ def table_of_grid(
         columns.pop()
     return Table(
         source,
-        _with_decimal_marks(source, columns, dialect.decimal, separator),
+        _with_decimal_marks(source, columns, dialect.decimal, separator, mark),
         header=names is not None,
         blank_rows=tuple(np.flatnonzero(blank[~stray]).tolist()),
     )
@@ -77,7 +82,11 @@ def _rows_reading(row: Row, body: Sequence[Any]) -> NDArray[np.bool_]:
     matches = np.ones(len(body[0]), bool)
     for cell, column in zip(row, body, strict=False):
         if matches.any():
-            same = pc.equal(cells.trimmed(column.filter(matches)), cell)
+            rest = column if matches.all() else column.filter(matches)
+            if cells.is_text(column):
+                same = pc.equal(cells.trimmed(rest), cell)
+            else:
+                same = pc.and_(pc.is_nan(rest), not cell)
             matches[matches] = same.to_numpy(zero_copy_only=False)
     return matches
 
@@ -85,7 +94,7 @@ def _rows_reading(row: Row, body: Sequence[Any]) -> NDArray[np.bool_]:
 def _end_of_data(source: str, body: Sequence[Any], blank: NDArray[np.bool_]) -> int:
     """The number of rows above any totals, notes and blank rows."""
     for index in np.flatnonzero(~blank)[::-1]:
-        row = [cells.clean(column[int(index)].as_py()) for column in body]
+        row = [cells.printed(column[int(index)].as_py()) for column in body]
         at, word = next((at, cell) for at, cell in enumerate(row) if cell)
         note = len(body) > 2 and not any(row[at + 1 :]) and at == 0 and not cells.is_gap(word)
         if cells.is_quantity(word) or not (note or _SUMMARY.fullmatch(word)):
@@ -97,7 +106,7 @@ def _end_of_data(source: str, body: Sequence[Any], blank: NDArray[np.bool_]) -> 
 
 
 def _with_decimal_marks(
-    source: str, columns: Sequence[Column], given: str | None, separator: str
+    source: str, columns: Sequence[Column], given: str | None, separator: str, parsed: str | None
 ) -> tuple[Column, ...]:
     """Give each column the mark that its cells allow. 1,234 follows the other columns."""
     if given:
@@ -105,6 +114,7 @@ def _with_decimal_marks(
     evidence = [_marked_cells(column.content) for column in columns]
     allowed = [{".", ","}.intersection(*map(cells.marks_of, found)) for found in evidence]
     proven = {mark for marks in allowed if len(marks) == 1 for mark in marks}
+    proven |= {parsed} if parsed else set()
     marked = []
     for column, found, marks in zip(columns, evidence, allowed, strict=True):
         commas = [cell for cell in found if "," in cell]
@@ -131,6 +141,8 @@ def _spread(content: Any) -> Any:
 
 def _marked_cells(content: Any) -> list[str]:
     """Numbers with a point or comma, from rows all over a column, without their units."""
+    if not cells.is_text(content):
+        return []
     sample = _spread(content)
     if not pc.any(pc.match_substring_regex(sample, "[.,]")).as_py():
         sample = _spread(content.filter(pc.match_substring(content, ",")))

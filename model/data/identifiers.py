@@ -109,7 +109,7 @@ def _numbers_rows(column: Column, table: Table) -> bool:
         return False
     # Several rows for each id: in turn, or the same number of each.
     in_turn = (steps >= 0).all() and (values[0] <= 1 or values[0] > 100 or repeats.mean() < 2)
-    texts = [column.cell(row) for row in range(min(len(table), 200))]
+    texts = [cells.printed(cell) for cell in column.content[:200].to_pylist()]
     padded = len(set(map(len, texts))) == 1 and any(text.startswith("00") for text in texts)
     return bool(in_turn or padded or 1 < repeats.min() == repeats.max())
 

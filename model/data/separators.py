@@ -7,11 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+import numpy as np
+
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.heading import Row, usual_width
 
 _SCORED_ROWS = 60
-_QUOTED = r'(?<!\S)"(?:[^"]|"")*+"(?!\S)'
+_SPACE_TO_TAB = bytes.maketrans(b" ", b"\t")
+_BLOCK = rb"(?s).{1,262144}[^\n]*\n?"
+_QUOTED = rb'(?<!\S)"(?:[^"]|"")*+"(?!\S)'
 
 
 @dataclass(frozen=True)
@@ -19,35 +23,42 @@ class Separator:
     """Runs of white space are first rewritten as single tabs."""
 
     character: str
-    rewrite: Callable[[str], str] = str
+    rewrite: Callable[[bytes], bytes] = bytes
 
-    def records(self, text: str) -> Iterator[tuple[int, list[str]]]:
+    def records(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
         """Each record that holds anything, with the number of its last line."""
-        padded = self.character != " "
-        reader = csv.reader(io.StringIO(text), delimiter=self.character, skipinitialspace=padded)
+        lines = map(bytes.decode, io.BytesIO(text))
+        reader = csv.reader(lines, delimiter=self.character, skipinitialspace=self.character != " ")
         return ((reader.line_num, row) for row in reader if len(row) > 1 or "".join(row).strip())
 
 
-def _gaps_to_tabs(text: str, gap: str) -> str:
-    pattern = rf"(?m)({_QUOTED})|^[ \t]+|[ \t]+$|({gap})"
-    return re.sub(pattern, lambda found: found[1] or "\t" * bool(found[2]), text)
+def _gaps_to_tabs(text: bytes, gap: bytes) -> bytes:
+    pattern = rb"(?m)(%b)|^[ \t]+|[ \t]+$|(%b)" % (_QUOTED, gap)
+    return re.sub(pattern, lambda found: found[1] or b"\t" * bool(found[2]), text)
 
 
-def _spaces_to_tabs(text: str) -> str:
-    if '"' in text:
-        return _gaps_to_tabs(text, r"[ \t]+")
-    if text.isascii():
-        return "\n".join("\t".join(line.split()) for line in text.split("\n"))
-    return _gaps_to_tabs(text, r"[ \t\u3000]+")  # a no-break space is part of its cell
+def _spaces_to_tabs(text: bytes) -> bytes:
+    if b'"' in text:
+        return _gaps_to_tabs(text, rb"[ \t]+")
+    return b"".join(_squeezed(block[0]) for block in re.finditer(_BLOCK, text))
 
 
-def _wide_gaps_to_tabs(text: str) -> str:
-    return _gaps_to_tabs(text, r"[ \t]{2,}|\t")
+def _squeezed(lines: bytes) -> bytes:
+    """One tab for each gap, done in bulk because files can be large."""
+    codes = np.frombuffer(lines, np.uint8)
+    blank = (codes == ord(" ")) | (codes == ord("\t"))
+    ink_next = np.append(~blank[1:] & (codes[1:] != ord("\n")), False)
+    squeezed = np.compress(~blank | ink_next, codes).tobytes().translate(_SPACE_TO_TAB)
+    return squeezed.replace(b"\n\t", b"\n").removeprefix(b"\t")
 
 
-def _alignment_to_tabs(text: str) -> str:
+def _wide_gaps_to_tabs(text: bytes) -> bytes:
+    return _gaps_to_tabs(text, rb"[ \t]{2,}|\t")
+
+
+def _alignment_to_tabs(text: bytes) -> bytes:
     """Cut where no line has ink, which keeps names with spaces and cells left blank."""
-    lines = text.expandtabs().split("\n")
+    lines = text.decode().expandtabs().split("\n")
     ink = "".join(" " if set(at) == {" "} else "x" for at in zip_longest(*lines, fillvalue=" "))
     spans = [match.span() for match in re.finditer("x+", ink)]
     # A name of several words can stick out beyond its values, on either side.
@@ -55,27 +66,28 @@ def _alignment_to_tabs(text: str) -> str:
     filled = [span for span in spans if any(line[slice(*span)].strip() for line in body)]
     ends = [end for _, end in filled[:-1]]
     cuts = list(zip([0, *ends], [*ends, None], strict=True))
-    return "\n".join("\t".join(line[slice(*cut)].strip() for cut in cuts) for line in lines)
+    rows = ("\t".join(line[slice(*cut)].strip() for cut in cuts) for line in lines)
+    return "\n".join(row if row.strip() else "" for row in rows).encode()
 
 
 WHOLE_LINES = Separator("\x1f")
 _TAB = Separator("\t")
 _PUNCTUATION = (_TAB, Separator(";"), Separator(","), Separator("|"))
 _WHITE_SPACE = (
+    Separator(" "),
     Separator("\t", _spaces_to_tabs),
     Separator("\t", _wide_gaps_to_tabs),
-    Separator(" "),
     Separator("\t", _alignment_to_tabs),
 )
 
 
-def likely_separators(head: str) -> list[Separator]:
+def likely_separators(head: bytes) -> list[Separator]:
     """The separator that gives the most regular rows of the cleanest cells.
 
     After it come any other readings of white space that give as many columns, since the rows that
     tell these apart may lie anywhere in the file.
     """
-    lines = "\n".join(head.split("\n", _SCORED_ROWS)[:_SCORED_ROWS])
+    lines = b"\n".join(head.split(b"\n", _SCORED_ROWS)[:_SCORED_ROWS])
     scores = {separator: _score(separator, lines) for separator in _PUNCTUATION}
     best = max(scores, key=lambda separator: scores[separator][0])
     if best is _TAB or scores[best][0] <= 0.9:
@@ -87,7 +99,7 @@ def likely_separators(head: str) -> list[Separator]:
     return [best, *(each for each in others if scores[each][1] == scores[best][1])]
 
 
-def _score(separator: Separator, lines: str) -> tuple[float, int]:
+def _score(separator: Separator, lines: bytes) -> tuple[float, int]:
     """A merit from 0 to 1, and the number of columns."""
     try:
         rows = [row for _, row in separator.records(separator.rewrite(lines))]

@@ -15,7 +15,7 @@ from eigenliquid.model.data import containers
 from eigenliquid.model.data.delimited import read_delimited
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.table import MAX_FILE_BYTES, Column, Table
-from eigenliquid.model.data.text import decoded
+from eigenliquid.model.data.text import as_utf8
 from eigenliquid.model.data.ts_file import read_ts
 from eigenliquid.model.support.errors import InputError
 
@@ -82,16 +82,15 @@ def _read_file(path: Path, dialect: Dialect, known: Collection[str], series: boo
         return containers.read_parquet(source, content, dialect, series=series)
     if content.startswith((b"\x93NUMPY", b"PK\3\4", b"PK\5\6", b"\xd0\xcf\x11\xe0")):
         return _read_archive(source, content, dialect, known, series)
-    text = decoded(source, content, dialect.encoding)
-    del content
-    opening = text[:_OPENING]
+    content = as_utf8(source, content, dialect.encoding)
+    opening = content[:_OPENING].decode(errors="ignore")
     if re.search(r"(?im)^[ \t]*@attribute\s", opening) or path.suffix.lower() == ".arff":
-        return containers.read_arff(source, text, dialect, series=series)
+        return containers.read_arff(source, content.decode(), dialect, series=series)
     if re.search(r"(?im)^[ \t]*@data[ \t]*$", opening) or path.suffix.lower() == ".ts":
-        return read_ts(source, text)
+        return read_ts(source, content.decode())
     if other := _NOT_A_TABLE.match(opening):
         raise InputError(f"{path} holds {other.lastgroup}, not a table. Save it as CSV.")
-    return read_delimited(source, text, dialect, known, series=series)
+    return read_delimited(source, content, dialect, known, series=series)
 
 
 def _read_archive(

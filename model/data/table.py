@@ -68,7 +68,7 @@ class Column:
     @cached_property
     def _parsed(self) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
         content = self.content
-        if not pa.types.is_string(content.type):
+        if not cells.is_text(content):
             values = pc.cast(content, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         elif (values := cells.plain_numbers(content, self.decimal)) is None:
             content = cells.without_gaps(content, self.missing)
@@ -111,8 +111,7 @@ class Column:
         return replace(self, content=self.content[:rows])
 
     def cell(self, row: int) -> str:
-        value = self.content[int(row)].as_py()
-        return "" if value is None else cells.clean(str(value))
+        return cells.printed(self.content[int(row)].as_py())
 
 
 def _encode(content: Any) -> tuple[NDArray[np.integer[Any]], Any]:

@@ -1,6 +1,6 @@
-"""A file's bytes as text."""
+"""A text file in one form: UTF-8, with a line feed for each line end."""
 
-import io
+import codecs
 import logging
 import re
 
@@ -14,25 +14,34 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _log = logging.getLogger(__name__)
 
 
-def decoded(source: str, data: bytes, given: str | None) -> str:
-    """The text, with "\\n" for each line end."""
-    encoding = given or _detected(data)
+def as_utf8(source: str, content: bytes, given: str | None) -> bytes:
+    """A file that is in this form already is not copied, since it may be large."""
+    examined = 2**16 if content.isascii() else len(content)
+    encoding = (
+        given
+        or chardet.detect(content, max_bytes=examined, include_encodings=_ENCODINGS)["encoding"]
+    )
     if encoding is None:
         raise InputError(
             f"{source} is not a kind of file that is read. If it is text, give its --encoding."
         )
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{source} is not {encoding} text ({error}). Give --encoding.") from None
-    if not given and "1252" in encoding and (letter := re.search(r"[^\0-\x7f]\w{0,20}", text)):
-        word = re.split(r"\W", text[max(0, letter.start() - 20) : letter.start()])[-1] + letter[0]
+    if given or encoding not in ("ascii", "utf-8"):
+        try:
+            content = content.decode(encoding).encode()
+        except (UnicodeError, LookupError) as error:
+            raise InputError(f"{source} is not {encoding} ({error}). Give --encoding.") from None
+    if not given and "1252" in encoding:
+        _warn_of_code_page(source, content)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _warn_of_code_page(source: str, content: bytes) -> None:
+    if letter := re.search(rb"[\x80-\xff][\w\x80-\xff]{0,30}", content):
+        before = re.split(rb"\W", content[max(0, letter.start() - 20) : letter.start()])[-1]
+        word = (before + letter[0]).decode(errors="ignore")
         _log.warning(
             f"{source} is not Unicode, and is read as Windows-1252. If {word!r} looks wrong, "
             "give its --encoding, such as cp1250, cp1251 or cp932."
         )
-    return text
-
-
-def _detected(data: bytes) -> str | None:
-    return chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]

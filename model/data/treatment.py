@@ -82,6 +82,16 @@ class Treatment:
     def with_role(self, *roles: Role) -> list[Field]:
         return [field for field in self.fields if field.role in roles]
 
+    def channel_names(self) -> list[str]:
+        """What each word of a frame is, where the file says."""
+        if self.front_end:
+            return [f"mel band {band + 1}" for band in range(self.front_end.bands)]
+        return [
+            name
+            for field in self.with_role("feature")
+            for name in [f"{field.title}={level}" for level in field.levels] or [field.title]
+        ]
+
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         fields = tuple(Field(**_with_tuples(field)) for field in stored["fields"])
