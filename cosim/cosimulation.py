@@ -22,9 +22,9 @@ from eigenliquid.model.support.errors import InputError
 
 _log = logging.getLogger(__name__)
 
-_FEW_SAMPLES = {"icarus": 4, "amaranth": 2}  # by default; the compiled simulators run them all
+_FEW_SAMPLES = {"icarus": 4, "amaranth": 3}  # by default; the compiled simulators run them all
 _NETLIST_SAMPLES = {"icarus": 1, "verilator": 32}
-_STALLED_WHEN_ALL_ARE_TIMED = 16
+_ONE_STALLED_IN = 8  # where samples differ in time, so that all must also run back to back
 _LONGEST_TRACE = 1 << 26  # updates in one sample: about 1 GB of golden states
 
 
@@ -104,16 +104,18 @@ def _pick(raw: Samples, asked: int | None, default: int | None, design: Design) 
 
 
 def _plan(design: Design, raw: Samples, numbers: Integers, seed: int) -> list[Run]:
-    """Runs under stalls, then one back to back in which a lead-in sample fills the pipeline."""
+    """Runs under stalls, then one back to back whose first sample only fills the pipeline."""
     timing = design.timing
-    # When every sample takes the same time, one of them is enough to time.
-    steady = timing.frames and timing.looks == 1
-    stalled = numbers if steady else numbers[:_STALLED_WHEN_ALL_ARE_TIMED]
-    timed = np.r_[numbers[0], numbers[:1] if steady else numbers]
-    timed_raw = raw.take(timed)
     if timing.hop:
+        stalled, timed = numbers, numbers[[0, 0]]
         log = np.resize(raw.frames(numbers[0]), (timing.frames + timing.hop, design.channels))
         timed_raw = Samples.of_log(log, timing.frames, timing.hop)
+    else:
+        if timing.frames and timing.looks == 1:  # every sample takes the same time
+            stalled, timed = numbers[: max(len(numbers) - 2, 1)], np.resize(numbers[-2:], 2)
+        else:
+            stalled, timed = numbers[::_ONE_STALLED_IN], np.resize(numbers, max(len(numbers), 2))
+        timed_raw = raw.take(timed)
     return [
         *Run(design=design, raw=raw.take(stalled), numbers=stalled, stalls=seed).unbroken(),
         Run(design=design, raw=timed_raw, numbers=timed),

@@ -42,6 +42,8 @@ class States:
 
     def compare(self, updates: Integers) -> list[Difference]:
         """The earliest difference of each sample among these updates."""
+        # A core with room for more inputs also updates the spare ones, which nothing hears.
+        updates = updates[updates >> STATE_BITS + 1 & _NEURON_MASK < len(self._sample)]
         bounds = self._least, self._most, bool(self._design.timing.hop)
         sample, step, placed = _place(updates, self._sample, self._steps, *bounds)
         if placed < len(updates):
@@ -96,8 +98,6 @@ class States:
 
     def _misplaced(self, update: int) -> Difference:
         neuron, first = update >> STATE_BITS + 1 & _NEURON_MASK, update >> STATE_BITS & 1
-        if neuron >= len(self._sample):
-            return Difference(max(int(self._sample.min()), 0), 0, neuron, "update", "one", "none")
         sample, step = max(int(self._sample[neuron]), 0), int(self._steps[neuron])
         if first and step < self._least[sample]:
             return self._missing(neuron)
@@ -120,8 +120,6 @@ def _place(
     sample, step = np.empty_like(updates), np.empty_like(updates)
     for index, update in enumerate(updates):
         neuron, first = update >> STATE_BITS + 1 & _NEURON_MASK, update >> STATE_BITS & 1
-        if neuron >= len(sample_of):
-            return sample, step, index
         current, steps = sample_of[neuron], steps_of[neuron]
         if current < len(most):
             if first:

@@ -15,7 +15,6 @@ from pathlib import Path
 from amaranth.back import verilog
 from cocotb_tools import config
 from cocotb_tools.check_results import get_results
-from cocotb_tools.runner import get_runner
 
 from eigenliquid.cosim.bench.checker import Checker, Outcome
 from eigenliquid.cosim.bench.script import commands
@@ -54,7 +53,7 @@ def simulate(
                 print(words.astype(">u8").tobytes().hex("\n", 8), file=script)
         (folder / "checker.pickle").write_bytes(pickle.dumps(checker))
         with ThreadPoolExecutor(1) as pool:
-            test = pool.submit(_test, name, folder, waveform is not None)
+            test = pool.submit(_test, name, folder)
             while wait([test], timeout=0.5).not_done:
                 with suppress(OSError, ValueError):  # the bench is just writing it
                     report(int((folder / "packets").read_text()))
@@ -64,7 +63,9 @@ def simulate(
     return outcome
 
 
-def _test(name: str, folder: Path, waveform: bool) -> Outcome:
+def _test(name: str, folder: Path) -> Outcome:
+    from cocotb_tools.runner import get_runner  # slow to import, and CXXRTL does without it
+
     results, log = folder / "results.xml", folder / "log.txt"
     runner = get_runner(name)
     runner.log.disabled = True
@@ -77,7 +78,6 @@ def _test(name: str, folder: Path, waveform: bool) -> Outcome:
             build_dir=folder,
             results_xml=str(results),
             log_file=log,
-            plusargs=[],
             extra_env={"COCOTB_REWRITE_ASSERTION_FILES": ""},
         )
     if not results.exists():

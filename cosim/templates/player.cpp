@@ -38,15 +38,24 @@ int main(int argc, char **argv) {
         fwrite(vcd.buffer.data(), 1, vcd.buffer.size(), waves);
         vcd.buffer.clear();
     };
+    const bool waveform = true;
 #else
     auto sample = [] {};
+    const bool waveform = false;
 #endif
 
     next_command();
+    // Where no logic feeds back on itself, one pass gives both a clock's outputs and the next state.
+    const bool one_pass = top.eval() && !waveform;
     for (;;) {
-        top.p_clk.set(false);
-        top.step();
-        sample();
+        top.p_clk.set(one_pass);
+        if (one_pass) {
+            top.prev_p_clk.set(false);
+            top.eval();
+        } else {
+            top.step();
+            sample();
+        }
         const uint32_t *records = chunks(top.p_records);
         for (size_t chunk = 0; chunk < top.p_records.bits / 32; chunk += 2) {
             uint64_t record = uint64_t(records[chunk + 1]) << 32 | records[chunk];
@@ -55,7 +64,7 @@ int main(int argc, char **argv) {
         if (top.p_done.get<bool>()) return 0;
         bool take = top.p_take.get<bool>();
         top.p_clk.set(true);
-        top.step();
+        one_pass ? top.commit() : top.step();
         if (take) next_command();
         sample();
     }

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
+from eigenliquid.model.data.options import Dialect
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
+from eigenliquid.scripts.data_options import dialect_options
 from eigenliquid.scripts.output import json_option, show
 from eigenliquid.scripts.simulator_options import simulator_option
 
@@ -27,6 +29,7 @@ from eigenliquid.scripts.simulator_options import simulator_option
     help="On a mismatch, leave a VCD file of it here.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random stalls.")
+@dialect_options
 @spare_options
 @json_option
 def command(
@@ -39,6 +42,7 @@ def command(
     netlist: bool,
     waveform: Path | None,
     seed: int,
+    dialect: Dialect,
     spare: dict[str, int],
     as_json: bool,
 ) -> None:
@@ -53,7 +57,7 @@ def command(
     model = load_model(model_path)
     report = cosimulate(
         model.design,
-        model.read(data),
+        model.read(data, dialect),
         simulator,
         lanes,
         samples=samples,

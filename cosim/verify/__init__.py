@@ -1,0 +1,1 @@
+"""Checks of the gateware as a whole: random designs, formal proofs and mutants."""

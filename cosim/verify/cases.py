@@ -1,0 +1,146 @@
+"""Seeded test cases: a core of random sizes, and random designs to run through it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from eigenliquid.cosim.bench.script import Run
+from eigenliquid.cosim.bench.subject import Subject
+from eigenliquid.cosim.verify.corners import CORNERS, extreme_samples, with_close_thresholds
+from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design, Timing
+from eigenliquid.model.liquid.random_design import random_design, random_samples
+
+DESIGNS_PER_CORE = 10  # compiling a core takes far longer than running a design on it
+_KINDS = ("table", "early", "series", "ragged", "stream")
+_MOST_SAMPLES = 12
+
+# Most sizes of a core are small, which is where off-by-one faults are. Some are large.
+_SMALL = {
+    "rows": 9, "columns": 9, "inputs": 9, "tasks": 4, "classes": 7, "bits": limits.MAX_BITS,
+    "steps": 96, "frames": 12, "bins": 4, "looks": 5, "dimension": 9, "history": 64,
+}  # fmt: skip
+_LARGE = {
+    "rows": 24, "columns": 24, "inputs": 70, "tasks": 20, "classes": 40, "steps": 600,
+    "frames": 100, "bins": 7, "looks": limits.MAX_PARTS, "dimension": 40, "history": 1100,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A core that is built with its first design. The others go in through the write port."""
+
+    subject: Subject
+    runs: list[Run]
+    traits: list[set[str]]  # for each design, what it exercises
+
+
+def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 20_000) -> Case:
+    """The case of a seed. Each design runs for about so many neuron updates."""
+    rng = np.random.default_rng(seed)
+    bounds: dict[str, Any] = _SMALL | {n: size for n, size in _LARGE.items() if rng.random() < 0.06}
+    for side in ("rows", "columns"):
+        bounds[side] = _size(rng, limits.MIN_SIDE, bounds[side])
+    first = _sized_design(rng, Capacity(lanes=1, **bounds))
+
+    lanes = 1 if rng.random() < 0.25 else _size(rng, 1, bounds["columns"])
+    capacity = Capacity.of(first, lanes=lanes)
+    if rng.random() < 0.5:
+        sizes = [name for name in bounds if name not in ("rows", "columns")]
+        spare = {name: _size(rng, getattr(capacity, name), bounds[name]) for name in sizes}
+        capacity = Capacity.of(first, lanes=lanes, **spare)
+    return fill_case(rng, capacity, designs, updates, first)
+
+
+def fill_case(
+    rng: Generator, capacity: Capacity, designs: int, updates: int, first: Design | None = None
+) -> Case:
+    """Random designs for a given core, each with samples, stalls and perhaps an interruption."""
+    runs: list[Run] = []
+    traits = []
+    for index in range(designs):
+        corner = str(rng.choice(["ordinary", "anywhere", *CORNERS]))
+        design = first if first and not index else _sized_design(rng, capacity)
+        design = CORNERS[corner](rng, design)
+        count = updates // design.neuron_updates(design.timing.max_frames)
+        raw = random_samples(rng, design, int(np.clip(count, 2, _MOST_SAMPLES)))
+        if corner in ("anywhere", "saturated"):
+            raw = extreme_samples(rng, raw)
+        design = with_close_thresholds(rng, design, raw)
+
+        stalls = int(rng.integers(1 << 31)) if rng.random() < 0.7 else None
+        numbers = index * _MOST_SAMPLES + np.arange(len(raw))
+        run = Run(design=design, raw=raw, numbers=numbers, stalls=stalls, load=index > 0)
+        interruption = rng.choice(["uninterrupted", "restart", "reset"], p=[0.5, 0.35, 0.15])
+        if interruption != "uninterrupted":
+            runs.append(replace(run, cut=rng.random()))
+            reset = interruption == "reset"
+            run = replace(run, reset=reset, load=reset and run.load)
+        runs.append(run)
+        pace = "back to back" if stalls is None else "stalled"
+        traits.append({corner, _kind(design.timing), design.layout, str(interruption), pace})
+    return Case(Subject(capacity, runs[0].design), runs, traits)
+
+
+def design_of(sample_number: int) -> int:
+    """Which design of its case a sample belongs to."""
+    return sample_number // _MOST_SAMPLES
+
+
+def _size(rng: Generator, least: int, most: int) -> int:
+    """A size in a range, with its two ends favoured."""
+    return int(rng.choice([least, most, rng.integers(least, most + 1)], p=[0.2, 0.25, 0.55]))
+
+
+def _sized_design(rng: Generator, most: Capacity) -> Design:
+    timing = _timing(rng, most)
+    kept = timing.frames if timing.hop else 1
+    channels = _size(rng, 1, min(most.inputs, most.history // kept))
+    longest_lag = timing.frames + 1 if timing.hop else most.history // channels - 1
+    states = most.neurons * timing.bins
+    factored = most.dimension and rng.random() < 0.45
+    return random_design(
+        rng,
+        rows=most.rows,
+        columns=most.columns,
+        channels=channels,
+        inputs=_size(rng, 1, most.inputs),
+        max_lag=_size(rng, 0, min(longest_lag, timing.max_frames + 1, limits.MAX_LAG)),
+        classes=[_size(rng, 2, most.classes) for _ in range(_size(rng, 1, most.tasks))],
+        bits=_size(rng, limits.MIN_BITS, most.bits),
+        dimension=_size(rng, 1, min(most.dimension, states)) if factored else 0,
+        timing=timing,
+    )
+
+
+def _timing(rng: Generator, most: Capacity) -> Timing:
+    kind = rng.choice(_KINDS)
+    looks = _size(rng, 1, min(most.looks, most.steps)) if kind == "early" else 1
+    bins = 1 if kind == "early" else _size(rng, 1, min(most.bins, most.steps))
+    parts = bins * looks
+    longest = min(
+        most.frames, most.steps // parts, most.history if kind == "stream" else most.frames
+    )
+    frames = 1 if kind in ("table", "early") else _size(rng, 1, longest)
+    ticks = most.steps // (parts * frames)
+    # A very short sample tests the hand-over, but no neuron has time to fire in it.
+    ticks = _size(rng, 1 if rng.random() < 0.3 else (ticks + 1) // 2, ticks)
+    return Timing(
+        steps_per_frame=parts * ticks,
+        frames=0 if kind == "ragged" else frames,
+        max_frames=frames,
+        hop=_size(rng, 1, frames + 2) if kind == "stream" else 0,
+        bins=bins,
+        looks=looks,
+    )
+
+
+def _kind(timing: Timing) -> str:
+    if timing.hop:
+        return "stream"
+    if timing.looks > 1:
+        return "early"
+    return {0: "ragged", 1: "table"}.get(timing.frames, "series")

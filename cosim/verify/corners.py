@@ -1,0 +1,151 @@
+"""Ways to push a random design to where fixed-point hardware tends to break."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Design, Integers, dot_bound
+from eigenliquid.model.contract.formats import signed_range
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid import golden
+
+_TOP_GAIN = 2**formats.GAIN_BITS - 1
+
+
+def _ends(rng: Generator, bits: int, like: Integers) -> Integers:
+    """The two ends of a signed range. Each row leans to one of them, or is all one."""
+    lean = rng.choice([0, 0.1, 0.5, 0.9, 1], (len(like),) + (1,) * (like.ndim - 1))
+    return np.where(rng.random(like.shape) < lean, *signed_range(bits))
+
+
+def _bias_bound(design: Design) -> int:
+    steps = design.timing.steps_per_frame
+    return dot_bound(design.network.neurons, steps, design.bits, design.basis_rows)
+
+
+def _anywhere(rng: Generator, design: Design) -> Design:
+    """Every parameter from anywhere in its range, at any order of magnitude."""
+
+    def spread(bits: int, shape: tuple[int, ...]) -> Integers:
+        return rng.integers(*signed_range(bits), shape, endpoint=True) >> rng.integers(0, 7, shape)
+
+    inputs, neurons, bound = (design.inputs,), (design.network.neurons,), _bias_bound(design)
+    return replace(
+        design,
+        scaler=replace(
+            design.scaler,
+            centre=spread(formats.RAW_BITS, inputs),
+            scale=spread(formats.RAW_BITS, inputs) >> rng.integers(0, 8, inputs),
+        ),
+        network=replace(
+            design.network,
+            gain=np.abs(spread(formats.GAIN_BITS + 1, neurons)).clip(0, _TOP_GAIN),
+            bias=spread(formats.BIAS_BITS, neurons),
+        ),
+        tasks=tuple(
+            replace(task, bias=rng.integers(-bound, bound, task.bias.shape, endpoint=True))
+            for task in design.tasks
+        ),
+    )
+
+
+def _saturated(rng: Generator, design: Design) -> Design:
+    """Extreme weights, gains and scales, which drive codes and synapses to both rails."""
+    scaler, network = design.scaler, design.network
+    return replace(
+        design,
+        scaler=replace(
+            scaler,
+            centre=_ends(rng, formats.RAW_BITS, scaler.centre),
+            scale=_ends(rng, formats.RAW_BITS, scaler.scale) >> rng.choice([0, 13], design.inputs),
+        ),
+        network=replace(
+            network,
+            input_weights=_ends(rng, formats.INPUT_WEIGHT_BITS, network.input_weights),
+            lattice_weights=_ends(rng, formats.LATTICE_WEIGHT_BITS, network.lattice_weights),
+            gain=np.full_like(network.gain, _TOP_GAIN),
+            bias=_ends(rng, formats.BIAS_BITS, network.bias),
+        ),
+    )
+
+
+def _fullest(rng: Generator, design: Design) -> Design:
+    """Every neuron fires at every step, into the largest scores and margins that can be."""
+    network, bound = design.network, _bias_bound(design)
+    low, high = signed_range(design.bits)
+    sign = 1 if design.basis is None else -1  # the basis is negative
+    tasks = []
+    for task in design.tasks:
+        # One class stands alone at one end of the range, with the rest at the other.
+        alone = np.arange(len(task.classes)) == rng.integers(len(task.classes))
+        up = alone == (rng.random() < 0.7)
+        weights = np.broadcast_to(np.where(up, high, low)[:, None], task.weights.shape)
+        bias = np.broadcast_to(sign * np.where(up, bound, -bound), task.bias.shape)
+        tasks.append(replace(task, weights=weights.copy(), bias=bias.copy()))
+    top_bias = np.full_like(network.bias, signed_range(formats.BIAS_BITS)[1])
+    return replace(
+        design,
+        network=replace(network, gain=np.zeros_like(network.gain), bias=top_bias),
+        tasks=tuple(tasks),
+        basis=None if design.basis is None else np.full_like(design.basis, low),
+    )
+
+
+def _silent(rng: Generator, design: Design) -> Design:
+    """No lattice neuron ever fires, and the biases that then decide are equal or one apart."""
+    network = design.network
+    return replace(
+        design,
+        network=replace(network, gain=network.gain * 0, bias=-network.bias),
+        tasks=tuple(
+            replace(task, bias=rng.integers(-1, 1, task.bias.shape)) for task in design.tasks
+        ),
+    )
+
+
+def _tied(rng: Generator, design: Design) -> Design:
+    """Classes share their weights, so that scores are equal or one apart."""
+    tasks = []
+    for task in design.tasks:
+        twins = rng.integers(2, size=len(task.classes))
+        bias = rng.integers(2, size=task.bias.shape) * rng.integers(2)
+        tasks.append(replace(task, weights=task.weights[twins], bias=bias))
+    return replace(design, tasks=tuple(tasks))
+
+
+CORNERS: dict[str, Callable[[Generator, Design], Design]] = {
+    "ordinary": lambda rng, design: design,
+    "anywhere": _anywhere,
+    "saturated": _saturated,
+    "fullest": _fullest,
+    "silent": _silent,
+    "tied": _tied,
+}
+
+
+def extreme_samples(rng: Generator, raw: Samples) -> Samples:
+    """The samples with some words moved to the ends of their range, and some to anywhere in it."""
+    anywhere = rng.integers(*signed_range(formats.RAW_BITS), raw.values.shape, endpoint=True)
+    choices = [raw.values, anywhere, _ends(rng, formats.RAW_BITS, raw.values)]
+    values = np.choose(rng.integers(len(choices), size=raw.values.shape), choices)
+    return replace(raw, values=values.astype(np.int16))
+
+
+def with_close_thresholds(rng: Generator, design: Design, raw: Samples) -> Design:
+    """Early and reject margins at, or one away from, margins that these samples reach."""
+    widest = 4 * _bias_bound(design) * design.timing.max_frames
+
+    def near_margins(design: Design, field: str, used: float) -> Design:
+        margins = golden.decide(design, raw).margins[rng.integers(len(raw))]
+        margins = margins + rng.choice([-1, 0, 0, 1], len(margins))
+        margins = (margins * (rng.random(len(margins)) < used)).clip(0, widest).tolist()
+        pairs = zip(design.tasks, margins, strict=True)
+        return replace(design, tasks=tuple(replace(task, **{field: m}) for task, m in pairs))
+
+    if design.timing.looks > 1:
+        for _ in range(rng.integers(1, 3)):  # a second round takes its margins from later looks
+            design = near_margins(design, "early_margin", used=0.9)
+    return near_margins(design, "reject_margin", used=0.5)

@@ -1,0 +1,1 @@
+"""Formal proofs of parts of the core, with SymbiYosys and Z3."""

@@ -1,0 +1,125 @@
+"""The list of proofs, and running them."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amaranth.back import rtlil
+
+from eigenliquid.cosim.programs import failure
+from eigenliquid.cosim.verify.formal import arithmetic, streams
+from eigenliquid.cosim.verify.formal.harness import Harness
+from eigenliquid.hw.argmax import Argmax
+from eigenliquid.hw.memories import WRITE_LATENCY
+from eigenliquid.hw.neuron import Neuron
+from eigenliquid.hw.synapse import Synapse
+from eigenliquid.model.support.errors import CheckFailed, InputError
+from eigenliquid.model.support.progress import progress
+
+# `cutpoint` lets each wide product be any value, the same one on both sides: a stronger claim.
+_TASK = """\
+[options]
+mode {mode}
+depth {depth}
+vcd off
+[engines]
+smtbmc --unroll --nopresat z3 -- --logic QF_BV
+[script]
+read_rtlil top.il
+prep -flatten -top top
+memory_map
+opt -full
+cutpoint t:$mul r:A_WIDTH>8 %i r:B_WIDTH>8 %i
+[files]
+top.il
+"""
+_TOOLS = {"yosys": "yosys", "smtbmc": "yosys-smtbmc", "witness": "yosys-witness"}
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A `bounded` proof covers `depth` clocks from power-up. The others are by induction."""
+
+    harness: Callable[[], Harness]
+    depth: int
+    bounded: bool = False
+
+
+PROOFS = {
+    "neuron": Proof(arithmetic.neuron, Neuron.LATENCY + 1),
+    "synapse": Proof(arithmetic.synapse, Synapse.LATENCY + 1),
+    "argmax": Proof(arithmetic.argmax, Argmax.LATENCY + 1),
+    "rows in": Proof(streams.rows_in, 48, bounded=True),
+    "windows in": Proof(streams.windows_in, 26, bounded=True),
+    "results out": Proof(streams.results_out, 70, bounded=True),
+    "results held": Proof(streams.results_held, WRITE_LATENCY + 3),
+}
+
+
+@dataclass(frozen=True)
+class ProofsReport:
+    """Each proof's status: PASS, FAIL with a counterexample, or UNKNOWN if induction fails."""
+
+    statuses: dict[str, str]
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            "proofs": [
+                {"name": name, "status": status, "bound": _bound(name)}
+                for name, status in self.statuses.items()
+            ]
+        }
+
+    def text(self) -> str:
+        return "\n".join(
+            f"{status:8}{name}: {f'bounded, {_bound(name)} clocks' if _bound(name) else 'unbounded'}"
+            for name, status in self.statuses.items()
+        )
+
+    def check(self) -> None:
+        if failed := [name for name, status in self.statuses.items() if status != "PASS"]:
+            raise CheckFailed(f"These proofs did not pass: {', '.join(failed)}.")
+
+
+def _bound(name: str) -> int | None:
+    return PROOFS[name].depth if PROOFS[name].bounded else None
+
+
+def verify_proofs() -> ProofsReport:
+    return ProofsReport({name: prove(PROOFS[name]) for name in progress(PROOFS, "Proofs")})
+
+
+def prove(proof: Proof) -> str:
+    """SymbiYosys's status for one proof."""
+    # SymbiYosys starts its tools by name, and this environment may not be active.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
+    if not shutil.which("z3", path=path):
+        raise InputError("The proofs need Z3. Install it with `pip install z3-solver`.")
+    harness = proof.harness()
+    with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
+        folder = Path(scratch)
+        (folder / "top.il").write_text(
+            rtlil.convert(harness.module, ports=harness.inputs, emit_src=False)
+        )
+        mode = "bmc" if proof.bounded else "prove"
+        (folder / "proof.sby").write_text(_TASK.format(mode=mode, depth=proof.depth))
+        tools = [f"--{option}=yowasp-{tool}" for option, tool in _TOOLS.items()]
+        done = subprocess.run(
+            ["yowasp-sby", *tools, "proof.sby"],
+            cwd=folder,
+            env=os.environ | {"PATH": path},
+            capture_output=True,
+            text=True,
+        )
+        verdicts = [
+            name for name in ("PASS", "FAIL", "UNKNOWN") if (folder / "proof" / name).exists()
+        ]
+    if not verdicts:
+        raise failure("SymbiYosys", done.stdout + done.stderr)
+    return verdicts[0]
