@@ -1,0 +1,111 @@
+"""`eigenliquid run`."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import click
+
+from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.support.errors import CheckFailed
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
+from eigenliquid.scripts.capacity_options import lanes_option, spare_options
+from eigenliquid.scripts.data_options import data_options
+from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.simulator_options import simulator_option
+from eigenliquid.scripts.training_options import seed_option, training_options
+
+_COMPILED = ("cxxrtl", "verilator")
+_MOST_SAMPLES = 1000
+
+_log = logging.getLogger(__name__)
+
+
+@click.command("run")
+@click.argument("data")
+@board_option
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="out",
+    show_default=True,
+    help="The folder for the model, the ROM images and the bitstream.",
+)
+@data_options
+@training_options()
+@seed_option
+@simulator_option
+@click.option(
+    "--samples",
+    type=click.IntRange(min=1),
+    help="How many samples to cosimulate. Default: up to 1,000, or a few in a slow simulator.",
+)
+@lanes_option
+@clock_option
+@uart_option
+@spare_options
+@json_option
+def command(
+    data: str,
+    board: str,
+    output: Path,
+    reading: DataOptions,
+    recipe: Recipe,
+    seed: int,
+    simulator: str | None,
+    samples: int | None,
+    lanes: int | None,
+    clock_mhz: float | None,
+    uart: str | None,
+    spare: dict[str, int],
+    as_json: bool,
+) -> None:
+    """Train on DATA, cosimulate, export the ROM images and build a bitstream.
+
+    DATA is a file or one of iris, wdbc, wine and digits.
+    """
+    from eigenliquid import boards
+    from eigenliquid.cosim import cosimulate
+    from eigenliquid.cosim.simulators.catalogue import choose
+    from eigenliquid.model.data.dataset import load_dataset
+    from eigenliquid.model.model_file import save_model
+    from eigenliquid.model.workflow import train
+
+    target, simulator = chosen_board(board, uart), choose(simulator)
+    target.uart_pins  # noqa: B018 - refuse a board without a UART before any work
+    dataset = load_dataset(data, reading)
+    model, trained = train(dataset, recipe, seed)
+    design = model.design
+    raw = dataset.records.encoded(model.treatment, design)
+    if samples is None and simulator in _COMPILED:
+        samples = _MOST_SAMPLES
+    check = partial(cosimulate, design, raw, simulator, samples=samples, board=target, seed=seed)
+
+    checked = check(lanes, **spare)
+    save_model(model, output / "model.npz")
+    summary = f"{trained.text()}\nModel:    {output / 'model.npz'}"
+    try:
+        checked.check()
+        built = boards.build(design, target, output, lanes, clock_mhz=clock_mhz, **spare)
+        if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
+            checked = check(built.capacity.lanes, **spare)
+            checked.check()
+    except CheckFailed:
+        _log.warning(f"The model was saved, but a later step failed.\n{summary}")
+        raise
+    files = boards.export(design, output, lanes=checked.lanes, **spare)
+
+    rom = f"ROM image      {files[0]}, and {len(files) - 1} more files beside it"
+    show(
+        {
+            "train": trained.fields(),
+            "cosim": checked.fields(),
+            "build": built.fields(),
+            "model": str(output / "model.npz"),
+            "files": [str(path) for path in files],
+        },
+        "\n\n".join([summary, checked.text(), f"{rom}\n{built.text()}"]),
+        as_json,
+    )
