@@ -58,7 +58,7 @@ def study(digits: Path | None, workers: Workers, *, quick: bool = False) -> Repo
                 title="Figure 4: the tasks over a grid of initial settings",
                 caption=f"{grid.units} units, with input scalings {_listed(grid.scalings)}. Lines "
                 "are means over the scalings and bands are their range. The rule makes one pass, "
-                f"at a rate of {intrinsic.RATE:g}, over {grid.steps:,} steps or the training digits.",
+                f"at a rate of {intrinsic.RATE:g}, over {grid.steps:,} steps or the training set.",
                 table=points,
                 plot=figures.grid(points),
             ),

@@ -58,8 +58,9 @@ def table_claims(table: pd.DataFrame) -> list[Claim]:
         Claim(
             claim=f"The {rule} rule divides the Mackey-Glass test error by "
             f"{_both(rows.slides_factor)} at input sizes 2 and 5 (Table 1).",
-            result=f"It divides it by {_both(rows.factor)}.",
-            rule="At each input size: the factor is at least 1.05, and at least 3/4 of the slides'.",
+            result=f"It divides it by {_both(rows.factor)}, to {_both(rows.test_rmse, '.1e')}. "
+            f"The slides reach {_both(rows.slides_test_rmse, '.1e')}.",
+            rule="At each input size, the factor reaches 1.05 and 3/4 of the slides'.",
             verdict=Verdict.of(
                 [*(rows.factor >= 1.05), *(rows.factor >= 0.75 * rows.slides_factor)]
             ),
@@ -86,13 +87,15 @@ def decorrelation_claim(convergence: pd.DataFrame) -> Claim:
     values = runs[["correlation", "test_rmse"]]
     ratios = (values / values.groupby(["input_size", "seed"]).transform("first")).drop(0, level=2)
     rank = ratios.correlation.corr(ratios.test_rmse, method="spearman")
+    factor = 1 / ratios.test_rmse.groupby("epoch").mean().min()
     return Claim(
         claim="The improvements do not come from anti-Hebbian decorrelation (Figure 3).",
         result=f"Under anti-Oja, the units' mean correlation is {ratios.correlation.min():.2f} to "
         f"{ratios.correlation.max():.2f} of its first value. Its rank correlation with the change "
-        f"in test error is {rank:+.2f}.",
-        rule="Less correlated units do not go with lower errors: the rank correlation is under 0.3.",
-        verdict=Verdict.of([rank < 0.3]),
+        f"in test error is {rank:+.2f}. At the best epoch, the error is divided by {factor:.2f}.",
+        rule="Errors do not fall with the correlation: the rank correlation is under 0.3. "
+        "Only partly if there is no improvement to explain: a factor under 1.05.",
+        verdict=Verdict.of([rank < 0.3, rank < 0.3 and factor >= 1.05]),
     )
 
 
@@ -101,9 +104,11 @@ def _changes(rows: pd.DataFrame, statistic: str) -> str:
         rows.activation, rows[f"{statistic}_before"], rows[f"{statistic}_after"], strict=True
     )
     return ", ".join(
-        f"{activation} {before:.3g} to {after:.3g}" for activation, before, after in values
+        f"{activation} {before:.3g} to {after:.3g}"
+        + (f" ({after / before - 1:+.0%})" if before else "")
+        for activation, before, after in values
     )
 
 
-def _both(factors: pd.Series) -> str:
-    return " and ".join(f"{factor:.2f}" for factor in factors)
+def _both(values: pd.Series, form: str = ".2f") -> str:
+    return " and ".join(format(value, form) for value in values)

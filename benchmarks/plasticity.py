@@ -1,0 +1,112 @@
+"""What plasticity does for the spiking lattice, on held-out data.
+
+    python benchmarks/plasticity.py recovery SERIES    from a gain 8 times too low or too high
+    python benchmarks/plasticity.py rules SERIES       every rule against none
+
+SERIES is a folder with NAME_TRAIN.ts and NAME_TEST.ts for JapaneseVowels, BasicMotions and
+GunPoint. A seed draws the lattice and a table's split, and all of its runs share both.
+"""
+
+import argparse
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+from scipy import stats
+
+from eigenliquid.model import LiquidClassifier
+from eigenliquid.model.data.dataset import load_dataset
+from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.esn import RULES
+from eigenliquid.model.studies.parallel import Workers, run_all
+
+TABLES = ("iris", "wine", "wdbc", "digits")
+SERIES = ("JapaneseVowels", "BasicMotions", "GunPoint")
+NONE = "none"
+BAD_GAINS = (1 / 8, 8)
+
+Setting = tuple[str, float]  # a rule and an input gain
+
+
+def accuracies(name: str, seed: int, folder: Path, settings: list[Setting]) -> list[float]:
+    if name in TABLES:
+        dataset = load_dataset(name, DataOptions())
+    else:
+        options = DataOptions(test=str(folder / f"{name}_TEST.ts"))
+        dataset = load_dataset(folder / f"{name}_TRAIN.ts", options)
+    split, scores = dataset.split(seed), []
+    for rule, gain in settings:
+        model = LiquidClassifier(
+            plasticity=None if rule == NONE else rule, input_gain=gain, random_state=seed
+        )
+        model.fit(split.train.samples, split.train.labels)
+        scores.append(100 * model.score(split.test.samples, split.test.labels))
+    return scores
+
+
+def measure(
+    names: tuple[str, ...], settings: list[Setting], arguments: argparse.Namespace
+) -> pd.DataFrame:
+    """Accuracy in percent, with a row for each data set and seed, and a column for each setting."""
+    runs = list(product(names, range(arguments.seeds)))
+    jobs = [(*run, arguments.series, settings) for run in runs]
+    return pd.DataFrame(
+        run_all(accuracies, jobs, "Training", Workers(arguments.jobs)),
+        pd.MultiIndex.from_tuples(runs),
+        pd.MultiIndex.from_tuples(settings),
+    )
+
+
+def with_interval(changes: pd.Series) -> str:
+    """The mean of paired differences, and half of its 95% interval."""
+    reach = stats.t.ppf(0.975, len(changes) - 1) * changes.sem()
+    return f"{changes.mean():+.1f} ± {reach:.1f}"
+
+
+def recovery(arguments: argparse.Namespace) -> pd.DataFrame:
+    names, rows = ("digits", "JapaneseVowels"), []
+    table = measure(names, [(NONE, 1), *product((NONE, "ip"), BAD_GAINS)], arguments)
+    for name, gain in product(names, BAD_GAINS):
+        runs = table.loc[name]
+        good, bad, tuned = runs[NONE, 1], runs[NONE, gain], runs["ip", gain]
+        rows.append(
+            {
+                "data": name,
+                "gain": f"{gain:g}",
+                "started well": f"{good.mean():.1f}",
+                "started badly": f"{bad.mean():.1f}",
+                "then ip": f"{tuned.mean():.1f}",
+                "loss": with_interval(bad - good),
+                "loss after ip": with_interval(tuned - good),
+                "won back": f"{(tuned - bad).mean() / (good - bad).mean():.0%}",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def rules(arguments: argparse.Namespace) -> pd.DataFrame:
+    names = (*TABLES, *SERIES)
+    table = measure(names, [(rule, 1) for rule in (NONE, *RULES)], arguments).droplevel(1, axis=1)
+    groups = {name: table.loc[name] for name in names} | {"mean": table.groupby(level=1).mean()}
+    return pd.DataFrame(
+        {"data": name, NONE: f"{runs[NONE].mean():.1f}"}
+        | {rule: with_interval(runs[rule] - runs[NONE]) for rule in RULES}
+        for name, runs in groups.items()
+    )
+
+
+def main() -> None:
+    experiments = {"recovery": recovery, "rules": rules}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("experiment", choices=experiments)
+    parser.add_argument("series", type=Path)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--jobs", type=int, help="processes; by default one a core")
+    arguments = parser.parse_args()
+    print(experiments[arguments.experiment](arguments).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()
