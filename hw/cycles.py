@@ -16,29 +16,41 @@ def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
     exact when that is the lanes, as it is unless a frame or a part lasts only a few steps.
     """
     geometry, timing = Geometry(capacity), design.timing
-    schedule = Schedule(geometry)
-    frame = timing.steps_per_frame * schedule.period
-    lanes = sum(
-        max(frame, clocks) * count for clocks, count in _front_end(design, geometry, frames)
-    )
-    # The counts are written in the last step of a part, which waits until they have been read.
-    readout = geometry.lattice_slots + schedule.end + _readout(design, geometry)
-    return lanes + timing.looks * max(readout - lanes // timing.parts, 0)
-
-
-def _front_end(design: Design, geometry: Geometry, frames: int) -> list[tuple[int, int]]:
-    """(clocks to prepare a frame, number of such frames in a sample)."""
-    timing = design.timing
-    receive = CLOCKS_PER_WORD * design.channels
-    scale = scaler_latency(geometry.capacity.inputs) + (6 if geometry.series else 4)
+    frame = timing.steps_per_frame * Schedule(geometry).period
+    receive, scale, opening = _front_end(design, geometry)
+    # A window's first frames are already in the ring if the window before had them too.
     kept = max(frames - timing.hop, 0) if timing.hop else 0
-    skipped = max(timing.hop - frames, 0) * (receive + 2)
-    between = skipped + (4 if timing.frames else 7) if geometry.series else 0
-    first = scale + between + (0 if kept else receive)
-    return [(first, 1), (scale, max(kept - 1, 0)), (scale + receive, frames - max(kept, 1))]
+    skipping = max(timing.hop - frames, 0) * (receive + 2)
+    lanes = (
+        max(frame, skipping + opening + scale + (0 if kept else receive))
+        + max(frame, scale) * max(kept - 1, 0)
+        + max(frame, scale + receive) * (frames - max(kept, 1))
+    )
+    return lanes + timing.looks * max(_readout(design, geometry) - lanes // timing.parts, 0)
+
+
+def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
+    """Clocks from the first word of a lone sample to the last of its result, within a few."""
+    geometry, timing = Geometry(capacity), design.timing
+    period = Schedule(geometry).period
+    frame = timing.steps_per_frame * period
+    receive, scale, opening = _front_end(design, geometry)
+    arrival = opening + receive + scale + (frames - 1) * max(frame, scale + receive)
+    readout = _readout(design, geometry)
+    waits = (timing.looks - 1) * max(readout - frame // timing.looks, 0)
+    return arrival + frame - period + waits + readout
+
+
+def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
+    """Clocks to receive a frame, to scale and hand it over, and to open a sample."""
+    receive, scale = CLOCKS_PER_WORD * design.channels, scaler_latency(geometry.capacity.inputs)
+    if not geometry.series:
+        return receive, scale + 4, 0
+    return receive, scale + 6, 4 if design.timing.frames else 7
 
 
 def _readout(design: Design, geometry: Geometry) -> int:
+    """From the start of the step that writes the counts until the next such step may start."""
     capacity, timing = geometry.capacity, design.timing
     states = timing.bins * geometry.lattice_slots * capacity.lanes
     projection = 0
@@ -50,4 +62,5 @@ def _readout(design: Design, geometry: Geometry) -> int:
     rows = states * capacity.bits + timing.looks * geometry.bias_bits
     scores = ceil_div(classes, geometry.macs_per_task) * (rows + PASS_OVERHEAD - 1)
     words = 4 * classes * capacity.tasks + 5 * capacity.tasks + 2 * len(design.tasks)
-    return projection + scores + words + 6
+    counted = geometry.lattice_slots + Schedule(geometry).end
+    return counted + projection + scores + words + 6

@@ -37,6 +37,7 @@ class Readout(wiring.Component):
         self._projection = memories.writer("projection") if capacity.dimension else None
         self._verdicts = Verdicts(geometry)
 
+        self._word = Signal(result_layout(capacity), name="word")
         self._mac = Signal(range(geometry.macs), name="mac")
         self._task = Signal(range(capacity.tasks), name="task")
         self._class = Signal(range(capacity.classes), name="class_index")
@@ -79,6 +80,7 @@ class Readout(wiring.Component):
             self.done.eq(0),
             self.abort.eq(0),
         ]
+        m.d.comb += results.payload.eq(stage(m, self._word.as_value(), "sent", when=~results.valid))
         with m.If(results.ready):
             m.d.sync += results.valid.eq(0)
 
@@ -100,12 +102,9 @@ class Readout(wiring.Component):
 
     def _send(self, m: Module, word: Value, then: str, *, last: bool = False) -> None:
         """Wait for the output register to empty, then fill it."""
+        m.d.comb += [self._word.data.eq(word), self._word.last.eq(last)]
         with m.If(~self.results.valid):
-            m.d.sync += [
-                self.results.valid.eq(~self._trial),
-                self.results.payload.data.eq(word),
-                self.results.payload.last.eq(last),
-            ]
+            m.d.sync += self.results.valid.eq(~self._trial)
             m.next = then
 
     def _begin(self, m: Module) -> None:

@@ -32,8 +32,8 @@ def events_shape(inputs: int) -> Shape:
 
 
 def events_latency(inputs: int) -> int:
-    """The depth of one adder tree, in which the input layer's sum takes a whole branch."""
-    return index_bits(LINKS + (1 << index_bits(inputs)))
+    """A gate, then one adder tree, in which the input layer's sum takes a whole branch."""
+    return 1 + index_bits(LINKS + (1 << index_bits(inputs)))
 
 
 class EventSum(wiring.Component):
@@ -51,8 +51,8 @@ class EventSum(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        lattice = _heard_pairs(m, "lattice_1", self.links.lattice, self.lattice_spikes)
-        layer = _heard_pairs(m, "layer_1", self.links.inputs, self.input_spikes)
+        lattice = _heard(m, "lattice_1", self.links.lattice, self.lattice_spikes)
+        layer = _heard(m, "layer_1", self.links.inputs, self.input_spikes)
         for level in range(2, events_latency(len(self.input_spikes))):
             if len(layer) == 1:
                 lattice.append(layer.pop().shift_left(formats.INPUT_WEIGHT_SHIFT))
@@ -65,8 +65,8 @@ class EventSum(wiring.Component):
         return m
 
 
-def _heard_pairs(m: Module, name: str, weights: data.View, spikes: Value) -> list[Value]:
-    return _add_pairs(m, name, [Mux(spike, weights[k], 0) for k, spike in enumerate(spikes)])
+def _heard(m: Module, name: str, weights: data.View, spikes: Value) -> list[Value]:
+    return [stage(m, Mux(spike, weights[k], 0), f"{name}_{k}") for k, spike in enumerate(spikes)]
 
 
 def _add_pairs(m: Module, name: str, terms: list[Value]) -> list[Value]:

@@ -67,6 +67,8 @@ class Capacity:
             "history": design.history,
         }
         for name, size in spare.items():
+            if name not in sizes:
+                raise InputError(f"There is no capacity in {name!r}, only {', '.join(sizes)}.")
             if size < sizes[name]:
                 raise InputError(f"The model needs a capacity of {sizes[name]} {name}, not {size}.")
         return cls(

@@ -6,6 +6,41 @@ import numpy as np
 from amaranth.sim import Simulator
 
 from eigenliquid.model.contract import memory_map
+from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.contract.samples import bursts
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.random_design import random_design, random_samples
+
+# The sizes of a small random design of each kind.
+KINDS = {
+    "table": {},
+    "tasks": {"rows": 3, "columns": 5, "classes": (3, 7, 2), "bits": 3},
+    "wide": {"rows": 3, "channels": 5, "inputs": 17, "timing": Timing(steps_per_frame=10)},
+    "factored": {"dimension": 5, "classes": (3, 6)},
+    "looks": {"timing": Timing(steps_per_frame=18, looks=3)},
+    "series": {"max_lag": 2, "timing": Timing(steps_per_frame=6, frames=3, max_frames=3, bins=2)},
+    "ragged": {"max_lag": 2, "timing": Timing(steps_per_frame=4, frames=0, max_frames=5, bins=2)},
+    "overlapping": {
+        "max_lag": 2,
+        "timing": Timing(steps_per_frame=4, frames=4, max_frames=4, hop=1),
+    },
+    "skipping": {"max_lag": 1, "timing": Timing(steps_per_frame=4, frames=3, max_frames=3, hop=5)},
+}
+
+
+def example(kind, samples=3, seed=1):
+    rng = np.random.default_rng(seed)
+    design = random_design(rng, **KINDS[kind])
+    return design, random_samples(rng, design, samples)
+
+
+def words_of(design, raw):
+    (burst,) = bursts(design, raw)
+    return burst.words
+
+
+def expected(design, raw):
+    return golden.decide(design, raw).words().tolist()
 
 
 @dataclass
@@ -61,12 +96,10 @@ async def play(ctx, core, words, stall=0.0, limit=50_000):
     raise AssertionError(f"The core was still busy after {limit} clocks.")
 
 
-def run_core(core, words, stall=0.0, design=None):
+def run_core(core, words, stall=0.0):
     runs = []
 
     async def bench(ctx):
-        if design is not None:
-            await load(ctx, core, design)
         runs.append(await play(ctx, core, words, stall))
 
     simulate(core, bench)
