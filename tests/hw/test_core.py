@@ -1,0 +1,180 @@
+# amaranth: UnusedElaboratable=no
+"""The whole core against the golden model, in Amaranth's own simulator."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from amaranth import Mux, Signal
+
+from eigenliquid.hw import Capacity, Core
+from eigenliquid.hw.memories import Memories
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Timing, dot_bound
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.random_design import random_design, random_samples
+from eigenliquid.model.support.errors import InputError
+from helpers.core_bench import KINDS, example, expected, load, play, run_core, simulate, words_of
+
+
+def packets(design, raw, lanes=1, stall=0.0):
+    core = Core(Capacity.of(design, lanes=lanes), design)
+    return run_core(core, words_of(design, raw), stall).packets
+
+
+def with_task(design, **changes):
+    return replace(design, tasks=(replace(design.tasks[0], **changes),))
+
+
+@pytest.fixture
+def colliding_reads_are_garbage(monkeypatch):
+    """Block RAM as synthesis is told it may be: a row that is being written reads as nonsense."""
+    reader, writer, elaborate = Memories.reader, Memories.writer, Memories.elaborate
+    reads, writes = {}, {}
+
+    class Port:
+        def __init__(self, port):
+            self.real, self.addr, self.data = port, port.addr, Signal.like(port.data)
+
+    def spoiled_reader(self, name):
+        port = reader(self, name)
+        return port if port.domain == "comb" else reads.setdefault(name, Port(port))
+
+    def with_collisions(self, platform):
+        m = elaborate(self, platform)
+        for name, port in reads.items():
+            collided = Signal()
+            m.d.sync += collided.eq(writes[name].en.any() & (writes[name].addr == port.addr))
+            m.d.comb += port.data.eq(Mux(collided, ~port.real.data, port.real.data))
+        return m
+
+    monkeypatch.setattr(Memories, "reader", spoiled_reader)
+    monkeypatch.setattr(Memories, "writer", lambda s, n: writes.setdefault(n, writer(s, n)))
+    monkeypatch.setattr(Memories, "elaborate", with_collisions)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_design_matches_under_stalls(kind, colliding_reads_are_garbage):
+    design, raw = example(kind, samples=2)
+    assert packets(design, raw, lanes=3, stall=0.6) == expected(design, raw)
+
+
+@pytest.mark.parametrize("kind", ["table", "overlapping"])
+def test_samples_match_back_to_back_with_a_row_in_every_clock(kind, colliding_reads_are_garbage):
+    design, raw = example(kind)
+    assert packets(design, raw, lanes=4) == expected(design, raw)
+
+
+@pytest.mark.parametrize("lanes", [1, 5])
+def test_the_lane_count_changes_no_result(lanes):
+    design, raw = example("tasks", samples=1)
+    assert packets(design, raw, lanes) == expected(design, raw)
+
+
+def test_one_changed_neuron_changes_the_result():
+    design, raw = example("table", samples=1)
+    bias = design.network.bias.copy()
+    bias[5] += 100
+    faulty = replace(design, network=replace(design.network, bias=bias))
+    assert packets(faulty, raw) != expected(design, raw)
+
+
+def test_a_sample_leaves_nothing_behind():
+    design, raw = example("table")
+    first, other, again = packets(design, raw.take([0, 1, 0]))
+    assert first == again != other
+
+
+def test_the_largest_scores_and_margin_do_not_wrap():
+    steps = 16  # a power of two, so that the counts need their top bit
+    design, raw = example("table", samples=1)
+    always = np.full(16, formats.signed_range(formats.BIAS_BITS)[1])
+    design = replace(design, network=replace(design.network, gain=always * 0, bias=always))
+    bound = dot_bound(16, steps, design.bits, 0)
+    weights = np.repeat([[-8], [7], [-8]], 16, axis=1)
+    design = with_task(design, weights=weights, bias=np.array([[-bound, bound, -bound]]))
+    low, high = -2 * bound, bound + 7 * 16 * steps
+    assert packets(design, raw) == [[low, high, low, 1, high - low, 1]]
+
+
+@pytest.mark.parametrize(
+    ("bias", "reject_margin", "verdict"),
+    [([4, 9, 9], 0, [1, 0]), ([4, 2, 9], 5, [2, 5]), ([4, 2, 9], 6, [formats.REJECTED, 5])],
+)
+def test_with_no_spikes_the_biases_decide(bias, reject_margin, verdict):
+    design, raw = example("table", samples=1)
+    zeros = np.zeros(16, int)
+    design = replace(design, network=replace(design.network, gain=zeros, bias=zeros - 100))
+    design = with_task(design, bias=np.array([bias]), reject_margin=reject_margin)
+    assert packets(design, raw) == [[*bias, *verdict, 1]]
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+def test_an_early_decision_needs_exactly_its_margin(excess):
+    design, raw = example("looks", samples=2)
+    margin = int(golden.decide(design, raw).margins[0, 0])
+    design = with_task(design, early_margin=margin + excess)
+    results = packets(design, raw, lanes=2)
+    assert results == expected(design, raw)
+    assert (results[0][-1] == 1) == (excess == 0)
+
+
+def test_one_core_serves_designs_that_are_loaded_in_turn():
+    spare = {"inputs": 5, "tasks": 2, "classes": 6, "bits": 5, "steps": 24, "frames": 6}
+    spare |= {"bins": 2, "looks": 3, "dimension": 6, "history": 16}
+    core = Core(Capacity.of(example("table")[0], lanes=2, **spare))
+
+    async def bench(ctx):
+        for kind in ("factored", "overlapping", "table"):
+            design, raw = example(kind, samples=1 + (kind == "overlapping"))
+            await load(ctx, core, design)
+            assert (await play(ctx, core, words_of(design, raw))).packets == expected(design, raw)
+
+    simulate(core, bench)
+
+
+def test_a_restart_drops_the_sample_in_flight():
+    design, raw = example("ragged", samples=1)
+    core = Core(Capacity.of(design, lanes=4), design)
+
+    async def bench(ctx):
+        for clocks in (7, 100, 290):  # in the front end, in the lanes and in the readout
+            ctx.set(core.frames.payload, 4)
+            ctx.set(core.frames.valid, 1)
+            await ctx.tick().repeat(clocks)
+            ctx.set(core.restart, 1)
+            await ctx.tick()
+            ctx.set(core.restart, 0)
+            assert (await play(ctx, core, words_of(design, raw))).packets == expected(design, raw)
+
+    simulate(core, bench)
+
+
+@pytest.mark.parametrize("length", [-3, 0, 6])
+def test_an_impossible_length_gives_no_class_and_spoils_nothing(length):
+    design, raw = example("ragged", samples=1)
+    words = [length, *[100] * (length * design.channels), *words_of(design, raw)]
+    void, good = run_core(Core(Capacity.of(design, lanes=1), design), words).packets
+    assert void == [0, 0, 0, formats.REJECTED, 0, 0]
+    assert [good] == expected(design, raw)
+
+
+def test_a_series_may_be_many_laps_of_the_ring():
+    rng = np.random.default_rng(2)
+    timing = Timing(steps_per_frame=1, frames=12, max_frames=12)
+    design = random_design(rng, channels=3, inputs=6, max_lag=1, timing=timing)
+    raw = random_samples(rng, design, 2)
+    assert packets(design, raw) == expected(design, raw)
+
+
+def test_raw_words_at_both_rails_saturate():
+    design, _ = example("series")
+    values = np.array([[-32768, 32767], [32767, -32768], [-32768, -32768]], np.int16)
+    raw = Samples.of_series([values.T])
+    assert packets(design, raw) == expected(design, raw)
+
+
+def test_a_design_that_does_not_fit_is_refused():
+    with pytest.raises(InputError, match="2 tasks where it has 1"):
+        Core(Capacity.of(example("table")[0]), example("factored")[0])
