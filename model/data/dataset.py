@@ -146,6 +146,8 @@ def load_dataset(data: str | Path, options: DataOptions) -> Dataset:
     known = [name for name in named if name]
     table = read_table(data, options.dialect, known=known, series=options.series)
     table = table.without_blank_rows()
+    if len(table) < 2:
+        raise InputError(f"{table.source} has only one row, so there is nothing to train on.")
     layout = assign_roles(table, options)
     columns = {field.position: table.columns[field.position] for field in layout.fields}
     for field in layout.with_role("audio"):

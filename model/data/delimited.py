@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -31,6 +32,14 @@ class _UnevenRows(InputError):
     """Another reading of the white space may mend this."""
 
 
+class _NamesDoNotFit(_UnevenRows):
+    """Where words are split at spaces, the line may be a title instead."""
+
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
 def read_delimited(
     source: str, text: bytes, dialect: Dialect, known: Collection[str], *, series: bool
 ) -> Table:
@@ -46,11 +55,22 @@ def read_delimited(
         try:
             rewritten = separator.rewrite(text)
             return _read_with(separator, source, rewritten, lines, dialect, known, series)
-        except _UnevenRows as failure:
-            failures.append(failure)
+        except _UnevenRows as error:
+            failures.append(error)
         except csv.Error as error:
             raise InputError(f"{source} is no table, or has a quote left open: {error}.") from None
-    raise failures[0]
+    failure, separator = failures[0], separators[0]
+    if isinstance(failure, _NamesDoNotFit) and separator.is_white_space and not dialect.header:
+        *above, below = separator.rewrite(text).split(b"\n", failure.line)
+        words = above[-1].decode().split()
+        if set(map(cells.loosely, words)).isdisjoint(map(cells.loosely, known)):
+            _log.warning(
+                f"Line {failure.line:,} of {source} does not have one name for each column, so it "
+                f"is skipped as a title: {' '.join(words)[:40]!r}."
+            )
+            text, dialect = b"\n" * failure.line + below, replace(dialect, header=False)
+            return _read_with(separator, source, text, lines, dialect, known, series)
+    raise failure
 
 
 def _read_with(
@@ -86,9 +106,9 @@ def _read_with(
         raise InputError(f"{source} has no rows of data.")
     if b'"' in text:
         _check_quotes(source, body, character)
-    names = (
-        None if heading.header is None else _fit_names(source, rows[heading.header], body, series)
-    )
+    names = None
+    if heading.header is not None:
+        names = _fit_names(source, rows[heading.header], head[heading.header][0], body, series)
     report_heading(source, rows, heading)
     return table_of_grid(source, names, body, dialect, character, mark)
 
@@ -157,7 +177,7 @@ def _parse_ragged(
     return body + [pa.array([""] * len(rows))] * ((width or 0) - len(body)) if body else []
 
 
-def _fit_names(source: str, names: Row, body: Sequence[Any], series: bool) -> Row:
+def _fit_names(source: str, names: Row, line: int, body: Sequence[Any], series: bool) -> Row:
     """Check that each name stands over its own column."""
     used = len(body)
     while used > 1 and not any(map(cells.printed, body[used - 1][:HEAD_ROWS].to_pylist())):
@@ -168,7 +188,8 @@ def _fit_names(source: str, names: Row, body: Sequence[Any], series: bool) -> Ro
     first = body[0][:HEAD_ROWS].to_pylist()
     if len(names) == used - 1 and len(set(first)) == len(first):
         return ["", *names]  # R and pandas print no name over the row names
-    raise _UnevenRows(
+    raise _NamesDoNotFit(
         f"The header of {source} has {given} names, but its rows have {used} fields. "
-        "Look for a separator inside a name or a value, such as a decimal comma."
+        "Look for a separator inside a name or a value, such as a decimal comma.",
+        line,
     )

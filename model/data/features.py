@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 def learn_feature(field: Field, column: Column, table: Table, rows: Integers) -> Field:
     """How to read a column, or why not to, from the training rows alone."""
-    if _holds_categories(column):
+    if holds_categories(column):
         return _learn_categories(field, column, rows)
     values = table.numbers(column)[rows]
     if np.isnan(values).any():
@@ -33,7 +33,7 @@ def learn_feature(field: Field, column: Column, table: Table, rows: Integers) ->
     return replace(field, fill=(float(median),))
 
 
-def _holds_categories(column: Column) -> bool:
+def holds_categories(column: Column) -> bool:
     """Words among numbers are a slip, unless they are many or the column has few values."""
     if column.nominal or column.numeric:
         return column.nominal

@@ -11,6 +11,7 @@ from eigenliquid.model.data.table import Column, Table
 
 BY_NAME = "an id, by its name"
 _BY_VALUES = "its values look like ids"
+_OWN_TEXT = "most rows have a text of their own"
 _SAMPLED_ROWS = 5000
 _FEWEST = 12  # with fewer rows or values, an order or a lack of repeats may be chance
 _LONG_CODE = 10_000
@@ -50,7 +51,8 @@ def why_identifier(column: Column, table: Table, *, log: bool = False) -> str | 
     if not fractions and (glued or _SUBJECT.fullmatch(name)):
         return BY_NAME
     if column.nominal:
-        return None
+        many = len(column.spellings[1]) > max(len(table) / 2, _FEWEST)
+        return _OWN_TEXT if many else None
     if not column.numeric and 4 * len(column.word_rows) > np.isfinite(column.values).sum():
         return _text_identifier(column)
     if len(values) < 2:
@@ -161,7 +163,7 @@ def _text_identifier(column: Column) -> str | None:
     if sum(map(cells.is_quantity, distinct)) > 0.9 * len(distinct):
         return None  # numbers in mixed units, which is an error and not a name
     if len(distinct) > max(len(texts) / 2, min(len(texts) - 1, _FEWEST)):
-        return "most rows have a text of their own"
+        return _OWN_TEXT
     if len(distinct) >= _FEWEST and len({re.sub(r"\d+", "0", text) for text in distinct}) == 1:
         return None if re.fullmatch(r"\d+ ?- ?\d+", texts[0]) else _BY_VALUES  # 20-29 is a range
     return None

@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.categories import Categories, categories_of
+from eigenliquid.model.data.features import holds_categories
 from eigenliquid.model.data.heading import LABEL_NAMES
 from eigenliquid.model.data.table import Column, Table, listed
 from eigenliquid.model.support.errors import InputError
 
-_FEW = 20  # up to this many distinct whole numbers are always classes
+_FEW = 20  # up to this many whole numbers are classes, unless they hardly repeat
 _GLANCE = 5000  # rows that are enough to rule most columns out
 
 
@@ -34,7 +35,10 @@ def choose_labels(table: Table, columns: Sequence[Column], ids: Sequence[Column]
     named = [each for each in named if each in candidates or cells.loosely(each.name) != "y"]
     if len(named) == 1:
         return named
-    if len(candidates) == 1:
+    # A lone column of small numbers among the others is more often a feature, such as a flag.
+    if len(candidates) == 1 and (
+        not candidates[0].numeric or candidates[0] in (columns[0], columns[-1])
+    ):
         return candidates
     worded = [column for column in candidates if not column.numeric]
     if worded == list(columns[-1:]) and worded and columns[-2] not in candidates:
@@ -61,7 +65,7 @@ def _is_candidate(column: Column) -> bool:
         return False
     found = categories_of(column)
     if not column.numeric or column.nominal:
-        return True
+        return holds_categories(column)
     values = np.unique(column.values[np.isfinite(column.values)])
     few = len(values) <= 12 or _numbered_in_turn(values)
     return few and bool((values == values.round()).all()) and found.sizes().mean() >= 2
@@ -75,6 +79,10 @@ def _objection(column: Column) -> str | None:
     for part in (column.content[:_GLANCE], column.content):
         if (count := len(pc.unique(part))) > 4 * limits.MAX_CLASSES:
             return _too_many(column, f"over {count - 1:,}")
+    values = np.unique(column.values[np.isfinite(column.values)])
+    fractions = (values != values.round()).any()
+    if column.numeric and not column.nominal and fractions and len(values) > _FEW / 2:
+        return _continuous(f"{len(values):,}")
     found = categories_of(column)
     count, sizes = len(found.names), found.sizes()
     if count < 2:
@@ -82,17 +90,11 @@ def _objection(column: Column) -> str | None:
         return f"it has {what}, and a classifier needs at least two classes"
     if count > limits.MAX_CLASSES:
         return _too_many(column, f"{count:,}")
+    alone = (count > _FEW / 2 and sizes.mean() < 2) or (sizes.max() == 1 and count > 4)
     if not column.numeric or column.nominal:
-        alone = (count > _FEW and sizes.mean() < 2) or (sizes.max() == 1 and count > 4)
         return f"nearly every row has a value of its own ({count:,} in all)" if alone else None
-    values = np.unique(column.values[np.isfinite(column.values)])
-    if (values != values.round()).any():
-        continuous = count > _FEW / 2 or sizes.mean() < 3
-    elif count > _FEW:
-        ragged = np.mean(sizes <= 2) > 0.1 and not _numbered_in_turn(values)
-        continuous = ragged or sizes.mean() < 2
-    else:
-        continuous = sizes.max() == 1 and count > 4
+    ragged = count > _FEW and np.mean(sizes <= 2) > 0.1 and not _numbered_in_turn(values)
+    continuous = alone or ragged or (fractions and sizes.mean() < 3)
     return _continuous(f"{count:,}") if continuous else None
 
 

@@ -13,6 +13,7 @@ from eigenliquid.model.data import cells
 from eigenliquid.model.data.heading import Row, usual_width
 
 _SCORED_ROWS = 60
+_TITLE_ROWS = 12
 _SPACE_TO_TAB = bytes.maketrans(b" ", b"\t")
 _BLOCK = rb"(?s).{1,262144}[^\n]*\n?"
 _QUOTED = rb'(?<!\S)"(?:[^"]|"")*+"(?!\S)'
@@ -24,6 +25,10 @@ class Separator:
 
     character: str
     rewrite: Callable[[bytes], bytes] = bytes
+
+    @property
+    def is_white_space(self) -> bool:
+        return self in _WHITE_SPACE
 
     def records(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
         """Each record that holds anything, with the number of its last line."""
@@ -59,15 +64,43 @@ def _wide_gaps_to_tabs(text: bytes) -> bytes:
 def _alignment_to_tabs(text: bytes) -> bytes:
     """Cut where no line has ink, which keeps names with spaces and cells left blank."""
     lines = text.decode().expandtabs().split("\n")
-    ink = "".join(" " if set(at) == {" "} else "x" for at in zip_longest(*lines, fillvalue=" "))
-    spans = [match.span() for match in re.finditer("x+", ink)]
+    top, spans = _aligned_part(lines)
+    wide = (at for at in range(top, len(lines)) if 2 * _inked(lines[at], spans) > len(spans))
+    first = next(wide, top)
     # A name of several words can stick out beyond its values, on either side.
-    body = [line for line in lines if line.strip()][1:]
+    body = lines[first + 1 :]
     filled = [span for span in spans if any(line[slice(*span)].strip() for line in body)]
     ends = [end for _, end in filled[:-1]]
     cuts = list(zip([0, *ends], [*ends, None], strict=True))
-    rows = ("\t".join(line[slice(*cut)].strip() for cut in cuts) for line in lines)
-    return "\n".join(row if row.strip() else "" for row in rows).encode()
+    rows = ("\t".join(line[slice(*cut)].strip() for cut in cuts) for line in lines[top:])
+    return "\n".join([*lines[:top], *(row if row.strip() else "" for row in rows)]).encode()
+
+
+def _aligned_part(lines: Sequence[str]) -> tuple[int, list[tuple[int, int]]]:
+    """The first line below any title that runs across columns, and the spans that have ink."""
+    top = min(_TITLE_ROWS, len(lines) // 2)
+    ink = _ink(lines[top:])
+    while top:
+        line, spans = lines[top - 1], _spans(ink)
+        wider = _ink([ink, line])
+        joined = len(spans) - _inked(ink, _spans(wider))
+        # A header may join the two words of one column's values.
+        if 3 * joined > len(spans) or (joined and 2 * _inked(line, spans) <= len(spans)):
+            break
+        top, ink = top - 1, wider
+    return top, _spans(ink)
+
+
+def _ink(lines: Sequence[str]) -> str:
+    return "".join(" " if set(at) == {" "} else "x" for at in zip_longest(*lines, fillvalue=" "))
+
+
+def _inked(line: str, spans: Sequence[tuple[int, int]]) -> int:
+    return sum(bool(line[slice(*span)].strip()) for span in spans)
+
+
+def _spans(ink: str) -> list[tuple[int, int]]:
+    return [match.span() for match in re.finditer("x+", ink)]
 
 
 WHOLE_LINES = Separator("\x1f")
@@ -111,7 +144,7 @@ def _score(separator: Separator, lines: bytes) -> tuple[float, int]:
     if 4 * len(cut) < len(rows):
         return 0, 0
     regularity = sum(len(row) == width for row in rows) / len(rows)
-    if separator in _WHITE_SPACE:
+    if separator.is_white_space:
         return _cleanliness(cut, gaps_count=True) * 0.95 * regularity, width
     # A comma that is there was put there, so uneven rows count against it less.
     return _cleanliness(cut, gaps_count=False) * (0.8 + 0.2 * regularity), width
@@ -127,4 +160,4 @@ def _looks_uncut(cell: str) -> bool:
     if cells.is_number(cell):
         return False
     several_numbers = sum(map(cells.is_number, cell.split())) > 1
-    return several_numbers or bool(re.search(r"[;\t|]|,(?! \D)|\S  +\S", cell))
+    return several_numbers or bool(re.search(r'[;\t|]|,(?! \D)|\S  +\S|\s"\S*$', cell))

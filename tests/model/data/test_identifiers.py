@@ -1,0 +1,80 @@
+"""Ids are left out, and measurements that resemble them are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eigenliquid.model.data.dataset import load_dataset
+from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.data.summary import describe
+from helpers.tables import left_out, split_of
+
+ROWS = 120
+_rng = np.random.default_rng(0)
+COUNT = np.arange(ROWS)
+IDS = {
+    "from 0": ("", COUNT),
+    "from 1001": ("", COUNT + 1001),
+    "backwards": ("", ROWS - COUNT),
+    "shuffled": ("", _rng.permutation(ROWS)),
+    "a shuffled part": ("", _rng.permutation(150)[:ROWS]),
+    "with holes": ("", np.sort(_rng.permutation(400)[:ROWS])),
+    "restarting": ("", COUNT % 40),
+    "three rows each": ("", COUNT // 3),
+    "long and repeated": ("", _rng.choice(_rng.integers(10**5, 10**7, 90), ROWS)),
+    "written as floats": ("", COUNT * 1.0),
+    "coded": ("", [f"P-{at % 30:03}" for at in COUNT]),
+    "names": ("", ["".join(_rng.choice([*"ABCDEFGH"], 4)) + "_LAB" for _ in COUNT]),
+    "dates": ("", pd.date_range("2024-01-01", periods=ROWS).astype(str)),
+    "unnamed by pandas": ("Unnamed: 0", COUNT),
+    "named": ("PatientID", _rng.integers(1, 9, ROWS)),
+    "named in words": ("Sample code number", _rng.integers(10**5, 10**7, ROWS)),
+}
+MEASUREMENTS = {
+    "sorted ages": ("", np.sort(_rng.integers(30, 80, ROWS))),
+    "counts": ("", _rng.poisson(40, ROWS)),
+    "large amounts": ("income", _rng.integers(20_000, 200_000, ROWS)),
+    "a name that ends in id": ("citric acid", _rng.integers(0, 50, ROWS)),
+    "sorted fractions": ("", np.sort(_rng.normal(size=ROWS)).round(3)),
+}
+
+
+def table_with(save, name, values, place=0):
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(ROWS, 2)).round(2), columns=[*"ab"])
+    frame["kind"] = np.repeat(["x", "y"], ROWS // 2)
+    frame.insert(place, name, values)
+    return save(frame, header=bool(name))
+
+
+@pytest.mark.parametrize("case", IDS)
+def test_an_id_is_left_out(case, save):
+    name, values = IDS[case]
+    assert list(left_out(split_of(table_with(save, name, values)))) == [name or "column 1"]
+
+
+@pytest.mark.parametrize("place", [1, 3])
+def test_a_counter_is_found_in_any_column(place, save):
+    assert left_out(split_of(table_with(save, "n2", COUNT, place))) == {"n2": "a row counter"}
+
+
+@pytest.mark.parametrize("case", MEASUREMENTS)
+def test_a_measurement_is_kept(case, save):
+    assert not left_out(split_of(table_with(save, *MEASUREMENTS[case])))
+
+
+def test_the_user_has_the_last_word(save):
+    split = split_of(table_with(save, "id", COUNT), keep=("id",), ignore=("3",))
+    assert split.treatment.channel_names() == ["id", "a"]
+
+
+@pytest.mark.parametrize(
+    ("values", "notice"),
+    [
+        (COUNT, "Left out 'k': a row counter. Give --keep"),
+        (_rng.integers(100, 999, ROWS), "Training on 'k', which may be an id"),
+    ],
+)
+def test_neither_choice_is_silent(values, notice, save, notices):
+    dataset = load_dataset(table_with(save, "k", values), DataOptions())
+    describe(dataset, dataset.split(0))
+    assert notice in notices.text

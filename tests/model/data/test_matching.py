@@ -1,0 +1,64 @@
+"""A model finds its columns in another file."""
+
+import pytest
+
+from eigenliquid.model import InputError
+from helpers.tables import FILES, PLAIN, contents_of, fruit, read_like, split_of
+
+VALUES = contents_of(fruit())[0]
+FEATURES = fruit().drop(columns="fruit")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        FEATURES,
+        fruit().iloc[:, ::-1],
+        FEATURES.iloc[:, [2, 0, 3, 1]].rename(columns=str.upper),
+        FEATURES.assign(note="bruised", price=3),
+        fruit().assign(fruit=None),
+        fruit().assign(fruit="?"),
+    ],
+)
+def test_columns_are_matched_by_name(frame, save):
+    assert read_like(split_of(PLAIN), save(frame)).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "trained", ["plain.csv", "no_header.data", "repeated_unnamed_ids.data", "all_numeric.csv"]
+)
+@pytest.mark.parametrize("rows", [1, 24])
+def test_without_names_they_are_matched_by_place(trained, rows, save):
+    split = split_of(FILES / trained)
+    lines = (FILES / trained).read_text().splitlines()[trained == "plain.csv" :][:rows]
+    for text in (
+        "\n".join(lines),
+        "\n".join(line.rpartition(",")[0] for line in lines),
+        FEATURES[:rows].to_csv(index=False, header=False),
+        FEATURES[:rows].to_csv(index=False),
+    ):
+        assert read_like(split, save(text)).values.tolist() == VALUES[:rows]
+
+
+def test_every_row_gives_a_sample_however_empty(save):
+    text = "width,height,mass,acidity\n1,2,3,4\nNA,NA,NA,NA\n,,,\n\n5,6,7,8\n"
+    split = split_of(PLAIN)
+    medians = [field.fill[0] for field in split.treatment.with_role("feature")]
+    expected = [[1, 2, 3, 4], medians, medians, [5, 6, 7, 8]]
+    assert read_like(split, save(text)).values.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("frame", "header", "message"),
+    [
+        (fruit().drop(columns="mass"), True, "lacks 1 of the model's 4 features: 'mass'"),
+        (FEATURES.rename(columns={"mass": "price"}), True, "lacks 1 .* 'mass'"),
+        (FEATURES.iloc[:, [0, 1, 2, 3, 2]], True, "2 columns .* are named 'mass'"),
+        (FEATURES.iloc[:, :3], False, "The 3 columns .* reads 4 features"),
+        (FEATURES.assign(more=FEATURES.width), False, "The 5 columns .* reads 4 features"),
+        (fruit().drop(columns="mass"), False, "'apple' in column 4"),
+    ],
+)
+def test_other_columns_are_refused(frame, header, message, save):
+    with pytest.raises(InputError, match=message):
+        read_like(split_of(PLAIN), save(frame, header=header))
