@@ -40,7 +40,7 @@ prepare_environment() {
     say "Installing eigenliquid and its packages. The first time takes a minute or two."
     (
         cd "$root"
-        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
             --constraint constraints.txt --config-settings editable_mode=strict \
             --editable ".$extra" >&2
     )

@@ -15,6 +15,8 @@ from eigenliquid.model.support.errors import InputError
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 
+_VALUES_AT_ONCE = 2**15  # so that encoding needs no second copy of the data
+
 
 def _check_array(what: str, array: Integers, shape: tuple[int, ...], low: int, high: int) -> None:
     if array.dtype.kind != "i" or array.shape != shape:
@@ -40,9 +42,14 @@ class Encoder:
 
     def encode(self, values: NDArray[Any]) -> NDArray[np.int16]:
         """Raw words for values of shape (frames, channels). Outliers saturate."""
-        with np.errstate(over="ignore"):
-            words = np.rint((values - self.origin) / self.step)
-        return words.clip(*signed_range(formats.RAW_BITS)).astype(np.int16, order="C")
+        words, rows = np.empty(values.shape, np.int16), _VALUES_AT_ONCE // self.origin.size
+        for part in (slice(start, start + rows) for start in range(0, len(values), rows)):
+            if not np.isfinite(values[part]).all():
+                raise InputError("The data contains NaN or infinity.")
+            with np.errstate(over="ignore"):
+                exact = (values[part] - self.origin) / self.step
+            words[part] = np.rint(exact).clip(*signed_range(formats.RAW_BITS))
+        return words
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -67,8 +67,6 @@ class Samples:
     def encoded(self, design: Design) -> Self:
         """These samples as raw words."""
         self.check_against(design)
-        if not np.isfinite(self.values).all():
-            raise InputError("The data contains NaN or infinity.")
         return replace(self, values=design.encoder.encode(self.values))
 
 

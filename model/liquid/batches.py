@@ -16,17 +16,16 @@ from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Integers, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.lattice import delays, senders
+from eigenliquid.model.liquid.vectors import WIDTH
 from eigenliquid.model.support.progress import progress
 
-BLOCK = 128  # samples side by side: several vectors wide, with the state still in cache
-PLANES = 4  # steps of spikes that are kept: the one being written, and the longest delay
-LINKS_AT_ONCE = 4
+_BLOCKS_PER_THREAD = 4  # at least, so that threads finish together
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Links(NamedTuple):
-    """The links that exist. Those of neuron n are first[n]:first[n + 1], padded with zeros."""
+    """The links that exist. Those of neuron n are first[n]:first[n + 1]."""
 
     first: Integers
     sender: Integers
@@ -49,20 +48,25 @@ class Feed(NamedTuple):
 
 
 def list_links(
-    rows: int, columns: int, lattice_weights: NDArray[Any], input_weights: NDArray[Any]
+    rows: int,
+    columns: int,
+    lattice_weights: NDArray[Any],
+    input_weights: NDArray[Any],
+    multiple: int = 1,
 ) -> Links:
-    """Links to the lattice neurons, followed by empty lists for the input neurons."""
+    """Links to the lattice neurons, followed by empty lists for the input neurons.
+
+    Links of weight zero fill each list up to a `multiple`.
+    """
     neurons, inputs = input_weights.shape
     from_inputs = np.broadcast_to(neurons + np.arange(inputs), input_weights.shape)
-    spare = ((0, 0), (0, LINKS_AT_ONCE))
+    spare = ((0, 0), (0, multiple))
     sender = np.pad(np.hstack([senders(rows, columns), from_inputs]), spare)
     delay = np.full(sender.shape, formats.DELAY)
     delay[:, : len(formats.NEIGHBOURS)] = delays(rows, columns)
     weight = np.pad(np.hstack([lattice_weights, input_weights]), spare)
     keep = weight != 0
-    keep[:, -LINKS_AT_ONCE:] = (
-        np.arange(LINKS_AT_ONCE) < -keep.sum(1, keepdims=True) % LINKS_AT_ONCE
-    )
+    keep[:, -multiple:] = np.arange(multiple) < -keep.sum(1, keepdims=True) % multiple
     first = np.pad(keep.sum(axis=1), (1, inputs)).cumsum()
     return Links(first, sender[keep], delay[keep], weight[keep])
 
@@ -80,10 +84,12 @@ def feed(scaler: Scaler, timing: Timing, raw: Samples) -> Feed:
     return Feed(values, starts, lengths, channel, lag, centre, scale, parts, ticks)
 
 
-def run_blocks(work: Callable[[Integers], None], raw: Samples) -> None:
+def run_blocks(work: Callable[[Integers], None], raw: Samples, largest: int) -> None:
     """Call `work` with the indices of each block, on as many threads as numba may use."""
+    share = len(raw) // (_BLOCKS_PER_THREAD * numba.get_num_threads())
+    size = min(largest, max(share // WIDTH, 1) * WIDTH)
     order = np.argsort(raw.lengths, kind="stable")  # a block runs as long as its longest sample
-    blocks = [order[start : start + BLOCK] for start in range(0, len(order), BLOCK)]
+    blocks = [order[start : start + size] for start in range(0, len(order), size)]
     for _ in progress(_threaded(work, blocks), "Simulating", len(blocks)):
         pass
 
@@ -106,12 +112,6 @@ def by_bin(totals: NDArray[Any]) -> NDArray[Any]:
 
 
 @compiled
-def padded_width(samples: int) -> int:
-    """Columns to simulate. Idle columns cost less than a loop's scalar tail."""
-    return samples if samples <= 4 else -(-samples // 32) * 32
-
-
-@compiled
 def centred_input(feed: Feed, sample: int, frame: int, neuron: int) -> int:
     """The raw value or difference that an input neuron reads, less its centre."""
     start, channel = feed.starts[sample], feed.channel[neuron]
@@ -123,24 +123,12 @@ def centred_input(feed: Feed, sample: int, frame: int, neuron: int) -> int:
 
 
 @compiled
-def gather(links: Links, spikes: NDArray[Any], neuron: int, step: int, out: NDArray[Any]) -> None:
-    """Sum the weights of a neuron's links that deliver a spike in this step."""
-    for column in range(len(out)):
-        out[column] = 0
-    sender, delay, weight = links.sender, links.delay, links.weight
-    for link in range(links.first[neuron], links.first[neuron + 1], LINKS_AT_ONCE):
-        a, wa = spikes[(step - delay[link]) % PLANES, sender[link]], weight[link]
-        b, wb = spikes[(step - delay[link + 1]) % PLANES, sender[link + 1]], weight[link + 1]
-        c, wc = spikes[(step - delay[link + 2]) % PLANES, sender[link + 2]], weight[link + 2]
-        d, wd = spikes[(step - delay[link + 3]) % PLANES, sender[link + 3]], weight[link + 3]
-        for column in range(len(out)):
-            out[column] += wa * a[column] + wb * b[column] + wc * c[column] + wd * d[column]
-
-
-@compiled
-def note_finished_parts(feed: Feed, tick: int, counts: Integers, totals: Integers) -> None:
+def note_finished_parts(
+    lengths: Integers, parts: int, tick: int, counts: Integers, totals: Integers
+) -> None:
     """Copy out the running counts of each sample whose part ends with this tick."""
-    for sample, length in enumerate(feed.lengths):
-        if (tick + 1) % length == 0 and tick < length * feed.parts:
+    for sample, length in enumerate(lengths):
+        part, rest = divmod(np.uint32(tick + 1), np.uint32(length))
+        if rest == 0 and part <= parts:
             for neuron in range(totals.shape[2]):
-                totals[sample, tick // length, neuron] = counts[neuron, sample]
+                totals[sample, part - 1, neuron] = counts[neuron, sample]

@@ -11,6 +11,7 @@ from eigenliquid.model.contract.samples import Decisions, Samples, Vectors
 from eigenliquid.model.liquid import integer_kernel
 from eigenliquid.model.liquid.batches import by_bin, feed, run_blocks
 
+_BLOCK = 1024  # samples in one call of the kernel, so that Python's share of the time is small
 _VECTOR_FRAMES = 6  # synthetic series are short, so that slow simulators can run them
 
 
@@ -38,7 +39,7 @@ class Simulator:
         def work(block: Integers) -> None:
             totals[block] = self.run(raw.take(block))[0]
 
-        run_blocks(work, raw)
+        run_blocks(work, raw, _BLOCK)
         return totals
 
     def run(self, raw: Samples, signals: int = 0) -> tuple[Integers, NDArray[np.int16]]:
@@ -81,7 +82,7 @@ def decide(design: Design, raw: Samples) -> Decisions:
         result.classes[block], result.margins[block] = read.classes, read.margins
         result.looks[block] = read.looks
 
-    run_blocks(work, raw)
+    run_blocks(work, raw, _BLOCK)
     return result
 
 

@@ -1,6 +1,6 @@
 """The golden model's liquid: the equations of `contract.formats`, compiled."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import int32
@@ -8,25 +8,26 @@ from numpy import int32
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Integers, Network
 from eigenliquid.model.liquid.batches import (
-    PLANES,
     Feed,
     Links,
     centred_input,
     compiled,
-    gather,
     list_links,
     note_finished_parts,
-    padded_width,
 )
+from eigenliquid.model.liquid.vectors import WIDTH, choose, load, store, wide
 
 _RAW_MIN, _RAW_MAX = formats.signed_range(formats.RAW_BITS)
 _SYNAPSE_MIN, _SYNAPSE_MAX = formats.signed_range(formats.SYNAPSE_BITS)
+
+Vector = Any  # of `vectors`: one value for each sample of a group
 
 
 class Neurons(NamedTuple):
     """Parameters of the lattice neurons, then of the input neurons."""
 
     links: Links
+    taps: Integers  # for each link, the bit of its sender's recent spikes that it hears
     gain: Integers
     bias: Integers
     decay: Integers
@@ -40,11 +41,16 @@ def prepare(network: Network) -> Neurons:
     widest = np.abs(from_inputs).sum(axis=1) + np.abs(network.lattice_weights).sum(axis=1)
     events_type = np.int16 if widest.max() <= np.iinfo(np.int16).max else int32
 
+    # A sender that comes later in the step has not yet shifted in this step's spike.
+    hearer = np.repeat(np.arange(len(links.first) - 1), np.diff(links.first))
+    taps = 1 << (links.delay - (links.sender >= hearer))
+
     def extended(values: Integers, for_inputs: int) -> Integers:
         return np.append(values, [for_inputs] * inputs).astype(np.int16)
 
     return Neurons(
         links._replace(weight=links.weight.astype(events_type)),
+        taps.astype(np.int16),
         extended(network.gain, 0),
         extended(network.bias, formats.INPUT_BIAS),
         extended(network.decay, formats.DECAY_SHIFTS[0]),
@@ -58,66 +64,94 @@ def input_code(value: int, scale: int) -> int:
     return min(max(scaled + formats.CODE_MIDDLE, 0), formats.CODE_MAX)
 
 
-# The int32 casts below change no value. Without them numba widens to 64 bits, at half the speed.
+@compiled
+def _clip(value: Vector, low: int, high: int) -> Vector:
+    raised = choose(value >= low, value, low)
+    return choose(raised >= high, high, raised)
 
 
 @compiled
-def update_synapse(synapse: int, events: int, gain: int, decay: int) -> int32:
+def update_synapse(synapse: Vector, events: Vector, gain: int, decay: int) -> Vector:
     """Decay the synaptic current, add this step's spikes, and saturate."""
-    kick = int32(gain * events) >> formats.GAIN_SHIFT
-    total = int32(synapse - (synapse >> (decay & 7)) + kick)
-    return min(max(total, int32(_SYNAPSE_MIN)), int32(_SYNAPSE_MAX))
+    kick = gain * wide(events) >> formats.GAIN_SHIFT
+    return _clip(synapse - (synapse >> decay) + kick, _SYNAPSE_MIN, _SYNAPSE_MAX)
 
 
 @compiled
-def update_neuron(potential: int, recovery: int, current: int) -> tuple[int32, int32, bool]:
+def update_neuron(potential: Vector, recovery: Vector, current: Vector) -> tuple[Vector, ...]:
     """One Euler step of Eq. 7: the next potential and recovery, and whether it spiked."""
-    square = int32(potential * potential) >> formats.SQUARE_SHIFT
-    rising = max(int32(square + (current << formats.CURRENT_SHIFT) - recovery), int32(0))
-    spike = bool(rising >= formats.THRESHOLD)
-    pull = -(int32(formats.B_NUMERATOR * potential) >> formats.B_SHIFT) - recovery
-    relaxed = recovery + (int32(formats.A_NUMERATOR * pull) >> formats.A_SHIFT)
-    return int32(formats.RESET) if spike else rising, int32(relaxed + formats.JUMP * spike), spike
+    # Only what can leave 16 bits is widened.
+    square = wide(potential) * potential >> formats.SQUARE_SHIFT
+    rising = square + (current << formats.CURRENT_SHIFT) - recovery
+    spike = rising >= formats.THRESHOLD
+    pull = 0 - (formats.B_NUMERATOR * potential >> formats.B_SHIFT) - recovery
+    relaxed = recovery + (formats.A_NUMERATOR * wide(pull) >> formats.A_SHIFT)
+    following = choose(spike, formats.RESET, choose(rising >= 0, rising, 0))
+    return following, choose(spike, relaxed + formats.JUMP, relaxed), spike
+
+
+@compiled
+def _aligned_zeros(planes: int, rows: int, kind: Any) -> Integers:
+    """Rows that each start a cache line."""
+    size = planes * rows * WIDTH
+    spare = np.zeros(size + 64, kind)
+    start = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[start : start + size].reshape(planes, rows, WIDTH)
+
+
+@compiled
+def _record(state: Integers, signals: Integers, start: int, samples: int) -> None:
+    for signal in range(len(signals)):
+        mask = -1 if signal else 1  # of the recent spikes, only the newest
+        for neuron in range(state.shape[1]):
+            values, recorded = state[signal, neuron], signals[signal, neuron, start:]
+            for sample in range(samples):
+                recorded[sample] = values[sample] & mask
 
 
 @compiled
 def simulate(neurons: Neurons, feed: Feed, totals: Integers, history: Integers) -> None:
-    """Run a block of samples.
+    """Run samples, WIDTH at a time.
 
     `totals` (samples, parts, lattice neurons) receives the running spike counts at the end of
     each part. `history` (steps, signals, neurons, samples), unless it has no steps, receives the
     first `signals` of spike, potential, recovery and synapse after every step.
     """
-    samples, lattice, everyone = len(feed.starts), totals.shape[2], len(neurons.gain)
-    shape = (everyone, padded_width(samples))
-    potentials, recoveries = np.zeros(shape, np.int16), np.zeros(shape, np.int16)
-    synapses, codes = np.zeros(shape, np.int16), np.zeros(shape, np.int16)
-    spikes, counts = np.zeros((PLANES, *shape), np.int16), np.zeros(shape, int32)
-    events = np.zeros(shape[1], neurons.links.weight.dtype)
+    lattice, everyone = totals.shape[2], len(neurons.gain)
+    state, counts = _aligned_zeros(5, everyone, np.int16), _aligned_zeros(1, lattice, int32)[0]
+    recent, potentials, recoveries = state[0], state[1], state[2]  # bit 0 is the newest spike
+    synapses, codes = state[3], state[4]
+    first, sender, _, weight = neurons.links
+    silence = np.zeros((1, WIDTH), weight.dtype)
 
-    for tick in range(feed.lengths.max() * feed.parts):
-        if tick % feed.parts == 0:
-            for index, scale in enumerate(feed.scale):
-                for sample in range(samples):
-                    value = centred_input(feed, sample, tick // feed.parts, index)
-                    codes[lattice + index, sample] = input_code(value, scale)
-        for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
-            plane = spikes[step % PLANES]
-            for n in range(everyone):
-                gather(neurons.links, spikes, n, step, events)
-                gain, decay = neurons.gain[n], neurons.decay[n]
-                bias = neurons.bias[n] << formats.BIAS_SHIFT
-                for s in range(shape[1]):
-                    synapse = update_synapse(synapses[n, s], events[s], gain, decay)
-                    current = synapse + bias + (codes[n, s] << formats.CODE_SHIFT)
-                    y, u, spike = update_neuron(potentials[n, s], recoveries[n, s], current)
-                    synapses[n, s], potentials[n, s], recoveries[n, s] = synapse, y, u
-                    plane[n, s] = spike
-                    counts[n, s] += spike
-            if len(history):
-                signals = (plane, potentials, recoveries, synapses)
-                for signal, n in np.ndindex(history.shape[1:3]):
-                    values, recorded = signals[signal][n], history[step, signal, n]
-                    for s in range(samples):
-                        recorded[s] = values[s]
-        note_finished_parts(feed, tick, counts, totals)
+    for start in range(0, len(feed.starts), WIDTH):
+        lengths = feed.lengths[start : start + WIDTH]
+        state[:], counts[:] = 0, 0
+        for tick in range(lengths.max() * feed.parts):
+            if tick % feed.parts == 0:
+                for index, scale in enumerate(feed.scale):
+                    for sample in range(len(lengths)):
+                        value = centred_input(feed, start + sample, tick // feed.parts, index)
+                        codes[lattice + index, sample] = input_code(value, scale)
+            for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
+                for n in range(everyone):
+                    if n < lattice:
+                        events = load(silence, 0)
+                        for link in range(np.uint64(first[n]), np.uint64(first[n + 1])):
+                            heard = (load(recent, sender[link]) & neurons.taps[link]) != 0
+                            events = choose(heard, events + weight[link], events)
+                        gain, decay = neurons.gain[n], neurons.decay[n]
+                        drive = update_synapse(load(synapses, n), events, gain, decay)
+                        store(synapses, n, drive)
+                    else:
+                        drive = wide(load(codes, n) << formats.CODE_SHIFT)
+                    current = drive + (neurons.bias[n] << formats.BIAS_SHIFT)
+                    y, u, spike = update_neuron(load(potentials, n), load(recoveries, n), current)
+                    store(potentials, n, y)
+                    store(recoveries, n, u)
+                    store(recent, n, (load(recent, n) << 1) + spike)
+                    if n < lattice:
+                        store(counts, n, load(counts, n) + spike)
+                if len(history):
+                    _record(state, history[step], start, len(lengths))
+            note_finished_parts(lengths, feed.parts, tick, counts, totals[start:])

@@ -1,6 +1,6 @@
 """The float reference: Eq. 7 in millivolts and milliseconds, with nothing rounded."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,16 +9,13 @@ from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Floats, Integers, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import (
-    PLANES,
     Feed,
     Links,
     centred_input,
     compiled,
     feed,
-    gather,
     list_links,
     note_finished_parts,
-    padded_width,
     run_blocks,
 )
 from eigenliquid.model.liquid.lattice import BIAS_OFFSET, BIAS_UNIT, Liquid
@@ -33,6 +30,10 @@ PEAK = 30.0
 FLOOR = -87.5
 INPUT_BIAS = formats.INPUT_BIAS * BIAS_UNIT - BIAS_OFFSET
 CODE_UNIT = 2**formats.CODE_SHIFT / formats.CURRENT_SCALE
+
+_BLOCK = 128  # samples side by side: several vectors wide, with the state still in cache
+_PLANES = 4  # steps of spikes that are kept: the one being written, and the longest delay
+_LINKS_AT_ONCE = 4
 
 
 class Neurons(NamedTuple):
@@ -60,12 +61,33 @@ def input_current(value: float, scale: float) -> float:
 
 
 @compiled
+def _padded_width(samples: int) -> int:
+    """Columns to simulate. Idle columns cost less than a loop's scalar tail."""
+    return samples if samples <= 4 else -(-samples // 32) * 32
+
+
+@compiled
+def _gather(links: Links, spikes: NDArray[Any], neuron: int, step: int, out: NDArray[Any]) -> None:
+    """Sum the weights of a neuron's links that deliver a spike in this step."""
+    for column in range(len(out)):
+        out[column] = 0
+    sender, delay, weight = links.sender, links.delay, links.weight
+    for link in range(links.first[neuron], links.first[neuron + 1], _LINKS_AT_ONCE):
+        a, wa = spikes[(step - delay[link]) % _PLANES, sender[link]], weight[link]
+        b, wb = spikes[(step - delay[link + 1]) % _PLANES, sender[link + 1]], weight[link + 1]
+        c, wc = spikes[(step - delay[link + 2]) % _PLANES, sender[link + 2]], weight[link + 2]
+        d, wd = spikes[(step - delay[link + 3]) % _PLANES, sender[link + 3]], weight[link + 3]
+        for column in range(len(out)):
+            out[column] += wa * a[column] + wb * b[column] + wc * c[column] + wd * d[column]
+
+
+@compiled
 def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np.bool_]) -> None:
     samples, lattice, everyone = len(feed.starts), totals.shape[2], len(neurons.bias)
-    shape = (everyone, padded_width(samples))
+    shape = (everyone, _padded_width(samples))
     v, u = np.full(shape, FLOOR), np.full(shape, B * FLOOR)
     synapses, drives, kicks = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
-    spikes, counts = np.zeros((PLANES, *shape), np.float32), np.zeros(shape, np.int32)
+    spikes, counts = np.zeros((_PLANES, *shape), np.float32), np.zeros(shape, np.int32)
 
     for tick in range(feed.lengths.max() * feed.parts):
         if tick % feed.parts == 0:
@@ -74,9 +96,9 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
                     value = centred_input(feed, sample, tick // feed.parts, index)
                     drives[lattice + index, sample] = input_current(value, scale)
         for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
-            plane = spikes[step % PLANES]
+            plane = spikes[step % _PLANES]
             for n in range(everyone):
-                gather(neurons.links, spikes, n, step, kicks)
+                _gather(neurons.links, spikes, n, step, kicks)
                 bias, retention = neurons.bias[n], neurons.retention[n]
                 for s in range(shape[1]):
                     synapses[n, s] = synapse = synapses[n, s] * retention + kicks[s]
@@ -87,7 +109,7 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
             if len(raster):
                 for n, s in np.ndindex(everyone, samples):
                     raster[step, n, s] = plane[n, s] > 0
-        note_finished_parts(feed, tick, counts, totals)
+        note_finished_parts(feed.lengths, feed.parts, tick, counts, totals)
 
 
 class Simulator:
@@ -102,6 +124,7 @@ class Simulator:
                 liquid.columns,
                 gain * liquid.lattice_weights,
                 gain * liquid.input_weights,
+                _LINKS_AT_ONCE,
             ),
             np.append(liquid.bias, [INPUT_BIAS] * inputs),
             np.append(1 - 0.5**liquid.decay, [0.0] * inputs),
@@ -114,7 +137,7 @@ class Simulator:
         def work(block: Integers) -> None:
             totals[block] = self._run(raw.take(block), 0)[0]
 
-        run_blocks(work, raw)
+        run_blocks(work, raw, _BLOCK)
         return totals
 
     def raster(self, raw: Samples) -> NDArray[np.bool_]:

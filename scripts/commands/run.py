@@ -95,7 +95,8 @@ def command(
     except CheckFailed:
         _log.warning(f"The model was saved, but a later step failed.\n{summary}")
         raise
-    files = boards.export(design, output, lanes=checked.lanes, **spare)
+    channels = model.treatment.channel_names()
+    files = boards.export(design, output, lanes=checked.lanes, channel_names=channels, **spare)
 
     rom = f"ROM image      {files[0]}, and {len(files) - 1} more files beside it"
     show(
