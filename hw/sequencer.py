@@ -6,7 +6,7 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.pipeline import stage, wrapping
+from eigenliquid.hw.pipeline import delayed, stage, wrapping
 from eigenliquid.model.contract.geometry import Geometry, index_bits
 
 PLANNING_CLOCKS = 5  # the least time between the starts of two steps
@@ -91,29 +91,24 @@ class Sequencer(wiring.Component):
             m.d.sync += aborting.eq(1)
         with m.If(self.done):
             m.d.sync += self.busy.eq(0)
-        with m.FSM():
-            with m.State("FETCH"):
-                with m.If(first):
-                    m.d.sync += sample.eq(self.frames.payload)
-                with m.If(~new_frame | self.frames.valid):
-                    m.next = "COMPARE"
-                m.d.comb += self.starved.eq(free)
-            with m.State("COMPARE"):
-                m.next = "COMBINE"
-            with m.State("COMBINE"):
-                m.next = "CLEAR"
-            with m.State("CLEAR"):
-                with m.If(aborting):
-                    m.d.sync += [step.eq(0), tick.eq(1), phase.eq(0), part.eq(0), aborting.eq(0)]
-                    m.d.sync += [first.eq(1), fresh.eq(1), new_frame.eq(1)]
-                    m.next = "FETCH"
-                with m.Elif(free & ~(dump & self.busy)):
-                    m.d.sync += launch.eq(1)
-                    m.next = "LAUNCH"
-            with m.State("LAUNCH"):
-                m.d.sync += launch.eq(0)
-                m.next = "FETCH"
 
+        # One flag for each state. Encoded as an FSM, they were the longest path of the core.
+        fetching, waiting = Signal(init=1), Signal()
+        fetched = fetching & (~new_frame | self.frames.valid)
+        compared = delayed(m, fetched, "fetched", PLANNING_CLOCKS - 3, reset=True)[-1]
+        abandoning, clear = waiting & aborting, free & ~(dump & self.busy)
+        m.d.sync += [
+            fetching.eq(launch | abandoning | fetching & ~fetched),
+            waiting.eq(compared | waiting & ~aborting & ~clear),
+            launch.eq(waiting & ~aborting & clear),
+        ]
+        with m.If(fetching & first):
+            m.d.sync += sample.eq(self.frames.payload)
+        with m.If(abandoning):
+            m.d.sync += [step.eq(0), tick.eq(1), phase.eq(0), part.eq(0), aborting.eq(0)]
+            m.d.sync += [first.eq(1), fresh.eq(1), new_frame.eq(1)]
+
+        m.d.comb += self.starved.eq(fetching & free)
         m.d.comb += self.frames.ready.eq(launch & new_frame)
         with m.If(launch):
             report = dump & (last_part | looking)
