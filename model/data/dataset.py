@@ -16,7 +16,7 @@ from eigenliquid.model.data.categories import MISSING
 from eigenliquid.model.data.features import learn_feature
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.records import Records, read_records, read_table_for, records_of
-from eigenliquid.model.data.roles import add_labels, assign_roles
+from eigenliquid.model.data.roles import add_labels, assign_roles, check_same_reading
 from eigenliquid.model.data.sources import read_table
 from eigenliquid.model.data.table import listed
 from eigenliquid.model.data.treatment import Field, Treatment
@@ -94,6 +94,11 @@ class Dataset:
     def _parts(self, codes: Integers, seed: int) -> splits.Parts:
         records, share = self.records, self.options.holdout
         usable = np.flatnonzero((codes != MISSING).any(axis=1) & self._has_features())
+        if not len(usable) and records.windows is not None:
+            raise InputError(
+                f"No window of {records.table.source} has one class in most of its rows. "
+                "Give a shorter --window."
+            )
         if not len(usable):
             raise InputError(f"No sample of {records.table.source} has both a label and features.")
         if self.options.test is not None or not share:
@@ -162,6 +167,7 @@ def load_for_new_tasks(data: str | Path, options: DataOptions, treatment: Treatm
     """Read DATA as a trained model does, with more labels."""
     table = read_table_for(data, treatment, options.dialect).without_blank_rows()
     layout, columns = add_labels(treatment, table, options.labels)
+    check_same_reading(layout, table, columns, options)
     trained = len(treatment.with_role("label"))
     return Dataset(options, layout, records_of(table, layout, columns), trained)
 

@@ -35,18 +35,15 @@ def choose_labels(table: Table, columns: Sequence[Column], ids: Sequence[Column]
     named = [each for each in named if each in candidates or cells.loosely(each.name) != "y"]
     if len(named) == 1:
         return named
-    # A lone column of small numbers among the others is more often a feature, such as a flag.
-    if len(candidates) == 1 and (
-        not candidates[0].numeric or candidates[0] in (columns[0], columns[-1])
-    ):
+    if len(candidates) == 1 and _stands_as_label(candidates[0], columns):
         return candidates
     worded = [column for column in candidates if not column.numeric]
     if worded == list(columns[-1:]) and worded and columns[-2] not in candidates:
         return worded
     if not candidates:
         raise InputError(
-            f"No column of {table.source} looks like a label: each is continuous, constant or an "
-            "id. A label has a few classes. If there is one, name it with --label."
+            f"No column of {table.source} looks like a label.{_likeliest_objection(columns)} "
+            "If there is one, name it with --label."
         )
     ranked = sorted(candidates, key=lambda each: (each.numeric, each is not columns[-1]))
     choices = [_with_glimpse(column) for column in ranked[:12]]
@@ -54,6 +51,25 @@ def choose_labels(table: Table, columns: Sequence[Column], ids: Sequence[Column]
     raise InputError(
         f"The label of {table.source} could be {'; '.join(choices)}{more}. Choose with --label."
     )
+
+
+def _stands_as_label(column: Column, columns: Sequence[Column]) -> bool:
+    """Small numbers may be a feature, such as a flag, unless they are where a label would be."""
+    if not column.numeric or column is columns[-1]:
+        return True
+    return column is columns[0] and not _is_constant(columns[-1])
+
+
+def _is_constant(column: Column) -> bool:
+    return len(pc.unique(column.content).drop_null()) < 2
+
+
+def _likeliest_objection(columns: Sequence[Column]) -> str:
+    ends = [*columns[-1:], *columns[:1]]
+    for column in sorted(ends, key=lambda each: not _is_constant(each)):
+        if problem := _objection(column):
+            return f" It cannot be {column.quoted}: {problem}."
+    return ""
 
 
 def _with_glimpse(column: Column) -> str:

@@ -104,6 +104,27 @@ def add_labels(
     return extended, columns
 
 
+def check_same_reading(
+    treatment: Treatment, table: Table, columns: Match, options: DataOptions
+) -> None:
+    """The options that a model was trained with may be repeated, but not changed."""
+    roles = {columns[f.position]: f.role for f in treatment.fields if f.position in columns}
+
+    def role(wanted: str) -> Role | None:
+        return roles.get(table.find(wanted))
+
+    differs = {
+        "--series": options.series and treatment.kind != "series",
+        "--window": options.window not in (None, treatment.window),
+        "--hop": options.hop not in (None, treatment.hop),
+        "--audio": options.audio is not None and role(options.audio) != "audio",
+        "--group": options.group is not None and role(options.group) != "group",
+        "--ignore": any(role(wanted) in ("feature", "audio") for wanted in options.ignore),
+    }
+    for flag in (flag for flag, changed in differs.items() if changed):
+        raise InputError(f"{flag} differs from how the model was trained. Leave it out.")
+
+
 def _kind(table: Table, options: DataOptions) -> Kind:
     if table.series is not None and (options.audio is not None or options.window):
         raise InputError(

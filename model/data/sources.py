@@ -82,6 +82,8 @@ def _read_file(path: Path, dialect: Dialect, known: Collection[str], series: boo
         return containers.read_parquet(source, content, dialect, series=series)
     if content.startswith((b"\x93NUMPY", b"PK\3\4", b"PK\5\6", b"\xd0\xcf\x11\xe0")):
         return _read_archive(source, content, dialect, known, series)
+    if content.startswith(b"RIFF") and content[8:12] == b"WAVE":
+        raise InputError(f"{path} is one recording. DATA is a table with a column of WAV paths.")
     content = as_utf8(source, content, dialect.encoding)
     opening = content[:_OPENING].decode(errors="ignore")
     if re.search(r"(?im)^[ \t]*@attribute\s", opening) or path.suffix.lower() == ".arff":

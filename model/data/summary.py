@@ -37,6 +37,7 @@ def describe(dataset: Dataset, split: Split) -> None:
     _describe_rows(dataset, split)
     _describe_features(dataset, split)
     _describe_left_out(split)
+    _warn_of_unread_recordings(dataset)
     for task in range(len(split.train.classes)):
         _describe_task(split, task)
     _describe_split(dataset, split)
@@ -128,6 +129,13 @@ def _describe_left_out(split: Split) -> None:
     for (reason, role), names in by_reason.items():
         advice = " Give --keep to train on it." * (role == "id")
         _log.info(f"Left out {listed(names)}: {reason}.{advice}")
+
+
+def _warn_of_unread_recordings(dataset: Dataset) -> None:
+    for field in dataset.layout.with_role("id") if dataset.layout.kind == "table" else ():
+        column = dataset.records.columns.get(field.position)
+        if column and column.cell(0).lower().endswith(".wav"):
+            _log.warning(f"{field.quoted} names recordings. To train on them, give it to --audio.")
 
 
 def _describe_task(split: Split, task: int) -> None:

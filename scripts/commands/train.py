@@ -1,6 +1,7 @@
 """`eigenliquid train`."""
 
 import logging
+import os
 from pathlib import Path
 
 import click
@@ -57,6 +58,9 @@ def command(
     for source in filter(None, (data, reading.test, reading.unlabelled)):
         if output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"-o {output} would overwrite the data. Choose another name.")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"-o {output} cannot be written: {folder} is not a writable folder.")
     given = click.get_current_context().get_parameter_source
     for name in _SETTLED:
         if add_to and given(name) != click.core.ParameterSource.DEFAULT:

@@ -16,7 +16,7 @@ PLAIN = FILES / "plain.csv"
 
 def fruit():
     """The 24 rows that most of `FILES` hold, as pandas reads them."""
-    return pd.read_csv(PLAIN, float_precision="round_trip")
+    return pd.read_csv(PLAIN)
 
 
 def split_of(path, *labels, dialect=None, **options):

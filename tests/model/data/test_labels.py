@@ -75,9 +75,19 @@ def test_an_ambiguous_label_lists_the_candidates(save):
         assert list(split_of(path, wanted).train.labels) == ["fruit"]
 
 
-def test_a_flag_among_measurements_is_not_taken_for_the_label(save):
-    with pytest.raises(InputError, match=r"could be 'fruit'.* --label"):
-        split_of(save(relabelled(0, 1).iloc[:, [0, 1, 4, 2, 3]]))
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (relabelled(0, 1).iloc[:, [0, 1, 4, 2, 3]], "could be 'fruit'"),
+        (relabelled("a").assign(width=[0, 1] * 12), "could be 'width'"),
+        (relabelled("a"), "cannot be 'fruit': it has only one class"),
+        (relabelled(7).iloc[:, ::-1], "cannot be 'fruit': it has only one class"),
+        (fruit().iloc[:, :4], "cannot be 'acidity': it is continuous"),
+    ],
+)
+def test_no_feature_is_taken_for_a_label_that_is_not_there(frame, message, save):
+    with pytest.raises(InputError, match=f"{message}.* --label"):
+        split_of(save(frame))
 
 
 @pytest.mark.parametrize(

@@ -61,9 +61,12 @@ def test_a_title_does_not_join_aligned_columns(save):
 
 
 def test_aligned_cells_may_be_blank_or_hold_a_space(save):
-    text = "\n".join(
-        ["a    b    c    variety", "1.5       7.5  Iris alba", "2.5  3.5  6.5  Iris nana"]
-        + ["3.5  4.5       Iris alba", "4.5  5.5  8.5  Iris nana"]
+    text = (
+        "a    b    c    variety\n"
+        "1.5       7.5  Iris alba\n"
+        "2.5  3.5  6.5  Iris nana\n"
+        "3.5  4.5       Iris alba\n"
+        "4.5  5.5  8.5  Iris nana\n"
     )
     values = [[1.5, 4.5, 7.5], [2.5, 3.5, 6.5], [3.5, 4.5, 7.5], [4.5, 5.5, 8.5]]
     assert contents(save(text)) == (values, ["Iris alba", "Iris nana"] * 2)
@@ -133,6 +136,7 @@ def test_a_nominal_attribute_that_names_each_row_is_an_id(save):
         (b"", "is empty"),
         (b"\n\n \n", "no rows of data"),
         ("a,b,kind\n", "only one row"),
+        (b"RIFF\0\0\0\0WAVEfmt ", "one recording"),
         ('[{"a": 1}]', "holds JSON"),
         ("<!DOCTYPE html><title>Not found</title>", "holds markup"),
         (bytes(range(256)) * 4, "not a kind of file that is read"),

@@ -40,6 +40,7 @@ def changed(column, value):
     ("frame", "notice"),
     [
         (fruit().assign(batch=7), "Left out 'batch': constant."),
+        (fruit().assign(file=[f"{at}.wav" for at in range(24)]), "give it to --audio"),
         (changed("fruit", None), "Left out 1 rows that have no label"),
         (changed("width", None), "Missing values take the training median: 'width' (1)."),
         (changed("width", 9999), "Outliers saturate at the input: 'width' (9999)."),

@@ -70,6 +70,7 @@ def test_a_gap_holds_the_last_value(save):
     ("options", "message"),
     [
         ({"window": 601}, "600 rows, fewer than a window of 601"),
+        ({"window": 600}, "one class in most of its rows. Give a shorter --window"),
         ({"window": 0}, "--window must be from 1"),
         ({"window": 40_000}, "--window must be from 1 to 32,767"),
         ({"hop": 5}, "--hop needs --window"),
