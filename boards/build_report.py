@@ -25,6 +25,7 @@ class BuildReport:
     seed: int
     used: Resources
     cycles_per_sample: int
+    latency_cycles: int
     neuron_updates_per_sample: int
 
     @classmethod
@@ -38,9 +39,14 @@ class BuildReport:
             fmax_mhz=placement.fmax_mhz,
             used=placement.used,
             cycles_per_sample=hw.cycles_per_sample(design, capacity, frames),
+            latency_cycles=hw.latency_cycles(design, capacity, frames),
             neuron_updates_per_sample=design.neuron_updates(frames),
             **rest,
         )
+
+    @property
+    def latency_us(self) -> float:
+        return self.latency_cycles / self.clock_mhz
 
     @property
     def samples_per_second(self) -> float:
@@ -61,7 +67,7 @@ class BuildReport:
             "lanes": self.capacity.lanes,
             "seed": self.seed,
             "cycles_per_sample": self.cycles_per_sample,
-            "latency_us": round(1e6 / self.samples_per_second, 2),
+            "latency_us": round(self.latency_us, 2),
             "samples_per_second": round(self.samples_per_second, 2),
             "neuron_updates_per_second": round(self.updates_per_second),
             "uart": dict(zip(("rx", "tx"), self.board.uart_pins, strict=True)),
@@ -81,7 +87,7 @@ class BuildReport:
             "Logic cells": f"{self.used.logic_cells:,} of {available.logic_cells:,}",
             "Block RAMs": f"{self.used.block_rams} of {available.block_rams}",
             "Multipliers": f"{self.used.multipliers} of {available.multipliers}",
-            "Latency": f"{1e6 / self.samples_per_second:,.1f} us a sample in the core",
+            "Latency": f"{self.latency_us:,.1f} us a sample in the core",
             "Throughput": f"{self.samples_per_second:,.0f} samples/s, "
             f"{self.updates_per_second / 1e6:,.1f} M neuron updates/s",
             "UART": f"receives on pin {rx}, sends on pin {tx}. {self.board.note}".strip(),

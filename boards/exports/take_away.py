@@ -25,6 +25,7 @@ from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.formats import RAW_BITS
+from eigenliquid.model.contract.protocol import MEMORY_MAP_VERSION
 from eigenliquid.model.contract.samples import Vectors, bursts, packet_words
 
 _log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 def capacity_identity(capacity: Capacity) -> int:
     """32 bits that tell apart cores whose memories are laid out differently."""
-    return zlib.crc32(",".join(map(str, astuple(capacity))).encode())
+    return zlib.crc32(",".join(map(str, (MEMORY_MAP_VERSION, *astuple(capacity)))).encode())
 
 
 def take_away_files(

@@ -49,7 +49,14 @@ def command(
 
     stored = load_model(model)
     paths = export(
-        stored.design, output, format, stored.vectors, prefix=prefix, lanes=lanes or 1, **spare
+        stored.design,
+        output,
+        format,
+        stored.vectors,
+        prefix=prefix,
+        lanes=lanes or 1,
+        channel_names=stored.treatment.channel_names(),
+        **spare,
     )
     files = [str(path) for path in paths]
     show({"format": format, "files": files}, "\n".join(files), as_json)

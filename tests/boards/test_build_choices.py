@@ -5,6 +5,7 @@ import pytest
 from eigenliquid.boards import bitstream, build, choose_lanes
 from eigenliquid.boards.chips import Resources
 from eigenliquid.boards.flow import LOGS, Placement
+from eigenliquid.hw import Capacity, latency_cycles
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from helpers.exported import small_design
 from helpers.killing import torn_files
@@ -47,6 +48,12 @@ def test_defaults_are_the_chosen_lanes_and_the_usual_clock(tools, tmp_path):
     report = build(DESIGN, "icebreaker", tmp_path / "out", tasks=2)
     assert tools.placed == [(choose_lanes(DESIGN, "icebreaker", tasks=2), 48, 1)]
     assert report.capacity.tasks == 2
+
+
+def test_latency_counts_the_readout_that_throughput_hides(tools, tmp_path):
+    fields = build(DESIGN, "icebreaker", tmp_path / "out", 1).fields()
+    cycles = latency_cycles(DESIGN, Capacity.of(DESIGN), frames=1)
+    assert fields["latency_us"] == round(cycles / 48, 2) > 1e6 / fields["samples_per_second"]
 
 
 @pytest.mark.parametrize(

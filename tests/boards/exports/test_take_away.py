@@ -8,7 +8,9 @@ from dataclasses import replace
 import pytest
 
 from eigenliquid.boards import export
+from eigenliquid.boards.exports import take_away
 from eigenliquid.boards.toolchain import run_tool
+from eigenliquid.hw import Capacity
 from eigenliquid.model.contract.design import Timing
 from helpers.exported import export_core, icarus, small_design
 
@@ -109,6 +111,13 @@ def test_names_never_reach_the_verilog(pristine, tmp_path):
         assert text == (pristine / name).read_text()
     line = f"    score of {json.dumps(task.label)} = {json.dumps('<b>')}"
     assert line in (tmp_path / "one_ports.md").read_text().splitlines()
+
+
+def test_another_memory_map_is_another_core_to_the_driver(monkeypatch):
+    capacity = Capacity.of(small_design())
+    identity = take_away.capacity_identity(capacity)
+    monkeypatch.setattr(take_away, "MEMORY_MAP_VERSION", 2)
+    assert take_away.capacity_identity(capacity) != identity
 
 
 def test_no_vectors_means_no_testbench(tmp_path, caplog):
