@@ -1,9 +1,16 @@
 """Runs the YoWASP programs of this Python environment, whether or not it is activated."""
 
 import logging
+import os
 import subprocess
 import sys
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
 from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
 
 from eigenliquid.model.support.errors import CheckFailed
 
@@ -32,6 +39,38 @@ def run_tool(tool: str, *arguments: str, cwd: Path) -> str:
 
     Name files relative to `cwd`: these programs see a private temporary folder, not the system's.
     """
+    with suppress(OSError):  # nobody can rewrite a cache that is read-only
+        _compile_alone(tool, cwd)
+    status, output = _run(tool, arguments, cwd)
+    if status:
+        raise ToolFailed(tool, output, status)
+    return output
+
+
+def _compile_alone(tool: str, cwd: Path) -> None:
+    """Give a tool its first run under a lock.
+
+    That run compiles it, and writes YoWASP's cache in place. A second process doing the same would
+    pull the file from under the first, which then dies of SIGBUS.
+    """
+    usual = platformdirs.user_cache_dir("YoWASP", appauthor=False)
+    done = Path(os.environ.get("YOWASP_CACHE_DIR", usual)) / "eigenliquid" / _release(tool)
+    if done.exists():
+        return
+    done.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{done}.lock"):
+        if not done.exists() and _run(tool, ("-h",), cwd)[0] >= 0:
+            done.touch()
+
+
+@cache
+def _release(tool: str) -> str:
+    """All that the compiled code depends on."""
+    package = metadata.entry_points(group="console_scripts")[f"yowasp-{tool}"].dist
+    return f"{tool}-{package and package.version}-wasmtime-{metadata.version('wasmtime')}"
+
+
+def _run(tool: str, arguments: tuple[str, ...], cwd: Path) -> tuple[int, str]:
     command = [sys.executable, "-P", "-c", _LAUNCH, f"yowasp-{tool}", *arguments]
     lines = []
     with subprocess.Popen(
@@ -52,6 +91,4 @@ def run_tool(tool: str, *arguments: str, cwd: Path) -> str:
         except BaseException:
             process.kill()
             raise
-    if process.returncode:
-        raise ToolFailed(tool, "".join(lines), process.returncode)
-    return "".join(lines)
+    return process.returncode, "".join(lines)
