@@ -48,7 +48,7 @@ class Claim:
 class Exhibit:
     """One section of the page, also saved as NAME.csv and, if it has a plot, NAME.png.
 
-    The page shows the table only when there is no plot.
+    The page shows the table when there is no plot, or if `tabulated`.
     """
 
     name: str
@@ -56,6 +56,7 @@ class Exhibit:
     caption: str
     table: pd.DataFrame
     plot: bytes | None = None  # from a function decorated with `plots.rendered`
+    tabulated: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

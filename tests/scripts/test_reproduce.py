@@ -6,12 +6,23 @@ import pytest
 from click.testing import CliRunner
 
 from eigenliquid.model import LiquidClassifier
-from eigenliquid.model.studies.laplacian.experiment import split_of
+from eigenliquid.model.studies.laplacian import experiment
+from eigenliquid.model.training import candidates, paper_liquid
 from eigenliquid.scripts.cli import main
 
 
 def reproduce(*words):
     return CliRunner().invoke(main, ["reproduce", *map(str, words)], catch_exceptions=False)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_windows():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(paper_liquid, "SAMPLE_STEPS", 96)
+        patch.setattr(candidates, "TABLE_STEPS", 64)
+        patch.setattr(experiment, "PERCENTILES", (10, 35, experiment.HIGH_PERCENTILE))
+        patch.setattr(experiment, "WIDTHS", (3, 4))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +46,7 @@ def test_every_figure_table_and_claim_is_on_one_page(study):
         assert sorted(path.suffix for path in files) == [".csv", ".png"]
         assert f"<h2>Figure {number}:" in page
     assert "<h2>Table 1:" in page and len(read(study, "table-1")) == 4
+    assert "<th>reduction_off</th>" in page and any(folder.glob("table-1-*.png"))
     assert page.count('<td class="verdict') == len(result["claims"]) == 7
     assert read(study, "claims").to_dict("records") == result["claims"]
 
@@ -59,7 +71,7 @@ def test_the_figures_agree_with_each_other(study):
 def test_the_chips_curve_is_the_classifiers(study, preset, name):
     scores = []
     for seed in range(2):
-        split = split_of("Iris", seed)
+        split = experiment.split_of("Iris", seed)
         model = LiquidClassifier(bits=3, preset=preset, random_state=seed)
         model.fit(split.train.samples, split.train.labels)
         scores.append(model.score(split.test.samples, split.test.labels))

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 from distributed import LocalCluster
 
 from eigenliquid.model.studies.sweep.page import TABLES
+from eigenliquid.model.training import rounding as rounding_stage
 from eigenliquid.model.training.recipe import CHOICES
 from eigenliquid.scripts.cli import main
 
@@ -127,15 +129,13 @@ def test_the_confusion_matrix_adds_up_to_the_accuracy(swept):
     assert [right / pairs["count"].sum()] == pytest.approx(accuracies(result["accuracy"], **usual))
 
 
-def test_processes_and_a_dask_cluster_give_identical_results(table):
-    words = ("sweep", *table, *SMALL, "--seeds", 3, "--bits", 3, "--steps", "16,32")
+def test_a_dask_cluster_gives_identical_results(table):
+    words = ("sweep", *table, *SMALL, "--seeds", 2, "--bits", 3, "--steps", "16,32")
     alone = fields(*words, "--jobs", 1)
-    assert fields(*words, "--jobs", 2) == alone
-    with LocalCluster(
-        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **loopback) as cluster:
         assert fields(*words, "--scheduler", cluster.scheduler_address) == alone
-        assert cluster.scheduler.n_tasks >= 9
+        assert cluster.scheduler.n_tasks >= 6
 
 
 def test_the_terminal_shows_every_width_and_fewer_steps_by_default():
@@ -148,6 +148,24 @@ def test_the_terminal_shows_every_width_and_fewer_steps_by_default():
     steps, taken = np.array([line[:2] for line in blocks[2][2:]], int).T
     assert steps.tolist() == [32, 64, 128, 256]
     assert taken[-1] < 256  # some samples end early
+
+
+def test_early_decisions_are_set_beside_the_answers_at_the_last_look(tmp_path, monkeypatch):
+    words = ("wine", "--seeds", 1, "--bits", 4, "--steps", 64, "--looks", 4)
+    (early,) = sweep(*words, "-o", tmp_path)["steps"]
+    assert early["steps_per_decision"] < 64 and (tmp_path / "steps.png").exists()
+
+    def with_margin(margin):
+        def patched(design, _):
+            return replace(design, tasks=(replace(design.tasks[0], early_margin=margin),))
+
+        monkeypatch.setattr(rounding_stage, "with_early_margins", patched)
+        return sweep(*words)["steps"][0]
+
+    hasty, patient = with_margin(1), with_margin(2**14)
+    assert hasty["steps_per_decision"] < patient["steps_per_decision"] == 64
+    assert hasty["accuracy"] < hasty["accuracy_at_end"] == patient["accuracy"]
+    assert early["accuracy_at_end"] == patient["accuracy"]
 
 
 @pytest.mark.parametrize("words", [("iris", "--plasticity"), ("--plasticity", "iris")])

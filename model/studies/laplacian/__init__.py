@@ -111,12 +111,15 @@ def _table_one(runs: Runs) -> Exhibit:
         "reduction_on": on.condition,
         "dimension": on.dimension,
     }
+    table = pd.DataFrame(columns).sort_index().reset_index()
     return Exhibit(
         name="table-1-condition-numbers",
         title="Table 1: condition numbers",
         caption="The largest singular value over the smallest, of Z and of Z F at the 35th "
         "percentile, leaving out silent neurons. F's columns have unit length.",
-        table=pd.DataFrame(columns).sort_index().reset_index(),
+        table=table,
+        plot=figures.conditions(table),
+        tabulated=True,
     )
 
 

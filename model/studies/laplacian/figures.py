@@ -15,6 +15,8 @@ from eigenliquid.model.studies.plots import (
 )
 
 _KINDS = {"excitatory": COLOURS[4], "inhibitory": COLOURS[0]}
+# Table 1 as the paper prints it: without reduction, then with.
+_PAPERS_CONDITIONS = ((11060, 13700, 12650, 11620, 11470), (2367, 3511, 3254, 3068, 3139))
 
 
 @rendered
@@ -84,6 +86,18 @@ def residuals(table: pd.DataFrame) -> Figure:
         each.set(title=data, ylabel="learning pattern")
         mean.plot(squares.mean())
         mean.set(xlabel="dimension", ylabel="mean over patterns (Eq. 12)", yscale="log")
+    return figure
+
+
+@rendered
+def conditions(table: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels()
+    for data, rows in table.groupby("data"):
+        ax.loglog(rows.reduction_off, rows.reduction_on, "o", label=data)
+    ax.loglog(*_PAPERS_CONDITIONS, "s", label="the paper's")
+    ax.axline((100, 100), (1000, 1000), color=COLOURS[-1], linewidth=1, label="no change")
+    ax.set(title="condition number", xlabel="without reduction", ylabel="with reduction")
+    shared_legend(figure, ax)
     return figure
 
 

@@ -31,7 +31,8 @@ def sweep(dataset: Dataset, recipe: Recipe, plan: Plan, workers: Workers) -> Swe
     jobs = ((_split(dataset, seed), recipe, seed, plan.bits) for seed in plan.seeds)
     measured = run_all(measure_widths, jobs, "Bit widths", workers, len(plan.seeds))
     steps = plan.steps or _fewer_steps(measured[0].steps, recipe)
-    by_steps = {count: replace(recipe, steps=count) for count in steps if len(steps) > 1}
+    wanted = len(steps) > 1 or recipe.looks > 1
+    by_steps = {count: replace(recipe, steps=count) for count in steps if wanted}
     by_rule = {rule: replace(recipe, plasticity=rule) for rule in plan.rules}
     by_rule = {NO_RULE: recipe} | by_rule if by_rule else {}
     return Sweep(

@@ -37,15 +37,19 @@ def widths(table: pd.DataFrame, controls: pd.DataFrame) -> Figure:
 
 
 @rendered
-def steps(table: pd.DataFrame) -> Figure:
+def steps(table: pd.DataFrame, *, early: bool) -> Figure:
     figure, (ax,) = panels()
     for task, rows in _by_task(table):
         # A legend leaves out a label that starts with an underscore.
-        accuracy_curves(ax, rows.assign(task=f" {literal(task)}"), "steps", "task")
+        named = rows.assign(task=f" {literal(task)}")
+        accuracy_curves(ax, named, "steps_per_decision" if early else "steps", "task")
+        if early:
+            style = {"color": ax.lines[-1].get_color(), "label": "no early decision"}
+            ax.plot(rows.steps, 100 * rows.accuracy_at_end, "o:", fillstyle="none", **style)
     ax.set_xscale("log", base=2)
     ax.set_xticks(table.steps.unique(), table.steps.unique())
-    ax.set(xlabel="steps for each row or frame")
-    shared_legend(figure, ax, ncols=3)
+    ax.set(xlabel="mean steps a decision" if early else "steps for each row or frame")
+    shared_legend(figure, ax, ncols=2)
     return figure
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Floats
+from eigenliquid.model.contract.design import Design, Floats, Integers
 from eigenliquid.model.contract.samples import Decisions
 from eigenliquid.model.data.dataset import Split
+from eigenliquid.model.liquid import golden
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.studies.noise import accuracy_under_noise
 from eigenliquid.model.studies.sweep.controls import measure_controls
@@ -72,7 +73,7 @@ def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int
 
 
 def measure_recipe(split: Split, recipe: Recipe, seed: int) -> pd.DataFrame:
-    """What `train` would report, and the mean number of steps that a decision took."""
+    """What `train` would report, with what early decisions saved in steps and cost in accuracy."""
     trial = Trial.of(split, recipe, seed)
     readouts = fit_readouts(trial.states, choose_basis(trial.states, trial.recipe), trial.recipe)
     design, decisions = trial.on_chip(readouts, trial.recipe)
@@ -83,9 +84,20 @@ def measure_recipe(split: Split, recipe: Recipe, seed: int) -> pd.DataFrame:
             "task": list(split.train.labels),
             "accuracy": share_right(decisions.classes, trial.answers),
             "steps_per_decision": steps.mean(),
+            "accuracy_at_end": share_right(_classes_at_end(trial, design), trial.answers),
             "seed": seed,
         }
     )
+
+
+def _classes_at_end(trial: Trial, design: Design) -> Integers:
+    """What the chip would answer if no sample ended early: (samples, tasks)."""
+    by_look = golden.scores_by_look(design, trial.totals, trial.test.lengths)
+    columns = []
+    for task, scores in zip(design.tasks, by_look, strict=True):
+        rejected = golden.winning_margin(scores[:, -1]) < task.reject_margin
+        columns.append(np.where(rejected, formats.REJECTED, scores[:, -1].argmax(axis=1)))
+    return np.column_stack(columns)
 
 
 def _principal_axes(trial: Trial) -> Floats:

@@ -96,7 +96,7 @@ def _variations(sweep: Sweep) -> Iterator[Exhibit]:
             caption=f"Each point is trained afresh, at {sweep.recipe.bits} bits. The time that a "
             "decision takes grows in proportion to its steps.",
             table=sweep.steps,
-            plot=figures.steps(sweep.steps),
+            plot=figures.steps(sweep.steps, early=sweep.recipe.looks > 1),
         )
     if sweep.plasticity is not None:
         yield Exhibit(

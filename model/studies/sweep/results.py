@@ -56,7 +56,8 @@ class Sweep:
         """Each rule's accuracy, and its gain over having none."""
         if self.by_rule is None:
             return None
-        runs, keys = self.by_rule.drop(columns="steps_per_decision"), ["task", "plasticity"]
+        keys = ["task", "plasticity"]
+        runs = self.by_rule[[*keys, "seed", "accuracy"]]
         without = runs[runs.plasticity == NO_RULE].drop(columns="plasticity")
         gains = gain(runs, without.merge(runs.drop(columns="accuracy")), keys)
         return summarise(runs, keys).merge(gains.rename(columns={"interval": "gain_interval"}))

@@ -1,5 +1,6 @@
 """A sweep in words, and as tables for a terminal."""
 
+import math
 from collections.abc import Iterator
 from textwrap import fill
 
@@ -55,10 +56,14 @@ def terminal_text(sweep: Sweep) -> str:
     at = f"at {sweep.recipe.bits} bits"
     if (steps := sweep.steps) is not None:
         taken = steps.groupby("steps").steps_per_decision.first().map("{:,.0f}".format)
-        table = _by_task(steps, "steps", percentages(steps))
+        cells, title = percentages(steps), "Accuracy against steps"
+        if sweep.recipe.looks > 1:
+            cells += [f" ({in_points(share, math.nan)})" for share in steps.accuracy_at_end]
+            title += " (and with no early decision)"
+        table = _by_task(steps, "steps", cells)
         if (steps.steps != steps.steps_per_decision).any():
             table.insert(0, "steps a decision", taken)
-        blocks.append(f"Accuracy against steps, {at}\n{_printed(table)}")
+        blocks.append(f"{title}, {at}\n{_printed(table)}")
     if (rules := sweep.plasticity) is not None:
         gains = [in_points(row.gain, row.gain_interval, "+") for row in rules.itertuples()]
         table = _by_task(rules, "plasticity", percentages(rules) + " (" + gains + ")")

@@ -4,7 +4,10 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import spectral_embedding
 
 from eigenliquid.model import InputError
+from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.readout.eigenmap import SIMILARITIES, heat_kernel, laplacian_eigenmap
+from eigenliquid.model.readout.time_resolved import accumulate
+from helpers.reservoirs import lively_reservoir
 
 
 def states(seed, neurons=30):
@@ -31,6 +34,15 @@ def test_agrees_with_scikit_learn(seed, similarity):
     assert eigenmap.components == 1
     theirs = spectral_embedding(eigenmap.affinities, n_components=20, random_state=0)
     np.testing.assert_allclose(alignment(eigenmap.embedding[:, :20], theirs), 1, atol=1e-9)
+
+
+def test_agrees_with_scikit_learn_on_a_liquids_states():
+    reservoir, raw = lively_reservoir(Timing(steps_per_frame=256), 20, rows=8, columns=8)
+    eigenmap = laplacian_eigenmap(accumulate(reservoir, raw, []).gram, 90)
+    firing = eigenmap.embedding.any(axis=1)
+    assert eigenmap.components == 1 and firing.sum() > 40
+    theirs = spectral_embedding(eigenmap.affinities, n_components=20, random_state=0)
+    np.testing.assert_allclose(alignment(eigenmap.embedding[firing, :20], theirs), 1, atol=1e-9)
 
 
 def test_the_comparison_with_scikit_learn_notices_a_plain_eigenproblem():
