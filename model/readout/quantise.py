@@ -13,6 +13,7 @@ from eigenliquid.model.contract.formats import signed_range
 _CLIPPINGS = np.geomspace(0.3, 1.3, 16)  # where the largest code falls, against the largest weight
 _SHIFTS = np.linspace(-1, 1, 12, endpoint=False)  # of all classes together, in codes
 _SWEEPS = 6
+_BIAS_ONLY_SCALE = 1 / 64  # where all weights are zero, fine enough that the biases still decide
 
 
 def quantise(weights: Floats, metric: Floats, bits: int) -> tuple[Integers, float]:
@@ -20,7 +21,7 @@ def quantise(weights: Floats, metric: Floats, bits: int) -> tuple[Integers, floa
     weights = weights - (weights.max(axis=0) + weights.min(axis=0)) / 2
     largest = np.abs(weights).max()
     if largest == 0:
-        return np.zeros(weights.shape, np.int64), 1.0
+        return np.zeros(weights.shape, np.int64), _BIAS_ONLY_SCALE
     metric = metric + 1e-6 * (np.trace(metric) or 1) / len(metric) * np.eye(len(metric))
     limits = signed_range(bits)
     scales = _CLIPPINGS * largest / (2 ** (bits - 1) - 0.5)

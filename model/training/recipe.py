@@ -103,7 +103,11 @@ class Recipe:
     def resolved(self) -> Self:
         """This recipe with its preset's choices filled in."""
         preset = _PRESETS[self.preset]
-        return replace(self, **{k: v for k, v in preset.items() if getattr(self, k) is None})
+        recipe = replace(self, **{k: v for k, v in preset.items() if getattr(self, k) is None})
+        solves = recipe.readout == "least-squares" or recipe.dimension == "hannan-quinn"
+        if recipe.tikhonov and not solves:
+            raise InputError("tikhonov applies to the least-squares readout. Choose that too.")
+        return recipe
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

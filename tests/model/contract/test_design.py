@@ -1,0 +1,73 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eigenliquid.model import InputError
+from eigenliquid.model.contract.design import Encoder, Timing
+from eigenliquid.model.liquid.random_design import random_design
+
+
+def design(**sizes):
+    return random_design(np.random.default_rng(0), **sizes)
+
+
+def with_task(**changes):
+    return replace(design(), tasks=(replace(design().tasks[0], **changes),))
+
+
+def test_rom_bits_count_the_shared_basis():
+    assert design(classes=[3, 2], bits=3).rom_bits == 3 * 5 * 16
+    assert design(classes=[3, 2], bits=3, dimension=4).rom_bits == 3 * (4 * 16 + 5 * 4)
+
+
+def test_the_digest_follows_values_and_names_but_not_array_types():
+    task = design().tasks[0]
+    assert with_task(weights=task.weights.astype(np.int8)).digest() == design().digest()
+    assert with_task(weights=task.weights ^ 1).digest() != design().digest()
+    assert with_task(classes=task.classes[::-1]).digest() != design().digest()
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: with_task(weights=np.full((3, 16), 8)), "Readout weights must be from -8 to 7"),
+        (lambda: with_task(weights=np.zeros((3, 15), int)), r"shape \(3, 16\)"),
+        (lambda: with_task(weights=np.zeros((3, 16))), "must be integers"),
+        (lambda: with_task(bias=np.full((1, 3), 2**40)), "Readout biases"),
+        (lambda: design(rows=2), "side of the lattice"),
+        (lambda: design(bits=9), "bit width"),
+        (lambda: Timing(steps_per_frame=10, bins=4), "cannot be cut into 4"),
+        (lambda: Timing(steps_per_frame=64, frames=0, max_frames=20_000), "steps in a sample"),
+        (lambda: Timing(steps_per_frame=8, bins=2, looks=2), "early decision"),
+        (lambda: Encoder(origin=np.zeros(2), step=np.zeros(2)), "positive step"),
+    ],
+)
+def test_what_the_chip_cannot_hold_is_refused_by_name(make, cause):
+    with pytest.raises(InputError, match=cause):
+        make()
+
+
+def test_encoding_rounds_and_saturates():
+    encoder = Encoder(origin=np.array([1.0]), step=np.array([0.5]))
+    values = np.array([[1.0], [2.2], [-0.3], [1.7e308], [-1e9]])
+    assert encoder.encode(values).ravel().tolist() == [0, 2, -3, 32767, -32768]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_encoding_refuses_a_gap_anywhere(bad):
+    values = np.zeros((100_000, 2))
+    values[-1, 1] = bad
+    with pytest.raises(InputError, match="NaN or infinity"):
+        design().encoder.encode(values)
+
+
+def test_encoding_makes_no_second_copy_of_the_data():
+    encoder, values = design().encoder, np.arange(2e6).reshape(-1, 2) % 30_000
+    tracemalloc.start()
+    words = encoder.encode(values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (words == values).all()
+    assert peak < values.nbytes / 2

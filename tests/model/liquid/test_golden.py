@@ -1,0 +1,168 @@
+from dataclasses import replace
+
+import numba
+import numpy as np
+import pytest
+
+from eigenliquid.model.contract import formats as f
+from eigenliquid.model.contract.design import Scaler, Timing
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.random_design import random_design, random_samples
+from helpers.reservoirs import lively_reservoir
+
+
+def clip(value, low, high):
+    return min(max(value, low), high)
+
+
+def plain_trace(design, frames):
+    """The equations of `formats`, in Python's unbounded integers: (4, steps, neurons)."""
+    net, scaler, frames = design.network, design.scaler, frames.tolist()
+    state = [(0, 0, 0, 0)] * (net.neurons + design.inputs)
+    history = []
+
+    def spiked(neuron, delay):
+        return history[-delay][neuron][0] if len(history) >= delay else 0
+
+    for step in range(len(frames) * design.timing.steps_per_frame):
+        frame, following = step // design.timing.steps_per_frame, []
+        for n, (_, potential, recovery, synapse) in enumerate(state):
+            if n < net.neurons:
+                events = sum(
+                    32 * weight * spiked(net.neurons + index, 2)
+                    for index, weight in enumerate(net.input_weights[n].tolist())
+                )
+                for (down, right), weight in zip(f.NEIGHBOURS, net.lattice_weights[n], strict=True):
+                    row, column = n // net.columns + down, (n + right) % net.columns
+                    delay = 2 + (row < 0) - (row >= net.rows)
+                    events += int(weight) * spiked(row % net.rows * net.columns + column, delay)
+                kick = int(net.gain[n]) * events >> 2
+                synapse = clip(synapse - (synapse >> int(net.decay[n])) + kick, -32768, 32767)
+                current = synapse + 16 * int(net.bias[n])
+            else:
+                channel, lag, centre, scale = (
+                    int(a[n - net.neurons]) for a in vars(scaler).values()
+                )
+                value = frames[frame][channel] - bool(lag) * frames[max(frame - lag, 0)][channel]
+                code = (clip(value - centre, -32768, 32767) * scale >> 10) + 128
+                current = 256 + 8 * clip(code, 0, 255)
+            y = max(0, (potential**2 >> 12) + 4 * current - recovery)
+            spike = int(y >= 9626)
+            recovery += (5 * (-(3 * potential >> 6) - recovery) >> 9) + 246 * spike
+            following.append((spike, 2662 if spike else y, recovery, synapse))
+        history.append(state := following)
+    return np.array(history).transpose(2, 0, 1)
+
+
+def signals(design, frames):
+    return np.array(list(vars(golden.trace(design, frames)).values()))
+
+
+def with_task(design, **changes):
+    return replace(design, tasks=(replace(design.tasks[0], **changes),))
+
+
+def test_input_neurons_follow_vectors_worked_by_hand():
+    design = random_design(np.random.default_rng(0), channels=2, inputs=2)
+    zero = np.zeros(2, int)
+    scaler = Scaler(channel=np.arange(2), lag=zero, centre=zero, scale=zero + 1024)
+    trace = golden.trace(replace(design, scaler=scaler), np.array([[-128, 127]], np.int16))
+
+    # Code 0 adds 4 * 256 a step: 1024, then 1024^2 / 4096 + 1024, then 400 + 1024 + 1.
+    assert trace.potential[:4, -2].tolist() == [1024, 1280, 1425, 1521]
+    assert trace.recovery[:4, -2].tolist() == [0, -1, -2, -3]
+    # Code 255 adds 4 * (256 + 2040), and spikes in its second step.
+    assert trace.potential[:2, -1].tolist() == [9184, 2662]
+    assert trace.recovery[:2, -1].tolist() == [0, 246 - 5]
+    assert trace.spike[:2, -1].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(3, 3), (4, 5), (6, 3)])
+def test_every_state_follows_the_equations(rows, columns):
+    rng = np.random.default_rng(rows)
+    timing = Timing(steps_per_frame=6, frames=9, max_frames=9)
+    design = random_design(rng, rows=rows, columns=columns, max_lag=3, timing=timing)
+    frames = random_samples(rng, design, 1).values
+    expected = plain_trace(design, frames)
+
+    assert expected[0, :, : rows * columns].sum() > 20
+    np.testing.assert_array_equal(signals(design, frames), expected)
+    altered = replace(design, network=replace(design.network, gain=design.network.gain + 1))
+    assert (signals(altered, frames) != expected).any()
+
+
+@pytest.mark.parametrize("inputs", [40, 520])
+def test_extreme_parameters_saturate_and_never_wrap(inputs):
+    rng, steps = np.random.default_rng(0), 900 if inputs == 40 else 12
+    timing = Timing(steps_per_frame=steps)
+    design = random_design(rng, rows=3, columns=3, channels=1, inputs=inputs, timing=timing)
+    up = np.arange(9) % 2 == 0
+    network = replace(
+        design.network,
+        input_weights=np.tile(np.where(up, 1, -2)[:, None], inputs),
+        gain=np.full(9, 1023),
+        bias=np.where(np.arange(9) < 5, 2047, -2048),
+    )
+    scaler = replace(design.scaler, scale=np.full(inputs, 32767), centre=np.full(inputs, -32768))
+    design, frames = replace(design, network=network, scaler=scaler), np.int16([[32767]])
+    expected = plain_trace(design, frames)
+
+    assert (expected[3].min(), expected[3].max()) == (-32768, 32767)
+    np.testing.assert_array_equal(signals(design, frames), expected)
+
+
+def test_scores_are_weighted_counts_of_each_bin_whatever_the_batch():
+    rng = np.random.default_rng(1)
+    timing = Timing(steps_per_frame=4, frames=0, max_frames=7, bins=2)
+    design = random_design(rng, timing=timing, dimension=5, max_lag=2)
+    raw, task = random_samples(rng, design, 70), design.tasks[0]
+    scores = golden.decide(design, raw).scores[0]
+
+    for sample in (0, 31, 32, 69):
+        spikes = plain_trace(design, raw.frames(sample))[0, :, :16]
+        counts = spikes.reshape(2, -1, 16).sum(axis=1).ravel()
+        wanted = task.weights @ design.basis @ counts + task.bias[0] * raw.lengths[sample]
+        assert scores[sample].tolist() == wanted.tolist()
+
+
+def test_threads_change_no_result(monkeypatch):
+    rng = np.random.default_rng(2)
+    design = random_design(rng, timing=Timing(steps_per_frame=4, frames=0, max_frames=9))
+    raw, results = random_samples(rng, design, 500), []
+    for threads in (1, 3):
+        monkeypatch.setattr(numba, "get_num_threads", lambda count=threads: count)
+        results.append(golden.decide(design, raw).words())
+    np.testing.assert_array_equal(*results)
+
+
+def test_spike_counts_stay_close_to_the_float_reference():
+    reservoir, raw = lively_reservoir(Timing(steps_per_frame=256), 40)
+    chip, exact = reservoir.totals(raw), reservoir.totals(raw, rounded=False)
+    louder = replace(reservoir, liquid=reservoir.liquid.amplified(1.1)).totals(raw)
+
+    assert exact.mean() > 10
+    assert np.abs(chip - exact).mean() < 0.025 * exact.mean() < np.abs(louder - exact).mean()
+
+
+@pytest.mark.parametrize(
+    ("bias", "reject", "winner", "margin"),
+    [([3, 7, 7], 0, 1, 0), ([5, 1, 2], 3, 0, 3), ([5, 1, 2], 4, f.REJECTED, 3)],
+)
+def test_ties_go_to_the_lowest_class_and_small_margins_to_none(bias, reject, winner, margin):
+    design = random_design(np.random.default_rng(0))
+    silent = np.zeros((3, 16), int)
+    design = with_task(design, weights=silent, bias=np.array([bias]), reject_margin=reject)
+    result = golden.decide(design, Samples.of_rows(np.zeros((1, 2), np.int16)))
+    assert (result.classes.item(), result.margins.item()) == (winner, margin)
+
+
+@pytest.mark.parametrize(("early", "looks"), [(2, 1), (3, 2), (5, 2), (6, 4)])
+def test_a_sample_ends_at_the_first_look_with_a_wide_margin(early, looks):
+    timing = Timing(steps_per_frame=16, looks=4)
+    design = random_design(np.random.default_rng(0), classes=[2], timing=timing)
+    bias = np.array([[2, 0], [0, 5], [1, 0], [0, 1]])
+    design = with_task(design, weights=np.zeros((2, 16), int), bias=bias, early_margin=early)
+    result = golden.decide(design, Samples.of_rows(np.zeros((1, 2), np.int16)))
+    assert result.looks.item() == looks
+    assert result.scores[0][0].tolist() == bias[looks - 1].tolist()

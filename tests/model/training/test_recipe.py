@@ -1,0 +1,33 @@
+import pytest
+
+from eigenliquid.model import InputError, LiquidClassifier
+from eigenliquid.model.training.recipe import Recipe
+
+
+def test_the_classifier_and_the_recipe_have_the_same_defaults():
+    assert LiquidClassifier().get_params() == vars(Recipe()) | {"random_state": None}
+
+
+def test_a_preset_fills_only_what_was_left_open():
+    recipe = Recipe(preset="paper", layout="folded").resolved()
+    assert (recipe.readout, recipe.layout) == ("least-squares", "folded")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"bits": 1}, "bits must be from 2 to 8, not 1"),
+        ({"bits": 3.5}, "whole number"),
+        ({"lattice": (2, 8)}, "from 3 to 64"),
+        ({"lattice": 8}, "rows, columns"),
+        ({"lattice": (64, 64), "bins": 2}, "Neurons times time bins"),
+        ({"steps": 0}, "steps"),
+        ({"preset": "best"}, "default, paper"),
+        ({"dimension": "all"}, "cross-validation, hannan-quinn"),
+        ({"percentile": float("nan")}, "percentile"),
+        ({"tikhonov": 1.0}, "least-squares"),
+    ],
+)
+def test_an_impossible_option_is_named(options, cause):
+    with pytest.raises(InputError, match=cause):
+        Recipe(**options).resolved()

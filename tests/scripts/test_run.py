@@ -1,0 +1,77 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from eigenliquid import boards, cosim
+from eigenliquid.model import load_model
+from eigenliquid.scripts.cli import main
+from helpers.killing import contents
+
+SMALL = ["iris", "--lattice", "3x3", "--steps", "16"]
+QUICK = [*SMALL, "--board", "icebreaker", "--lanes", "1", "--sim", "amaranth", "--samples", "1"]
+
+
+def in_new_process(*arguments, cwd, **variables):
+    """With no environment activated: only the system's programs are on the path."""
+    program = Path(sys.executable).with_name("eigenliquid")
+    environment = os.environ | {"PATH": os.defpath} | variables
+    return subprocess.check_output([program, *arguments], cwd=cwd, env=environment, text=True)
+
+
+def test_one_command_goes_from_data_to_a_bitstream(tmp_path):
+    folder = tmp_path / "my work"
+    folder.mkdir()
+    report = json.loads(in_new_process("run", *QUICK, "--clock", "24", "--json", cwd=folder))
+
+    assert report["train"]["tasks"][0]["accuracy"] > 0.7
+    assert (report["cosim"]["samples"], report["cosim"]["mismatches"]) == (1, 0)
+    assert report["build"]["fmax_mhz"] >= report["build"]["clock_mhz"] == 24
+    assert b"\x7e\xaa\x99\x7e" in (folder / report["build"]["bitstream"]).read_bytes()[:64]
+    weights = load_model(folder / report["model"]).design.tasks[0].weights
+    assert report["train"]["rom_bits"] == 4 * weights.size
+    assert all((folder / name).stat().st_size for name in report["files"])
+
+
+def test_two_processes_with_one_seed_write_the_same_bytes(tmp_path):
+    for name, threads in (("a", "1"), ("b", "2")):
+        varied = dict.fromkeys(["PYTHONHASHSEED", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"], threads)
+        in_new_process("train", "wine", "-o", f"{name}/model.npz", cwd=tmp_path, **varied)
+        in_new_process("export", f"{name}/model.npz", "-o", name, cwd=tmp_path, **varied)
+    assert len(contents(tmp_path / "a")) > 3
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_a_mismatch_stops_the_run_before_any_rom_or_bitstream(tmp_path, monkeypatch):
+    real = cosim.cosimulate
+    monkeypatch.setattr(cosim, "cosimulate", lambda *a, **k: replace(real(*a, **k), mismatches=1))
+    monkeypatch.setattr(boards, "build", None)
+    done = CliRunner().invoke(main, ["run", *QUICK, "-o", str(tmp_path)])
+
+    assert done.exit_code == 1
+    assert "differs from the golden model" in done.stderr
+    assert list(contents(tmp_path)) == ["model.npz"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["iris", "--board", "icebraker"], "icebreaker"),
+        (["iris", "--board", "upduino"], "--uart"),
+        (["nothing.csv", "--board", "icebreaker"], "nothing.csv"),
+        (["iris", "--board", "icebreaker", "--lattice", "100x100"], "lattice"),
+        ([*QUICK, "--clock", "-1"], "clock"),
+        ([*QUICK, "--max-inputs", "100000"], "inputs"),
+    ],
+)
+def test_bad_input_names_its_cause_and_leaves_earlier_outputs(tmp_path, arguments, cause):
+    (tmp_path / "model.npz").write_text("earlier")
+    done = CliRunner().invoke(main, ["run", *arguments, "-o", str(tmp_path)])
+    assert done.exit_code == 2
+    assert cause in done.stderr
+    assert contents(tmp_path) == {"model.npz": b"earlier"}
