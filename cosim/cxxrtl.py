@@ -11,7 +11,7 @@ from amaranth.lib import wiring
 
 from eigenliquid.boards.toolchain import run_tool
 from eigenliquid.cosim.cache import cached
-from eigenliquid.cosim.programs import call
+from eigenliquid.cosim.programs import call, write_sources
 from eigenliquid.model.support.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -55,8 +55,7 @@ def compile_sources(
 
     def make(folder: Path) -> Path:
         _log.info("Compiling the simulator.")
-        for name, text in {**sources, "main.cpp": driver}.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        write_sources(folder, {**sources, "main.cpp": driver})
         run_tool("yosys", "-q", "-p", "; ".join(script), cwd=folder)
         call(compiler, *flags, f"-I{headers}", "main.cpp", "-o", "simulator", cwd=folder)
         return folder / "simulator"

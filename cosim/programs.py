@@ -6,6 +6,11 @@ from pathlib import Path
 from eigenliquid.model.support.errors import CheckFailed
 
 
+def write_sources(folder: Path, sources: dict[str, str]) -> None:
+    for name, text in sources.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 def call(*command: str | Path, cwd: Path | None = None) -> str:
     """Run a program to its end and return what it printed."""
     done = subprocess.run(

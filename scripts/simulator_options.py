@@ -6,5 +6,5 @@ simulator_option = click.option(
     "--sim",
     "simulator",
     type=click.Choice(["cxxrtl", "verilator", "icarus", "amaranth"], case_sensitive=False),
-    help="Default: the first of these that is installed. verilator and icarus run under cocotb.",
+    help="Default: the best of these that is installed. verilator and icarus run under cocotb.",
 )

@@ -119,7 +119,9 @@ class Checker:
             self._fail(sample, names[word], detail)
 
         ends = start + np.cumsum(tags == Tag.RESULT)[tags == Tag.PACKET]
-        if not np.array_equal(ends, size * np.arange(start // size + 1, self._words // size + 1)):
+        # A packet's last word and the record of its end may come on different pages.
+        *due, next_due = size * (len(times) + 1 + np.arange(len(ends) + 1))
+        if not np.array_equal(ends, due) or self._words > next_due:
             self._abandon("a result packet has the wrong length")
         elif len(expected) < len(words):
             self._abandon("the core gives more results than there are samples")

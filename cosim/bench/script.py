@@ -17,6 +17,7 @@ from eigenliquid.model.contract.samples import Burst, Samples, bursts, packet_wo
 Words = NDArray[np.uint64]
 
 _SETTLE = 64  # clocks after a run in which a stray result would show
+_PATIENCE = 256  # clocks of silence, beyond those of four samples, that mean a hang
 _SAMPLES_PER_LONG_STALL = 8
 _WORDS_AT_ONCE = 1 << 16
 
@@ -58,7 +59,7 @@ def commands(runs: Sequence[Run], capacity: Capacity) -> Iterator[Words]:
 def _play(run: Run, cycles: int) -> Iterator[Words]:
     (burst,) = bursts(run.design, run.raw)
     rng = np.random.default_rng([run.stalls or 0, int(run.numbers[0])])
-    yield _pack(Op.BEGIN, 4 * cycles + 4096, run.stalls is not None)
+    yield _pack(Op.BEGIN, 4 * cycles + _PATIENCE, run.stalls is not None)
     sent = len(burst.words) if run.cut is None else int(np.ceil(run.cut * len(burst.words)))
     for start in range(0, sent, _WORDS_AT_ONCE):
         words = burst.words[start : min(start + _WORDS_AT_ONCE, sent)]

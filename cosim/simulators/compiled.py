@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 from amaranth.back import rtlil
 
 from eigenliquid.cosim.bench.checker import Checker, Outcome
-from eigenliquid.cosim.bench.script import commands
+from eigenliquid.cosim.bench.script import Run, commands
 from eigenliquid.cosim.bench.subject import Subject
 from eigenliquid.cosim.cxxrtl import compile_sources
 from eigenliquid.model.contract.capacity import Capacity
@@ -25,30 +26,39 @@ def simulate(
 ) -> Outcome:
     sources = {"top.il": rtlil.convert(subject.player(), emit_src=False)}
     program = compile_sources(sources, DRIVER, waveform=waveform is not None)
-    return play([program], subject.capacity, checker, waveform, report)
+    with script_file(checker.runs, subject.capacity) as script:
+        outcome = play([program], script, checker, report)
+        if waveform:
+            shutil.copy(script.with_name("waves.vcd"), waveform)
+    return outcome
+
+
+@contextmanager
+def script_file(runs: Sequence[Run], capacity: Capacity) -> Iterator[Path]:
+    """The commands for some runs, in a folder of their own."""
+    with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
+        path = Path(scratch) / "commands"
+        with path.open("wb") as file:
+            file.writelines(words.tobytes() for words in commands(runs, capacity))
+        yield path
 
 
 def play(
     program: Sequence[str | Path],
-    capacity: Capacity,
+    script: Path,
     checker: Checker,
-    waveform: Path | None = None,
     report: Callable[[int], None] = lambda packets: None,
 ) -> Outcome:
-    """Run a compiled bench, checking its records as they leave it."""
-    with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
-        with (Path(scratch) / "commands").open("w+b") as script:
-            script.writelines(words.tobytes() for words in commands(checker.runs, capacity))
-            script.seek(0)
-            process = subprocess.Popen(program, cwd=scratch, stdin=script, stdout=subprocess.PIPE)
-        with process:
-            assert process.stdout
-            try:
-                while not checker.finished and (page := process.stdout.read(_BYTES_AT_ONCE)):
-                    checker.feed(np.frombuffer(page, np.uint64, len(page) // 8))
-                    report(checker.packets)
-            finally:
-                process.kill()
-        if waveform:
-            shutil.copy(Path(scratch) / "waves.vcd", waveform)
+    """Run a compiled bench in its script's folder, checking its records as they leave it."""
+    with (
+        script.open("rb") as file,
+        subprocess.Popen(program, cwd=script.parent, stdin=file, stdout=subprocess.PIPE) as process,
+    ):
+        assert process.stdout
+        try:
+            while not checker.finished and (page := process.stdout.read(_BYTES_AT_ONCE)):
+                checker.feed(np.frombuffer(page, np.uint64, len(page) // 8))
+                report(checker.packets)
+        finally:
+            process.kill()
     return checker.close()

@@ -1,32 +1,28 @@
 """The bench as Verilog under cocotb, in Icarus or Verilator."""
 
-import logging
 import pickle
 import re
-import shlex
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from importlib import metadata, resources
+from importlib import resources
 from pathlib import Path
 
 from amaranth.back import verilog
-from cocotb_tools import config
 from cocotb_tools.check_results import get_results
 
 from eigenliquid.cosim.bench.checker import Checker, Outcome
-from eigenliquid.cosim.bench.script import commands
+from eigenliquid.cosim.bench.script import Run, commands
 from eigenliquid.cosim.bench.subject import Subject
-from eigenliquid.cosim.cache import cached
-from eigenliquid.cosim.programs import call, failure
+from eigenliquid.cosim.programs import call, failure, write_sources
+from eigenliquid.cosim.simulators.verilator import compile_harness
 from eigenliquid.model.support.errors import CheckFailed
-
-_log = logging.getLogger(__name__)
 
 _BENCH = "eigenliquid.cosim.simulators.cocotb_bench"
 _TOP = "harness"
+_WORTH_OPTIMISING = 2_000_000  # neuron updates; fewer run in less time than the optimiser takes
 
 
 def simulate(
@@ -47,7 +43,15 @@ def simulate(
 
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         folder = Path(scratch)
-        _BUILDERS[name](folder, sources, player.slots, defines)
+        if name == "icarus":
+            _build_icarus(folder, sources, player.slots, defines)
+        else:
+            optimise = int(
+                _updates(checker.runs) > _WORTH_OPTIMISING or subject.netlist is not None
+            )
+            shutil.copy(
+                compile_harness(sources, _TOP, player.slots, defines, optimise), folder / _TOP
+            )
         with (folder / "commands.hex").open("w") as script:
             for words in commands(checker.runs, subject.capacity):
                 print(words.astype(">u8").tobytes().hex("\n", 8), file=script)
@@ -92,39 +96,15 @@ def _test(name: str, folder: Path) -> Outcome:
     return outcome
 
 
-def _write(folder: Path, sources: dict[str, str]) -> None:
-    for name, text in sources.items():
-        (folder / name).write_text(text, encoding="utf-8")
-
-
 def _build_icarus(folder: Path, sources: dict[str, str], slots: int, defines: list[str]) -> None:
-    _write(folder, sources)
+    write_sources(folder, sources)
     # As SystemVerilog, an `always @*` block never sees initial values, and its outputs stay X.
     options = ["-g2005", "-s", _TOP, f"-P{_TOP}.SLOTS={slots}", *defines]
     call("iverilog", *options, "-o", "sim.vvp", *sources, cwd=folder)
 
 
-def _build_verilator(folder: Path, sources: dict[str, str], slots: int, defines: list[str]) -> None:
-    libraries = shlex.quote(str(config.libs_dir))
-    options = ["--cc", "--exe", "--build", "--vpi", "--no-timing", "-Wno-fatal", "--prefix", "Vtop"]
-    options += ["--top-module", _TOP, f"-GSLOTS={slots}", "-o", _TOP, *defines]
-    options += ["--trace"] * ("-DWAVEFORM" in defines)
-    options += ["-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O1"]
-    options += ["-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
-
-    def make(scratch: Path) -> Path:
-        _log.info("Compiling the simulator.")
-        _write(scratch, sources)
-        # A copy, because make cannot name a source whose path has a space.
-        shutil.copy(config.share_dir / "lib/verilator/verilator.cpp", scratch / "main.cpp")
-        call("verilator", *options, "main.cpp", *sources, cwd=scratch)
-        return scratch / "obj_dir" / _TOP
-
-    tools = [metadata.version("cocotb"), call("verilator", "--version")]
-    shutil.copy(cached([*sources.values(), *options, *tools], make), folder / _TOP)
-
-
-_BUILDERS = {"icarus": _build_icarus, "verilator": _build_verilator}
+def _updates(runs: Sequence[Run]) -> int:
+    return sum(run.design.neuron_updates(int(run.raw.lengths.sum())) for run in runs)
 
 
 def _defined(netlist: str) -> str:

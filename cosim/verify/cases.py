@@ -14,8 +14,9 @@ from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design, Timing
 from eigenliquid.model.liquid.random_design import random_design, random_samples
 
-DESIGNS_PER_CORE = 10  # compiling a core takes far longer than running a design on it
-_KINDS = ("table", "early", "series", "ragged", "stream")
+DESIGNS_PER_CORE = 20  # compiling a core takes far longer than running a design on it
+_ROW_KINDS = ("table", "early")
+_KINDS = (*_ROW_KINDS, "series", "ragged", "stream")
 _MOST_SAMPLES = 12
 
 # Most sizes of a core are small, which is where off-by-one faults are. Some are large.
@@ -38,7 +39,7 @@ class Case:
     traits: list[set[str]]  # for each design, what it exercises
 
 
-def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 20_000) -> Case:
+def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000) -> Case:
     """The case of a seed. Each design runs for about so many neuron updates."""
     rng = np.random.default_rng(seed)
     bounds: dict[str, Any] = _SMALL | {n: size for n, size in _LARGE.items() if rng.random() < 0.06}
@@ -100,6 +101,7 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
     kept = timing.frames if timing.hop else 1
     channels = _size(rng, 1, min(most.inputs, most.history // kept))
     longest_lag = timing.frames + 1 if timing.hop else most.history // channels - 1
+    longest_lag *= most.frames > 1
     states = most.neurons * timing.bins
     factored = most.dimension and rng.random() < 0.45
     return random_design(
@@ -117,14 +119,14 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
 
 
 def _timing(rng: Generator, most: Capacity) -> Timing:
-    kind = rng.choice(_KINDS)
+    kind = rng.choice(_KINDS if most.frames > 1 else _ROW_KINDS)
     looks = _size(rng, 1, min(most.looks, most.steps)) if kind == "early" else 1
     bins = 1 if kind == "early" else _size(rng, 1, min(most.bins, most.steps))
     parts = bins * looks
     longest = min(
         most.frames, most.steps // parts, most.history if kind == "stream" else most.frames
     )
-    frames = 1 if kind in ("table", "early") else _size(rng, 1, longest)
+    frames = 1 if kind in _ROW_KINDS else _size(rng, 1, longest)
     ticks = most.steps // (parts * frames)
     # A very short sample tests the hand-over, but no neuron has time to fire in it.
     ticks = _size(rng, 1 if rng.random() < 0.3 else (ticks + 1) // 2, ticks)

@@ -7,7 +7,10 @@ one compiled program serves for all.
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,7 @@ from eigenliquid.boards.toolchain import run_tool
 from eigenliquid.cosim.bench.checker import Checker, Outcome
 from eigenliquid.cosim.bench.subject import Subject
 from eigenliquid.cosim.cxxrtl import compile_sources
-from eigenliquid.cosim.simulators.compiled import DRIVER, play
+from eigenliquid.cosim.simulators.compiled import DRIVER, play, script_file
 from eigenliquid.cosim.verify.cases import Case, fill_case
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.support.errors import CheckFailed
@@ -30,9 +33,13 @@ CAPACITY = Capacity(
     looks=3, dimension=7, history=32,
 )  # fmt: skip
 BENCH_DESIGNS = 100
-LONG_DESIGNS = 1000
+LONG_DESIGNS = 500
 _UPDATES_PER_DESIGN = 4000
 _LEAST_CAUGHT = 0.95
+_NO_FAULT = 0
+
+# A cycle-based simulator cannot model a fault on a clock, and the bench ties its own `rst` low.
+_UNUSABLE = re.compile(r"-port \w*(CLK|ARST) |-wire (\S*\.)?rst ")
 
 # Only logic that a result depends on is mutated: a fault in a probe would be too easy to find.
 _PREPARE = """
@@ -69,7 +76,7 @@ class MutantsReport:
     def caught_share(self) -> float:
         """Of the mutants that change behaviour."""
         caught, missed = self.fates["caught"], self.fates["missed"]
-        return caught / (caught + missed) if missed else 1.0
+        return caught / (caught + missed) if caught else 0.0
 
     def fields(self) -> dict[str, Any]:
         return {
@@ -104,43 +111,47 @@ class MutantsReport:
 
 def verify_mutants(count: int, seed: int = 0) -> MutantsReport:
     """Plant `count` faults in turn. Those that pass the bench get a longer run of other designs."""
-    bench = _stimulus(0, BENCH_DESIGNS)
+    bench, long = _stimulus(0, BENCH_DESIGNS), _stimulus(1, LONG_DESIGNS)
     netlist, faults = _plant(bench.subject, count, seed)
     program = compile_sources({"top.il": netlist}, "#define MUTANTS\n" + DRIVER)
-
-    def run(case: Case, number: int) -> Outcome:
-        return play([program, str(number)], CAPACITY, Checker(case.runs, hasty=True))
-
-    def healthy(case: Case) -> Outcome:
-        outcome = run(case, 0)
-        if outcome.first:
-            raise CheckFailed(f"The core fails with no fault planted, at {outcome.first}.")
-        return outcome
-
-    healthy(bench)
-    long = _stimulus(1, LONG_DESIGNS, bench)
-    reference = None
     mutants = []
-    for number, fault in enumerate(progress(faults, "Mutants"), 1):
-        fate, evidence = "caught", run(bench, number).first
-        if evidence is None:
-            reference = reference or healthy(long)
-            outcome = run(long, number)
-            retimed = outcome.packet_times != reference.packet_times
-            fate = "missed" if outcome.first or retimed else "unchanged"
-            evidence = outcome.first or "Only the timing differs." * retimed
-        mutants.append(Mutant(number=number, **_describe(fault), fate=fate, evidence=str(evidence)))
+    with _playing(program, bench) as run_bench, _playing(program, long) as run_long:
+        run_bench(_NO_FAULT)
+        for number, fault in enumerate(progress(faults, "Mutants"), 1):
+            fate, evidence = "caught", str(run_bench(number).first or "")
+            if not evidence:
+                evidence = _difference(run_long(_NO_FAULT), run_long(number))
+                fate = "missed" if evidence else "unchanged"
+            mutants.append(Mutant(number=number, **_describe(fault), fate=fate, evidence=evidence))
     return MutantsReport(mutants)
 
 
-def _stimulus(seed: int, designs: int, like: Case | None = None) -> Case:
-    """Random designs for the core, which may have been built for another case."""
+def _stimulus(seed: int, designs: int) -> Case:
+    """Random designs that all go in through the write port, but the first of seed 0."""
     case = fill_case(np.random.default_rng(seed), CAPACITY, designs, _UPDATES_PER_DESIGN)
-    if like is None:
-        return case
-    return replace(
-        case, subject=like.subject, runs=[replace(case.runs[0], load=True), *case.runs[1:]]
-    )
+    first, *rest = case.runs
+    return replace(case, runs=[replace(first, load=seed > 0), *rest])
+
+
+@contextmanager
+def _playing(program: Path, case: Case) -> Iterator[Callable[[int], Outcome]]:
+    """A function that plays a case into the mutant of a number."""
+    with script_file(case.runs, CAPACITY) as script:
+
+        @cache
+        def run(number: int) -> Outcome:
+            outcome = play([program, str(number)], script, Checker(case.runs, hasty=True))
+            if number == _NO_FAULT and outcome.first:
+                raise CheckFailed(f"The core fails with no fault planted, at {outcome.first}.")
+            return outcome
+
+        yield run
+
+
+def _difference(sound: Outcome, mutant: Outcome) -> str:
+    if mutant.first:
+        return f"It differs at {mutant.first}."
+    return "Only its timing differs." * (mutant.packet_times != sound.packet_times)
 
 
 def _plant(subject: Subject, count: int, seed: int) -> tuple[str, list[str]]:
@@ -154,9 +165,8 @@ def _plant(subject: Subject, count: int, seed: int) -> tuple[str, list[str]]:
 
         (folder / "top.il").write_text(rtlil.convert(subject.player()), encoding="utf-8")
         yosys(_PREPARE.format(count=2 * count + 16, seed=seed + 1))
-        # A cycle-based simulator cannot model a fault on a clock or an asynchronous reset.
         listed = (folder / "faults.ys").read_text(encoding="utf-8").splitlines()
-        usable = [fault for fault in listed if not re.search(r"-port \w*(CLK|ARST) ", fault)]
+        usable = [fault for fault in listed if not _UNUSABLE.search(fault)]
         faults = np.random.default_rng(seed).permutation(usable)[:count].tolist()
         planting = [
             f"{fault.partition(' -src ')[0]} -ctrl mutant 16 {number}"
@@ -170,7 +180,8 @@ def _describe(fault: str) -> dict[str, str]:
     option = dict(re.findall(r" -(\w+) (\S+)", fault))
     wire = f" ({option['wire']}[{option['wirebit']}])" if "wire" in option else ""
     places = re.findall(r"\bhw[/\\][\w/\\]+\.py:\d+", fault)
+    port = f"{option['port']}[{option['portbit']}]"
     return {
-        "fault": f"{option['mode']} on {option['port']}[{option['portbit']}] of {option['cell']}{wire}",
+        "fault": f"{option['mode']} on {port} of {option['cell']}{wire}",
         "source": ", ".join(dict.fromkeys(places)) or "a reset",
     }

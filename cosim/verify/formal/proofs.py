@@ -77,10 +77,11 @@ class ProofsReport:
         }
 
     def text(self) -> str:
-        return "\n".join(
-            f"{status:8}{name}: {f'bounded, {_bound(name)} clocks' if _bound(name) else 'unbounded'}"
-            for name, status in self.statuses.items()
-        )
+        lines = []
+        for name, status in self.statuses.items():
+            reach = f"bounded, {_bound(name)} clocks" if _bound(name) else "unbounded"
+            lines.append(f"{status:8}{name}: {reach}")
+        return "\n".join(lines)
 
     def check(self) -> None:
         if failed := [name for name, status in self.statuses.items() if status != "PASS"]:

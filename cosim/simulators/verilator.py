@@ -1,0 +1,55 @@
+"""Compiles Verilog into a program that cocotb can drive, through Verilator."""
+
+import logging
+import shlex
+import shutil
+from importlib import metadata
+from pathlib import Path
+from zipfile import ZipFile
+
+from cocotb_tools import config
+
+from eigenliquid.cosim.cache import cached
+from eigenliquid.cosim.programs import call, write_sources
+
+_log = logging.getLogger(__name__)
+
+
+def compile_harness(
+    sources: dict[str, str], top: str, slots: int, defines: list[str], optimise: int
+) -> Path:
+    """`optimise` is the C++ compiler's level."""
+    build = ["make", "-f", "Vtop.mk", "VM_PARALLEL_BUILDS=0"]
+    build += [f"OPT_FAST=-O{optimise}", f"OPT_GLOBAL=-O{optimise}"]
+    libraries = shlex.quote(str(config.libs_dir))
+    options = ["--cc", "--exe", "--vpi", "--no-timing", "-Wno-fatal", "--prefix", "Vtop"]
+    options += ["--top-module", top, "-o", top, *defines]
+    options += ["--trace"] * ("-DWAVEFORM" in defines)
+    options += ["-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
+    setup = [*options, *build, metadata.version("cocotb"), call("verilator", "--version")]
+
+    def make(scratch: Path) -> Path:
+        _log.info("Compiling the simulator.")
+        write_sources(scratch, sources)
+        # A copy, because make cannot name a source whose path has a space.
+        shutil.copy(config.share_dir / "lib/verilator/verilator.cpp", scratch / "main.cpp")
+        call("verilator", *options, f"-GSLOTS={slots}", "main.cpp", *sources, cwd=scratch)
+        _add_runtime(scratch / "obj_dir", build, setup)
+        call(*build, cwd=scratch / "obj_dir")
+        return scratch / "obj_dir" / top
+
+    return cached([*sources.values(), str(slots), *setup], make)
+
+
+def _add_runtime(objects: Path, build: list[str], setup: list[str]) -> None:
+    """Verilator's own objects take longer to compile than a core, and are the same for all."""
+
+    def make(scratch: Path) -> Path:
+        call(*build, cwd=objects)
+        with ZipFile(scratch / "runtime.zip", "w") as archive:
+            for path in [objects / "main.o", *objects.glob("verilated*.o")]:
+                archive.write(path, path.name)
+        return scratch / "runtime.zip"
+
+    with ZipFile(cached([(objects / "Vtop.h").read_text(), *setup], make)) as archive:
+        archive.extractall(objects)

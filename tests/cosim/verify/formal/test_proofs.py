@@ -1,0 +1,55 @@
+"""Every proof passes, and finds a counterexample once a fault is planted."""
+
+import pytest
+
+from eigenliquid.cosim.verify.formal.proofs import PROOFS, ProofsReport, prove
+from eigenliquid.hw.argmax import Argmax
+from eigenliquid.hw.framer import Framer
+from eigenliquid.hw.neuron import Neuron
+from eigenliquid.hw.readout import Readout
+from eigenliquid.hw.synapse import Synapse
+from eigenliquid.model.support.errors import CheckFailed
+from helpers.planting import rewrite
+
+FAULTS = {
+    # No spike at exactly the threshold.
+    "neuron": (Neuron, "_update_potential", "formats.THRESHOLD", "formats.THRESHOLD + 1"),
+    # The current wraps.
+    "synapse": (
+        (
+            Synapse,
+            "elaborate",
+            "saturate(total_4, formats.SYNAPSE_BITS)",
+            "total_4[:16].as_signed()",
+        )
+    ),
+    # A tie goes to the later class.
+    "argmax": (Argmax, "elaborate", "self.best < self.score", "self.best <= self.score"),
+    # A frame that is not taken at once is lost.
+    "rows in": (Framer, "_frame_rows", "m.If(self.frames.ready)", "m.If(1)"),
+    # A frame that two windows share is taken from the port again.
+    "windows in": (Framer, "_frame_series", "m.If(replaying)", "m.If(0)"),
+    # A word is lost while the one before it waits.
+    "results out": (Readout, "_send", "m.If(~self.results.valid)", "m.If(1)"),
+    # A word that waits is overwritten.
+    "results held": (Readout, "elaborate", ", when=~results.valid", ""),
+}
+
+
+@pytest.mark.parametrize("name", PROOFS)
+def test_the_proof_passes(name):
+    assert prove(PROOFS[name]) == "PASS"
+
+
+@pytest.mark.parametrize("name", PROOFS)
+def test_the_proof_fails_on_a_planted_fault(name, monkeypatch):
+    rewrite(monkeypatch, *FAULTS[name])
+    assert prove(PROOFS[name]) == "FAIL"
+
+
+def test_the_report_says_what_is_bounded_and_accepts_only_passes():
+    report = ProofsReport({"neuron": "PASS", "argmax": "UNKNOWN", "rows in": "FAIL"})
+    bounds = [proof["bound"] for proof in report.fields()["proofs"]]
+    assert bounds == [None, None, PROOFS["rows in"].depth]
+    with pytest.raises(CheckFailed, match=r"did not pass: argmax, rows in\."):
+        report.check()
