@@ -41,15 +41,19 @@ class Encoder:
             raise InputError("Each feature needs a finite origin and a positive step.")
 
     def encode(self, values: NDArray[Any]) -> NDArray[np.int16]:
-        """Raw words for values of shape (frames, channels). Outliers saturate."""
-        words, rows = np.empty(values.shape, np.int16), _VALUES_AT_ONCE // self.origin.size
-        for part in (slice(start, start + rows) for start in range(0, len(values), rows)):
-            if not np.isfinite(values[part]).all():
+        """Raw words for values whose last axis is the channels. Outliers saturate."""
+        shape, channels = np.shape(values), self.origin.size
+        if shape[-1:] != (channels,):
+            raise InputError(f"Values of shape {shape} do not end in the {channels} channels.")
+        frames, rows = np.reshape(values, (-1, channels)), _VALUES_AT_ONCE // channels
+        words = np.empty(frames.shape, np.int16)
+        for part in (slice(start, start + rows) for start in range(0, len(frames), rows)):
+            if not np.isfinite(frames[part]).all():
                 raise InputError("The data contains NaN or infinity.")
             with np.errstate(over="ignore"):
-                exact = (values[part] - self.origin) / self.step
+                exact = (frames[part] - self.origin) / self.step
             words[part] = np.rint(exact).clip(*signed_range(formats.RAW_BITS))
-        return words
+        return words.reshape(shape)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,7 +10,7 @@ from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.support.errors import CheckFailed
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
-from eigenliquid.scripts.capacity_options import lanes_option, spare_options
+from eigenliquid.scripts.capacity_options import lanes_option
 from eigenliquid.scripts.data_options import data_options
 from eigenliquid.scripts.output import json_option, show
 from eigenliquid.scripts.simulator_options import simulator_option
@@ -45,7 +45,6 @@ _log = logging.getLogger(__name__)
 @lanes_option
 @clock_option
 @uart_option
-@spare_options
 @json_option
 def command(
     data: str,
@@ -59,7 +58,6 @@ def command(
     lanes: int | None,
     clock_mhz: float | None,
     uart: str | None,
-    spare: dict[str, int],
     as_json: bool,
 ) -> None:
     """Train on DATA, cosimulate, export the ROM images and build a bitstream.
@@ -83,20 +81,20 @@ def command(
         samples = _MOST_SAMPLES
     check = partial(cosimulate, design, raw, simulator, samples=samples, board=target, seed=seed)
 
-    checked = check(lanes, **spare)
+    checked = check(lanes)
     save_model(model, output / "model.npz")
     summary = f"{trained.text()}\nModel:    {output / 'model.npz'}"
     try:
         checked.check()
-        built = boards.build(design, target, output, lanes, clock_mhz=clock_mhz, **spare)
+        built = boards.build(design, target, output, lanes, clock_mhz=clock_mhz)
         if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
-            checked = check(built.capacity.lanes, **spare)
+            checked = check(built.capacity.lanes)
             checked.check()
     except CheckFailed:
         _log.warning(f"The model was saved, but a later step failed.\n{summary}")
         raise
     channels = model.treatment.channel_names()
-    files = boards.export(design, output, lanes=checked.lanes, channel_names=channels, **spare)
+    files = boards.export(design, output, lanes=checked.lanes, channel_names=channels)
 
     rom = f"ROM image      {files[0]}, and {len(files) - 1} more files beside it"
     show(

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 from click.testing import CliRunner
 
 from eigenliquid.scripts.cli import main
@@ -18,6 +19,7 @@ def test_help_imports_no_heavy_library():
     assert not HEAVY & set(printed)
 
 
+@pytest.mark.filterwarnings("error")  # click only warns of two options with one name
 def test_every_command_explains_itself():
     for name in main.list_commands(None):
         done = CliRunner().invoke(main, [name, "--help"])

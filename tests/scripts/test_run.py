@@ -66,7 +66,7 @@ def test_a_mismatch_stops_the_run_before_any_rom_or_bitstream(tmp_path, monkeypa
         (["nothing.csv", "--board", "icebreaker"], "nothing.csv"),
         (["iris", "--board", "icebreaker", "--lattice", "100x100"], "lattice"),
         ([*QUICK, "--clock", "-1"], "clock"),
-        ([*QUICK, "--max-inputs", "100000"], "inputs"),
+        ([*QUICK, "--lanes", "100000"], "lanes"),
     ],
 )
 def test_bad_input_names_its_cause_and_leaves_earlier_outputs(tmp_path, arguments, cause):

@@ -55,6 +55,13 @@ def test_encoding_rounds_and_saturates():
     assert encoder.encode(values).ravel().tolist() == [0, 2, -3, 32767, -32768]
 
 
+def test_one_frame_is_encoded_and_a_wrong_width_refused():
+    encoder = Encoder(origin=np.zeros(1000), step=np.ones(1000))
+    assert encoder.encode(np.arange(1000.0)).tolist() == list(range(1000))
+    with pytest.raises(InputError, match="1000 channels"):
+        encoder.encode(np.zeros((1000, 1)))
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_encoding_refuses_a_gap_anywhere(bad):
     values = np.zeros((100_000, 2))
