@@ -14,19 +14,16 @@ from eigenliquid.cosim.programs import call, write_sources
 
 _log = logging.getLogger(__name__)
 
+_MAKE = ("make", "-f", "Vtop.mk", "OPT_FAST=-O1", "OPT_GLOBAL=-O1", "VM_PARALLEL_BUILDS=0")
 
-def compile_harness(
-    sources: dict[str, str], top: str, slots: int, defines: list[str], optimise: int
-) -> Path:
-    """`optimise` is the C++ compiler's level."""
-    build = ["make", "-f", "Vtop.mk", "VM_PARALLEL_BUILDS=0"]
-    build += [f"OPT_FAST=-O{optimise}", f"OPT_GLOBAL=-O{optimise}"]
+
+def compile_harness(sources: dict[str, str], top: str, slots: int, defines: list[str]) -> Path:
     libraries = shlex.quote(str(config.libs_dir))
     options = ["--cc", "--exe", "--vpi", "--no-timing", "-Wno-fatal", "--prefix", "Vtop"]
     options += ["--top-module", top, "-o", top, *defines]
     options += ["--trace"] * ("-DWAVEFORM" in defines)
     options += ["-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"]
-    setup = [*options, *build, metadata.version("cocotb"), call("verilator", "--version")]
+    setup = [*options, *_MAKE, metadata.version("cocotb"), call("verilator", "--version")]
 
     def make(scratch: Path) -> Path:
         _log.info("Compiling the simulator.")
@@ -34,18 +31,18 @@ def compile_harness(
         # A copy, because make cannot name a source whose path has a space.
         shutil.copy(config.share_dir / "lib/verilator/verilator.cpp", scratch / "main.cpp")
         call("verilator", *options, f"-GSLOTS={slots}", "main.cpp", *sources, cwd=scratch)
-        _add_runtime(scratch / "obj_dir", build, setup)
-        call(*build, cwd=scratch / "obj_dir")
+        _add_runtime(scratch / "obj_dir", setup)
+        call(*_MAKE, cwd=scratch / "obj_dir")
         return scratch / "obj_dir" / top
 
     return cached([*sources.values(), str(slots), *setup], make)
 
 
-def _add_runtime(objects: Path, build: list[str], setup: list[str]) -> None:
+def _add_runtime(objects: Path, setup: list[str]) -> None:
     """Verilator's own objects take longer to compile than a core, and are the same for all."""
 
     def make(scratch: Path) -> Path:
-        call(*build, cwd=objects)
+        call(*_MAKE, cwd=objects)
         with ZipFile(scratch / "runtime.zip", "w") as archive:
             for path in [objects / "main.o", *objects.glob("verilated*.o")]:
                 archive.write(path, path.name)

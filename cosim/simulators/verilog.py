@@ -4,7 +4,7 @@ import pickle
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from importlib import resources
@@ -14,7 +14,7 @@ from amaranth.back import verilog
 from cocotb_tools.check_results import get_results
 
 from eigenliquid.cosim.bench.checker import Checker, Outcome
-from eigenliquid.cosim.bench.script import Run, commands
+from eigenliquid.cosim.bench.script import commands
 from eigenliquid.cosim.bench.subject import Subject
 from eigenliquid.cosim.programs import call, failure, write_sources
 from eigenliquid.cosim.simulators.verilator import compile_harness
@@ -22,7 +22,6 @@ from eigenliquid.model.support.errors import CheckFailed
 
 _BENCH = "eigenliquid.cosim.simulators.cocotb_bench"
 _TOP = "harness"
-_WORTH_OPTIMISING = 2_000_000  # neuron updates; fewer run in less time than the optimiser takes
 
 
 def simulate(
@@ -46,12 +45,7 @@ def simulate(
         if name == "icarus":
             _build_icarus(folder, sources, player.slots, defines)
         else:
-            optimise = int(
-                _updates(checker.runs) > _WORTH_OPTIMISING or subject.netlist is not None
-            )
-            shutil.copy(
-                compile_harness(sources, _TOP, player.slots, defines, optimise), folder / _TOP
-            )
+            shutil.copy(compile_harness(sources, _TOP, player.slots, defines), folder / _TOP)
         with (folder / "commands.hex").open("w") as script:
             for words in commands(checker.runs, subject.capacity):
                 print(words.astype(">u8").tobytes().hex("\n", 8), file=script)
@@ -101,10 +95,6 @@ def _build_icarus(folder: Path, sources: dict[str, str], slots: int, defines: li
     # As SystemVerilog, an `always @*` block never sees initial values, and its outputs stay X.
     options = ["-g2005", "-s", _TOP, f"-P{_TOP}.SLOTS={slots}", *defines]
     call("iverilog", *options, "-o", "sim.vvp", *sources, cwd=folder)
-
-
-def _updates(runs: Sequence[Run]) -> int:
-    return sum(run.design.neuron_updates(int(run.raw.lengths.sum())) for run in runs)
 
 
 def _defined(netlist: str) -> str:

@@ -47,7 +47,7 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
         bounds[side] = _size(rng, limits.MIN_SIDE, bounds[side])
     first = _sized_design(rng, Capacity(lanes=1, **bounds))
 
-    lanes = 1 if rng.random() < 0.25 else _size(rng, 1, bounds["columns"])
+    lanes = _size(rng, 1, bounds["columns"] if rng.random() < 0.3 else limits.MIN_SIDE)
     capacity = Capacity.of(first, lanes=lanes)
     if rng.random() < 0.5:
         sizes = [name for name in bounds if name not in ("rows", "columns")]

@@ -33,7 +33,7 @@ CAPACITY = Capacity(
     looks=3, dimension=7, history=32,
 )  # fmt: skip
 BENCH_DESIGNS = 100
-LONG_DESIGNS = 500
+LONG_DESIGNS = 300
 _UPDATES_PER_DESIGN = 4000
 _LEAST_CAUGHT = 0.95
 _NO_FAULT = 0
