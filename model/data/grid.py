@@ -22,7 +22,8 @@ _log = logging.getLogger(__name__)
 
 
 def report_heading(source: str, rows: Sequence[Row], heading: Heading) -> None:
-    if heading.header is not None and all(map(cells.is_number, filter(None, rows[heading.header]))):
+    names = [] if heading.header is None else list(filter(None, rows[heading.header]))
+    if 2 * sum(map(cells.is_number, names)) > len(names):
         _log.warning(
             f"The first row of {source} is read as names. If it is data, give --no-header."
         )

@@ -1,5 +1,6 @@
 """Where the data starts in a grid of cells, below titles, column names and units."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from eigenliquid.model.data.cells import is_gap, is_plain_number, is_quantity, l
 
 HEAD_ROWS = 500  # how many rows the layout is worked out from
 LABEL_NAMES = frozenset({"class", "classes", "classlabel", "label", "labels", "target", "y"})
+_FEWEST_ROWS = 20  # that show a column's range
 
 Row = Sequence[str]
 
@@ -133,11 +135,39 @@ class _Head:
         below = self.rows[index + 1 : index + 20]
         own_word = any(self.counts[at][cell] > 1 for at, cell in self._words(row))
         alone = bool(below) and not any(map(_counts_columns, below))
-        return _counts_columns(row) and alone and not own_word
+        return not own_word and alone and (_counts_columns(row) or self._marks_an_axis(index))
+
+    def _marks_an_axis(self, index: int) -> bool:
+        """Years or wavelengths in order, unlike the values below, and then the label's name."""
+        row, below = self.rows[index], self.rows[index + 1 :]
+        below = [other for other in below if len(other) == self.width]
+        if len(below) < _FEWEST_ROWS or not any(
+            at in self.numeric or 2 * len(self.counts[at]) < len(below)
+            for at, _ in self._words(row)
+        ):
+            return False
+        numbers = {at: _rough_value(cell) for at, cell in enumerate(row[: self.width])}
+        numbers = {at: number for at, number in numbers.items() if not math.isnan(number)}
+        steps = {after - before for before, after in pairwise(numbers.values())}
+        if not steps or min(steps) * max(steps) <= 0:
+            return False
+
+        def stands_out(at: int) -> bool:
+            values = [_rough_value(other[at]) for other in below]
+            return not (
+                any(v <= numbers[at] for v in values) and any(v >= numbers[at] for v in values)
+            )
+
+        return (steps == {1} and len(numbers) > 2) or all(map(stands_out, list(numbers)[:8]))
 
     def _words(self, row: Row) -> list[tuple[int, str]]:
         cells = enumerate(row[: self.width])
         return [(at, cell) for at, cell in cells if not (is_gap(cell) or is_quantity(cell))]
+
+
+def _rough_value(cell: str) -> float:
+    cell = cell.replace(",", ".")
+    return float(cell) if is_plain_number(cell) else math.nan
 
 
 def _is_rule(row: Row) -> bool:

@@ -67,6 +67,8 @@ def why_identifier(column: Column, table: Table, *, log: bool = False) -> str | 
         return None
     if len(values) > 3 and np.mean(steps == 1) > 0.8 and np.ptp(values) >= min(_FEWEST, len(steps)):
         return "a row counter"
+    if table.header and not any(each.name for each in table.columns[: column.position + 1]):
+        return "an index, with no name"
     if log or len(np.unique(values)) < _FEWEST or _AMOUNT.search(name):
         return None
     if _NUMBERING.fullmatch(name) and len(np.unique(values)) > 0.8 * len(values):

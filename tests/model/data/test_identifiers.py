@@ -7,7 +7,7 @@ import pytest
 from eigenliquid.model.data.dataset import load_dataset
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.summary import describe
-from helpers.tables import left_out, split_of
+from helpers.tables import fruit, left_out, split_of
 
 ROWS = 120
 _rng = np.random.default_rng(0)
@@ -55,6 +55,11 @@ def test_an_id_is_left_out(case, save):
 @pytest.mark.parametrize("place", [1, 3])
 def test_a_counter_is_found_in_any_column(place, save):
     assert left_out(split_of(table_with(save, "n2", COUNT, place))) == {"n2": "a row counter"}
+
+
+def test_each_level_of_a_pandas_index_is_left_out(save):
+    frame = fruit().set_index([np.arange(24) // 4, np.arange(24) % 4])
+    assert list(left_out(split_of(save(frame, index=True)))) == ["column 1", "column 2"]
 
 
 @pytest.mark.parametrize("case", MEASUREMENTS)

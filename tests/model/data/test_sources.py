@@ -54,6 +54,19 @@ def test_a_header_of_numbers_is_not_a_row(save, notices):
     assert "give --no-header" in notices.text
 
 
+@pytest.mark.parametrize("names", [[2019, 2020, 2021, 2022], [400.5, 415, 520, 800]])
+@pytest.mark.parametrize("classes", [{}, {"apple": 0, "lime": 1, "plum": 2}])
+def test_years_or_wavelengths_beside_the_labels_name_are_a_header(names, classes, save):
+    frame = fruit().replace(classes).set_axis([*names, "fruit"], axis=1)
+    assert contents(save(frame)) == contents_of(frame)
+
+
+def test_a_class_of_one_in_the_first_row_is_not_a_header(save):
+    frame = fruit().iloc[:, [3, 1, 0, 2, 4]]
+    frame.loc[0, "fruit"] = "quince"
+    assert contents(save(frame, header=False)) == contents_of(frame)
+
+
 def test_a_title_does_not_join_aligned_columns(save):
     frame = fruit().assign(width=np.arange(24) * 7 % 10, height=np.arange(24) % 2)
     text = "Export\nDate: 2024-03-01\n\n" + frame.to_string(index=False)
