@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from amaranth import Cat
 from amaranth.sim import Simulator
 
 from eigenliquid.model.contract import memory_map
@@ -72,24 +73,26 @@ async def load(ctx, core, design):
 async def play(ctx, core, words, stall=0.0, limit=50_000):
     """Send words, and collect packets until the core says that it is idle."""
     rng = np.random.default_rng(0)
-    run, packet, sent, offering = Run(), [], 0, False
-    results = core.results
-    watched = (core.frames.ready, results.valid, results.payload, core.idle)
+    run, packet, sent, offering, driven = Run(), [], 0, False, None
+    frames, results = core.frames, core.results
+    inputs = Cat(frames.valid, results.ready, frames.payload)
+    watched = (frames.ready, results.valid, results.payload.data, results.payload.last, core.idle)
+    tick = ctx.tick().sample(*watched)
     for clock in range(limit):
         offering = offering or (sent < len(words) and rng.random() >= stall)
         ready = rng.random() >= stall
-        ctx.set(core.frames.valid, offering)
-        ctx.set(core.frames.payload, int(words[sent]) if offering else -1)
-        ctx.set(results.ready, ready)
-        _, _, taken, valid, payload, idle = await ctx.tick().sample(*watched)
+        wanted = offering | ready << 1 | (int(words[sent]) if offering else -1) << 2
+        if wanted != driven:  # a `set` is slow even when it changes nothing
+            ctx.set(inputs, driven := wanted)
+        _, _, taken, valid, word, last, idle = await tick
         if idle and sent == len(words):
             assert not packet
             return run
         if offering and taken:
             sent, offering = sent + 1, False
         if valid and ready:
-            packet.append(payload.data)
-            if payload.last:
+            packet.append(word)
+            if last:
                 run.packets.append(packet)
                 run.ends.append(clock)
                 packet = []

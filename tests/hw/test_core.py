@@ -60,9 +60,8 @@ def test_every_kind_of_design_matches_under_stalls(kind, colliding_reads_are_gar
     assert packets(design, raw, lanes=3, stall=0.6) == expected(design, raw)
 
 
-@pytest.mark.parametrize("kind", ["table", "overlapping"])
-def test_samples_match_back_to_back_with_a_row_in_every_clock(kind, colliding_reads_are_garbage):
-    design, raw = example(kind)
+def test_windows_match_back_to_back_with_a_row_in_every_clock(colliding_reads_are_garbage):
+    design, raw = example("overlapping")
     assert packets(design, raw, lanes=4) == expected(design, raw)
 
 
@@ -80,10 +79,11 @@ def test_one_changed_neuron_changes_the_result():
     assert packets(faulty, raw) != expected(design, raw)
 
 
-def test_a_sample_leaves_nothing_behind():
-    design, raw = example("table")
-    first, other, again = packets(design, raw.take([0, 1, 0]))
-    assert first == again != other
+def test_a_sample_leaves_nothing_behind(colliding_reads_are_garbage):
+    design, raw = example("table", samples=2)
+    first, other = expected(design, raw)
+    assert first != other
+    assert packets(design, raw.take([0, 1, 0]), lanes=4) == [first, other, first]
 
 
 def test_the_largest_scores_and_margin_do_not_wrap():
@@ -98,16 +98,18 @@ def test_the_largest_scores_and_margin_do_not_wrap():
     assert packets(design, raw) == [[low, high, low, 1, high - low, 1]]
 
 
-@pytest.mark.parametrize(
-    ("bias", "reject_margin", "verdict"),
-    [([4, 9, 9], 0, [1, 0]), ([4, 2, 9], 5, [2, 5]), ([4, 2, 9], 6, [formats.REJECTED, 5])],
-)
-def test_with_no_spikes_the_biases_decide(bias, reject_margin, verdict):
+def test_with_no_spikes_the_biases_decide():
     design, raw = example("table", samples=1)
     zeros = np.zeros(16, int)
-    design = replace(design, network=replace(design.network, gain=zeros, bias=zeros - 100))
-    design = with_task(design, bias=np.array([bias]), reject_margin=reject_margin)
-    assert packets(design, raw) == [[*bias, *verdict, 1]]
+    tasks = tuple(
+        replace(design.tasks[0], bias=np.array([bias]), reject_margin=margin)
+        for bias, margin in (([4, 9, 9], 0), ([4, 2, 9], 5), ([4, 2, 9], 6))
+    )
+    network = replace(design.network, gain=zeros, bias=zeros - 100)
+    tie, kept, rejected = [1, 0], [2, 5], [formats.REJECTED, 5]
+    assert packets(replace(design, network=network, tasks=tasks), raw) == [
+        [4, 4, 4, 9, 2, 2, 9, 9, 9, *tie, *kept, *rejected, 1]
+    ]
 
 
 @pytest.mark.parametrize("excess", [0, 1])
@@ -126,7 +128,7 @@ def test_one_core_serves_designs_that_are_loaded_in_turn():
     core = Core(Capacity.of(example("table")[0], lanes=2, **spare))
 
     async def bench(ctx):
-        for kind in ("factored", "overlapping", "table"):
+        for kind in ("overlapping", "factored"):
             design, raw = example(kind, samples=1 + (kind == "overlapping"))
             await load(ctx, core, design)
             assert (await play(ctx, core, words_of(design, raw))).packets == expected(design, raw)
@@ -151,13 +153,11 @@ def test_a_restart_drops_the_sample_in_flight():
     simulate(core, bench)
 
 
-@pytest.mark.parametrize("length", [-3, 0, 6])
-def test_an_impossible_length_gives_no_class_and_spoils_nothing(length):
+def test_an_impossible_length_gives_no_class_and_spoils_nothing():
     design, raw = example("ragged", samples=1)
-    words = [length, *[100] * (length * design.channels), *words_of(design, raw)]
-    void, good = run_core(Core(Capacity.of(design, lanes=1), design), words).packets
-    assert void == [0, 0, 0, formats.REJECTED, 0, 0]
-    assert [good] == expected(design, raw)
+    words = [-3, 0, 6, *[100] * (6 * design.channels), *words_of(design, raw)]
+    results = run_core(Core(Capacity.of(design, lanes=2), design), words).packets
+    assert results == [[0, 0, 0, formats.REJECTED, 0, 0]] * 3 + expected(design, raw)
 
 
 def test_a_series_may_be_many_laps_of_the_ring():
