@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec
@@ -51,12 +52,15 @@ def band(axes: Axes, x: Any, mean: Any, low: Any, high: Any, **style: Any) -> No
 
 def accuracy_curves(axes: Axes, table: pd.DataFrame, x: str, series: str) -> None:
     """A line per value of `series`, from a table of `intervals.summarise`, in percent."""
+    # Hollow markers of different shapes keep equal curves from hiding each other.
+    markers = itertools.cycle("os^Dv")
     for name, rows in table.groupby(series, sort=False):
         mean, reach = 100 * rows.accuracy, 100 * rows.interval.fillna(0)
         low, high = (mean - reach).clip(lower=0), (mean + reach).clip(upper=100)
         # Bit widths end in "float", so they are places on the axis and not numbers.
         places = rows[x].astype(str) if rows[x].dtype == object else rows[x]
-        band(axes, places.tolist(), mean, low, high, marker="o", label=name)
+        style = {"marker": next(markers), "fillstyle": "none", "markersize": 6, "label": name}
+        band(axes, places.tolist(), mean, low, high, **style)
     axes.set(xlabel=x, ylabel="accuracy, %")
 
 

@@ -129,9 +129,10 @@ def test_the_confusion_matrix_adds_up_to_the_accuracy(swept):
     assert [right / pairs["count"].sum()] == pytest.approx(accuracies(result["accuracy"], **usual))
 
 
-def test_a_dask_cluster_gives_identical_results(table):
+def test_processes_and_a_dask_cluster_give_identical_results(table):
     words = ("sweep", *table, *SMALL, "--seeds", 2, "--bits", 3, "--steps", "16,32")
     alone = fields(*words, "--jobs", 1)
+    assert fields(*words, "--jobs", 2) == alone
     loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **loopback) as cluster:
         assert fields(*words, "--scheduler", cluster.scheduler_address) == alone
