@@ -6,17 +6,32 @@ Logic depends on a design's sizes, hardly on its weights, so these stand for tra
 import tempfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 from eigenliquid.boards import Board
-from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.chips import Chip, Resources
 from eigenliquid.boards.flow import Flow
-from eigenliquid.boards.netlist import ones_in_block_ram
+from eigenliquid.boards.netlist import synthesis_recipe
 from eigenliquid.boards.pll import choose_pll
 from eigenliquid.hw import BoardTop, Capacity
 from eigenliquid.model.contract.design import Design, Timing
 from eigenliquid.model.liquid.random_design import random_design
+
+# Yosys spends half of an ECP5 synthesis on copying the contents of block RAMs, which cost no cell.
+_BLANK_RAMS = (
+    "synth_ecp5 -top top -run :map_ram; "
+    "memory_libmap -lib +/lattice/lutrams_trellis.txt -lib +/lattice/brams_16kd.txt; "
+    "setparam -set INIT 0 t:$__DP16KD_ t:$__PDPW16KD_"
+)
+
+
+def _quick_recipe(chip: Chip) -> tuple[str, str]:
+    steps, options = synthesis_recipe(chip)
+    if chip.family == "ecp5":
+        return f"{steps}; {_BLANK_RAMS}", "-run map_ram:"
+    return steps, options
 
 
 def sized_design(inputs: int, **sizes: Any) -> Design:
@@ -31,6 +46,7 @@ def synthesised(design: Design, board: Board, lanes: int) -> Resources:
     capacity = Capacity.of(design, lanes=lanes)
     top = BoardTop(capacity, design, divisor=pll.clocks_per_bit)
     with tempfile.TemporaryDirectory() as scratch:
-        flow = Flow(top, board, pll, Path(scratch))
-        flow.synthesise(ones_in_block_ram(design, capacity))
+        with mock.patch("eigenliquid.boards.flow.synthesis_recipe", _quick_recipe):
+            flow = Flow(top, board, pll, Path(scratch))
+        flow.synthesise()
         return flow.count()

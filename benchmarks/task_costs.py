@@ -16,8 +16,8 @@ from eigenliquid.model.studies.plots import panels, rendered
 CLASSES, DIMENSION = 3, 16
 LAYOUTS = {"folded": 0, "factored": DIMENSION}
 TASKS = range(1, 17)
-SYNTHESISED_TASKS = (1, 4, 8, 16)
-BOARD = find_board("icebreaker")
+SYNTHESISED_TASKS = (1, 8, 16)
+BOARD = find_board("ulx3s-25f")
 
 
 def design_of(layout: str, tasks: int) -> Design:
@@ -40,10 +40,7 @@ def plot(cells: dict[str, list[int]]) -> Figure:
     rom.axvline(crossing(), color="grey", linestyle=":")
     rom.text(crossing() + 0.2, 500, f"factored is smaller from {crossing()} tasks")
     rom.set(title="Readout ROM, shared basis included", ylabel="Bits")
-    room = BOARD.chip.resources.logic_cells
-    logic.axhline(room, color="grey", linestyle=":")
-    logic.text(TASKS[-1], 0.98 * room, f"all of the {BOARD.device}", ha="right", va="top")
-    logic.set(title="Whole board top, one lane", ylabel="iCE40 logic cells")
+    logic.set(title="Whole board top, one lane", ylabel="ECP5 logic cells")
     for axes in (rom, logic):
         axes.set(xlabel=f"Tasks of {CLASSES} classes", xticks=(1, 4, 8, 12, 16), ylim=(0, None))
         axes.legend(loc="upper left")

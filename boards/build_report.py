@@ -24,6 +24,7 @@ class BuildReport:
     fmax_mhz: float
     seed: int
     used: Resources
+    frames: int
     cycles_per_sample: int
     latency_cycles: int
     neuron_updates_per_sample: int
@@ -36,6 +37,7 @@ class BuildReport:
         return cls(
             board=board,
             capacity=capacity,
+            frames=frames,
             fmax_mhz=placement.fmax_mhz,
             used=placement.used,
             cycles_per_sample=hw.cycles_per_sample(design, capacity, frames),
@@ -66,6 +68,7 @@ class BuildReport:
             **self.used._asdict(),
             "lanes": self.capacity.lanes,
             "seed": self.seed,
+            "frames": self.frames,
             "cycles_per_sample": self.cycles_per_sample,
             "latency_us": round(self.latency_us, 2),
             "samples_per_second": round(self.samples_per_second, 2),
@@ -79,6 +82,7 @@ class BuildReport:
         """The report for a person."""
         available = self.board.chip.resources
         rx, tx = self.board.uart_pins
+        longest = f" of {self.frames:,} frames, the longest," if self.frames > 1 else ""
         rows = {
             "Bitstream": self.bitstream,
             "Board": f"{self.board.title} ({self.board.device})",
@@ -87,8 +91,8 @@ class BuildReport:
             "Logic cells": f"{self.used.logic_cells:,} of {available.logic_cells:,}",
             "Block RAMs": f"{self.used.block_rams} of {available.block_rams}",
             "Multipliers": f"{self.used.multipliers} of {available.multipliers}",
-            "Latency": f"{self.latency_us:,.1f} us a sample in the core",
-            "Throughput": f"{self.samples_per_second:,.0f} samples/s, "
+            "Latency": f"{self.latency_us:,.1f} us a sample{longest} in the core",
+            "Throughput": f"{self.samples_per_second:,.0f} {'such ' * bool(longest)}samples/s, "
             f"{self.updates_per_second / 1e6:,.1f} M neuron updates/s",
             "UART": f"receives on pin {rx}, sends on pin {tx}. {self.board.note}".strip(),
             "Critical path": self.timing_log,

@@ -26,7 +26,19 @@ _CELLS = {
         "multiplexer_bits": 0.43,
         "soft_multipliers": 463.97,
     },
-    "ecp5": {"fixed": 1900, "lanes": 800, "lane_inputs": 4},
+    "ecp5": {
+        "fixed": 531.17,
+        "lanes": 523.99,
+        "inputs": 2.37,
+        "lane_inputs": 5.22,
+        "columns": 12.64,
+        "result_bits": 4.6,
+        "argmax_bits": 7.39,
+        "accumulator_bits": 3.72,
+        "series_bits": 2.45,
+        "register_bits": 4.54,
+        "multiplexer_bits": 0.34,
+    },
 }
 
 # One block RAM in each of its modes: (width, depth, bits that share a write enable).

@@ -74,8 +74,9 @@ class Connection:
         model = reply.key.hex() if reply.state in (State.READY, State.RUNNING) else None
         return BoardInfo(protocol=bitstream.version, capacity=bitstream.capacity, model=model)
 
-    def decide(self, design: Design, raw: Samples) -> Decisions:
-        """The board's results for encoded samples."""
+    def decide(self, design: Design, X: Samples | ArrayLike) -> Decisions:
+        """The board's results for rows, for series of (channels, time), or for `Model.read`."""
+        raw = X if isinstance(X, Samples) else _samples_of(X).encoded(design)
         raw.check_against(design)
         _check_raw_words(raw.values)
         inference = self._inference(design)
@@ -154,6 +155,18 @@ class Connection:
                         "now holds none. Check its supply and its clock, and load it again."
                     ) from None
         raise session.failure("the load keeps breaking off, or another host is using it")
+
+
+def _samples_of(X: Any) -> Samples:
+    try:
+        if np.ndim(X[0] if isinstance(X, list | tuple) else np.asarray(X)[0]) == 2:
+            return Samples.of_series([np.asarray(case, float) for case in X])
+        rows = np.asarray(X, float)
+        if rows.ndim == 2:
+            return Samples.of_rows(rows)
+    except (IndexError, TypeError, ValueError):
+        pass
+    raise InputError("X must hold numbers: rows of features, or series of (channels, time).")
 
 
 def _check_raw_words(values: NDArray[Any]) -> None:

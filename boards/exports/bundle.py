@@ -65,4 +65,7 @@ def export(
         name: text.encode() if isinstance(text, str) else text for name, text in files.items()
     }
     listing = manifest(design, channels, capacity, format, placed, encoded)
-    return write_files(Path(folder), {**encoded, f"{prefix}_manifest.json": listing})
+    paths = write_files(Path(folder), {**encoded, f"{prefix}_manifest.json": listing})
+    if format != "c" and design.basis is None:  # an earlier model's would pass for this one's
+        Path(folder, f"{prefix}_basis{ending}").unlink(missing_ok=True)
+    return paths

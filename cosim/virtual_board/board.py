@@ -50,7 +50,7 @@ class VirtualBoard:
             raise InputError("A virtual board has a pseudo-terminal or a TCP port, not both.")
         self.simulator = simulator or ("cxxrtl" if find_compiler() else "amaranth")
         if self.simulator == "amaranth" and not simulator:
-            _log.warning("With no C++ compiler, the virtual board takes seconds for each sample.")
+            _log.warning("With no C++ compiler, the virtual board may take a minute a sample.")
         self._design = design
         self._capacity = capacity or Capacity.of(design)
         self._capacity.check_holds(design)

@@ -35,7 +35,8 @@ class CompiledPins:
     def __init__(self, capacity: Capacity, design: Design, *, divisor: int = _DIVISOR) -> None:
         main = resources.files("eigenliquid.cosim") / "templates" / "virtual_board.cpp"
         top = BoardTop(capacity, design, divisor=divisor)
-        self._program = compile_simulator(top, f"#define DIVISOR {divisor}\n{main.read_text()}")
+        driver = f"#define DIVISOR {divisor}\n{main.read_text()}"
+        self._program = compile_simulator(top, driver, optimise=2)
         self._child = self._start()
 
     def restart(self) -> None:

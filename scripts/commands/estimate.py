@@ -30,4 +30,6 @@ def command(
         verdict = "yes" if each.fits else f"no: {', '.join(each.excess)}"
         rate = f"{each.samples_per_second:,.0f}"
         lines.append(_ROW.format(each.board.name, each.lanes, *each.used, rate, verdict))
+    if design.timing.max_frames > 1:
+        lines.append(f"Rates are for samples of {design.timing.max_frames:,} frames, the longest.")
     show({"estimates": [each.fields() for each in estimates]}, "\n".join(lines), as_json)

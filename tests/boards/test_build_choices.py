@@ -6,6 +6,7 @@ from eigenliquid.boards import bitstream, build, choose_lanes
 from eigenliquid.boards.chips import Resources
 from eigenliquid.boards.flow import LOGS, Placement
 from eigenliquid.hw import Capacity, latency_cycles
+from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from helpers.exported import small_design
 from helpers.killing import torn_files
@@ -54,6 +55,12 @@ def test_latency_counts_the_readout_that_throughput_hides(tools, tmp_path):
     fields = build(DESIGN, "icebreaker", tmp_path / "out", 1).fields()
     cycles = latency_cycles(DESIGN, Capacity.of(DESIGN), frames=1)
     assert fields["latency_us"] == round(cycles / 48, 2) > 1e6 / fields["samples_per_second"]
+
+
+def test_a_series_is_timed_at_its_longest_and_says_so(tools, tmp_path):
+    design = small_design(timing=Timing(steps_per_frame=8, frames=0, max_frames=50))
+    report = build(design, "icebreaker", tmp_path / "out", 1)
+    assert report.fields()["frames"] == 50 and "of 50 frames, the longest" in report.text()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from link_faults import capacity, cases, run_job
 from simulated_line import SimulatedLine
@@ -240,7 +241,22 @@ def test_another_device_that_never_stops_talking_does_not_hang_the_driver(line, 
     assert line.now < 60
 
 
+def test_rows_and_series_are_taken_as_fit_takes_them(board, rows):
+    job = rows.jobs[1]
+    table = job.raw.values * rows.design.encoder.step + rows.design.encoder.origin
+    for X in (table, table.tolist(), pd.DataFrame(table)):
+        assert board.decide(rows.design, X).words().tolist() == job.expected.words().tolist()
+
+    design, job = cases()["series"].design, cases()["series"].jobs[1]
+    board.load(design, job)
+    X = [(job.raw.frames(n) * design.encoder.step + design.encoder.origin).T for n in range(2)]
+    assert board.decide(design, X).words().tolist() == job.expected.words().tolist()
+
+
 def test_bad_samples_are_refused(board, rows):
+    for X in ([], [1, 2], [["a", "b"]], [[1, 2], [3]], "rows.csv"):
+        with pytest.raises(InputError, match="rows of features"):
+            board.decide(rows.design, X)
     with pytest.raises(InputError, match="raw integers"):
         board.decide(rows.design, Samples.of_rows(np.array([[0.5, 1.0]])))
     with pytest.raises(InputError, match="raw integers"):

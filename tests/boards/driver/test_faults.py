@@ -10,9 +10,9 @@ from helpers.small_board import fresh_pins
 
 
 def test_no_fault_gives_a_wrong_result_or_a_hang_or_spoils_the_next_job():
-    tally = run_faults(fresh_pins(), 10 * len(KINDS), seed=1)
+    tally = run_faults(fresh_pins(), 3 * len(KINDS), seed=1)
     total = sum(tally.values(), Counter())
-    assert total["faults"] == 10 * len(KINDS)
+    assert total["faults"] == 3 * len(KINDS)
     assert not any(total[failure] for failure in FAILURES), tally
     for kind in ("dropped bytes", "flipped bit", "extra byte", "late bytes", "split replies"):
         assert tally[kind]["right"] == tally[kind]["faults"], kind

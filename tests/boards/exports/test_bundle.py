@@ -24,6 +24,11 @@ def test_kills_would_show_a_plain_write(tmp_path):
     assert torn_files(overwrite, tmp_path / "earlier", tmp_path / "out") == {"rom"}
 
 
+def test_a_folded_model_leaves_no_earlier_basis(tmp_path):
+    export(small_design(dimension=4), tmp_path)
+    assert sorted(export(small_design(), tmp_path)) == sorted(tmp_path.iterdir())
+
+
 def test_two_processes_write_the_same_bytes(tmp_path):
     save_model(small_design(classes=(2, 3)), tmp_path / "model.npz")
     main = "from eigenliquid.scripts.cli import main; main()"
