@@ -10,10 +10,12 @@ import pandas as pd
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data import splits
 from eigenliquid.model.data.categories import MISSING
 from eigenliquid.model.data.features import learn_feature
+from eigenliquid.model.data.heading import Known
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.records import Records, read_records, read_table_for, records_of
 from eigenliquid.model.data.roles import add_labels, assign_roles, check_same_reading
@@ -148,8 +150,8 @@ class Dataset:
 def load_dataset(data: str | Path, options: DataOptions) -> Dataset:
     """Read DATA, a path or a built-in name, and work out what its columns are."""
     named = [*options.labels, *options.ignore, *options.keep, options.audio, options.group]
-    known = [name for name in named if name]
-    table = read_table(data, options.dialect, known=known, series=options.series)
+    known = Known([name for name in named if name])
+    table = read_table(data, options.dialect, known, series=options.series)
     table = table.without_blank_rows()
     if len(table) < 2:
         raise InputError(f"{table.source} has only one row, so there is nothing to train on.")
@@ -203,6 +205,7 @@ def _check_inputs(treatment: Treatment, source: str) -> None:
         left = [f"{field.quoted} ({field.reason})" for field in treatment.fields if field.reason]
         why = f" Left out: {listed(left)}." if left else ""
         raise InputError(f"{source} has no features to train on.{why}")
+    check_range("--window times the channels", treatment.window * inputs, 0, limits.MAX_HISTORY)
     if inputs > limits.MAX_INPUTS:
         raise InputError(
             f"The features of {source} need {inputs:,} inputs, with one for each category; the "

@@ -4,7 +4,7 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.grid import report_heading, table_of_grid
-from eigenliquid.model.data.heading import HEAD_ROWS, Row, find_heading, usual_width
+from eigenliquid.model.data.heading import HEAD_ROWS, Known, Row, find_heading, usual_width
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.regular import parse_regular, plain_columns
 from eigenliquid.model.data.separators import WHOLE_LINES, Separator, likely_separators
@@ -41,14 +41,14 @@ class _NamesDoNotFit(_UnevenRows):
 
 
 def read_delimited(
-    source: str, text: bytes, dialect: Dialect, known: Collection[str], *, series: bool
+    source: str, text: bytes, dialect: Dialect, known: Known, *, series: bool
 ) -> Table:
     """With `series`, rows may differ in length."""
     text = _without_comments(text)
     head, lines = _head_of(text), text.count(b"\n")
     check_size(source, lines - 1, 1)
     separators = likely_separators(head)
-    if head.partition(b"\n")[0].decode() in known and separators[0].character in " \t":
+    if head.partition(b"\n")[0].decode() in known.names and separators[0].character in " \t":
         separators = [WHOLE_LINES]  # one column, of paths with spaces in them, say
     failures = []
     for separator in separators:
@@ -63,7 +63,7 @@ def read_delimited(
     if isinstance(failure, _NamesDoNotFit) and separator.is_white_space and not dialect.header:
         *above, below = separator.rewrite(text).split(b"\n", failure.line)
         words = above[-1].decode().split()
-        if set(map(cells.loosely, words)).isdisjoint(map(cells.loosely, known)):
+        if set(map(cells.loosely, words)).isdisjoint(map(cells.loosely, known.names)):
             _log.warning(
                 f"Line {failure.line:,} of {source} does not have one name for each column, so it "
                 f"is skipped as a title: {' '.join(words)[:40]!r}."
@@ -79,7 +79,7 @@ def _read_with(
     text: bytes,
     lines: int,
     dialect: Dialect,
-    known: Collection[str],
+    known: Known,
     series: bool,
 ) -> Table:
     opening = _head_of(text)
@@ -89,7 +89,7 @@ def _read_with(
         raise InputError(f"{source} has no rows of data.")
     check_size(source, lines - 1, usual_width([row for _, row in head]), series=series)
     rows = [[cells.clean(cell) for cell in row] for _, row in head]
-    heading = find_heading(rows, known, dialect.header, ragged=series)
+    heading = find_heading(rows, known.names, dialect.header, ragged=series)
     width = usual_width(rows[heading.start :] or rows)
     above = head[heading.start - 1][0] if heading.start else 0
     skipped = sum(map(len, islice(io.BytesIO(opening), above)))
@@ -110,7 +110,7 @@ def _read_with(
     if heading.header is not None:
         names = _fit_names(source, rows[heading.header], head[heading.header][0], body, series)
     report_heading(source, rows, heading)
-    return table_of_grid(source, names, body, dialect, character, mark)
+    return table_of_grid(source, names, body, dialect, known.words, character, mark)
 
 
 def _head_of(text: bytes) -> bytes:

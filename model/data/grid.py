@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +43,7 @@ def table_of_grid(
     names: Row | None,
     body: Sequence[Any],
     dialect: Dialect,
+    words: Collection[str],
     separator: str = "",
     mark: str | None = None,
 ) -> Table:
@@ -53,7 +54,7 @@ def table_of_grid(
         stray = _rows_reading(names, body)
         if stray.any():
             _log.info(f"Skipped {stray.sum():,} repeats of the header in {source}.")
-    stray[_end_of_data(source, body, blank) :] = True
+    stray[_end_of_data(source, body, blank, words) :] = True
     if stray.all():
         raise InputError(f"{source} has no rows of data.")
     if stray.any():
@@ -92,13 +93,15 @@ def _rows_reading(row: Row, body: Sequence[Any]) -> NDArray[np.bool_]:
     return matches
 
 
-def _end_of_data(source: str, body: Sequence[Any], blank: NDArray[np.bool_]) -> int:
+def _end_of_data(
+    source: str, body: Sequence[Any], blank: NDArray[np.bool_], words: Collection[str]
+) -> int:
     """The number of rows above any totals, notes and blank rows."""
     for index in np.flatnonzero(~blank)[::-1]:
         row = [cells.printed(column[int(index)].as_py()) for column in body]
         at, word = next((at, cell) for at, cell in enumerate(row) if cell)
         note = len(body) > 2 and not any(row[at + 1 :]) and at == 0 and not cells.is_gap(word)
-        if cells.is_quantity(word) or not (note or _SUMMARY.fullmatch(word)):
+        if word in words or cells.is_quantity(word) or not (note or _SUMMARY.fullmatch(word)):
             return int(index) + 1
         if not index or _rows_reading([word], [body[at]]).sum() > 1:
             return int(index) + 1

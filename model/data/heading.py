@@ -6,13 +6,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from eigenliquid.model.data.cells import is_gap, is_plain_number, is_quantity, loosely
+from eigenliquid.model.data.cells import is_gap, is_number, is_plain_number, is_quantity, loosely
 
 HEAD_ROWS = 500  # how many rows the layout is worked out from
 LABEL_NAMES = frozenset({"class", "classes", "classlabel", "label", "labels", "target", "y"})
 _FEWEST_ROWS = 20  # that show a column's range
 
 Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the options or a model say that a file holds."""
+
+    names: Collection[str] = ()  # of columns, which help to spot a header
+    words: Collection[str] = ()  # classes and categories, whose rows are never notes or totals
 
 
 @dataclass(frozen=True)
@@ -51,7 +59,7 @@ def find_heading(
     else:
         return Heading(first, None)
     start = names + 1
-    while start < first and (head.has_words_for_numbers(rows[start]) or _is_rule(rows[start])):
+    while start < first and (head.holds_units(rows[start]) or _is_rule(rows[start])):
         start += 1
     return Heading(start, names)
 
@@ -90,6 +98,10 @@ class _Head:
 
     def has_words_for_numbers(self, row: Row) -> bool:
         return not all(map(is_quantity, self._under_numbers(row)))
+
+    def holds_units(self, row: Row) -> bool:
+        """Whether a row has words for all its numbers. A record with one slip has not."""
+        return self.has_words_for_numbers(row) and not any(map(is_number, self._under_numbers(row)))
 
     def is_sparse_data(self, row: Row) -> bool:
         """Whether a row that is mostly gaps is a record, and not a title."""

@@ -43,12 +43,15 @@ def why_identifier(column: Column, table: Table, *, log: bool = False) -> str | 
     """The reason to take a column for an id, or None. A log's channels drift, and may be large."""
     name = cells.loosely(column.name)
     words = re.findall(r"[^\W_]+", column.name.casefold())
-    if _ID.fullmatch(name) or "id" in words or (log and _RECORDING.fullmatch(name)):
+    if _ID.fullmatch(name) or words[-1:] == ["id"] or (log and _RECORDING.fullmatch(name)):
         return BY_NAME
     values = _head(column)
     fractions = column.numeric and (values != values.round()).any()
     glued = name.endswith("id") and not _WORD_IN_ID.fullmatch(words[-1])
-    if not fractions and (glued or _SUBJECT.fullmatch(name)):
+    # With two values, a name such as is_id_verified is that of a flag.
+    if ("id" in words or (glued and not fractions)) and not _is_flag(column):
+        return BY_NAME
+    if not fractions and _SUBJECT.fullmatch(name):
         return BY_NAME
     if column.nominal:
         many = len(column.spellings[1]) > max(len(table) / 2, _FEWEST)
@@ -91,6 +94,11 @@ def may_be_identifier(column: Column, table: Table) -> bool:
     return not _follows_any(column, _numeric_others(column, table))
 
 
+def _is_flag(column: Column) -> bool:
+    spellings = column.head(_SAMPLED_ROWS).spellings[1]
+    return len(set(spellings) - cells.GAPS) <= 2
+
+
 def _head(column: Column) -> Floats:
     head = column.values[:_SAMPLED_ROWS]
     return head[np.isfinite(head)]
@@ -112,7 +120,9 @@ def _numbers_rows(column: Column, table: Table) -> bool:
     if not _leads(column, table):
         return False
     # Several rows for each id: in turn, or the same number of each.
-    in_turn = (steps >= 0).all() and (values[0] <= 1 or values[0] > 100 or repeats.mean() < 2)
+    counted = steps.max() == 1 and values[0] % 1000 <= 1
+    coded = not column.name and (values[0] <= 1 or values[0] > 1000)
+    in_turn = (steps >= 0).all() and (counted or coded)
     texts = [cells.printed(cell) for cell in column.content[:200].to_pylist()]
     padded = len(set(map(len, texts))) == 1 and any(text.startswith("00") for text in texts)
     return bool(in_turn or padded or 1 < repeats.min() == repeats.max())
@@ -123,8 +133,9 @@ def _is_long_code(column: Column, table: Table) -> bool:
     if values.min() < 0 or np.median(values) < _LONG_CODE:
         return False
     if _has_like(column, table, _LONG_CODE):
-        placed = column.position == 0 and np.median(values) >= 10 * _LONG_CODE
-        placed = placed and not _has_like(column, table, np.median(values) / 3)
+        middle = float(np.median(values))
+        placed = column.position == 0 and middle >= 10 * _LONG_CODE
+        placed = placed and not _has_like(column, table, middle / 3)
     else:
         placed = not column.name or _leads(column, table)
     return placed and not _follows_any(column, _numeric_others(column, table))

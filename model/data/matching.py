@@ -1,6 +1,7 @@
 """Finding a model's columns in another file: by name where there are names, else by place."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -41,7 +42,12 @@ def match_columns(treatment: Treatment, table: Table) -> Match:
     if not (treatment.header and table.header):
         placed = _by_place(treatment, fields, table)
         if all(placed.get(at, column) is column for at, column in named.items()):
-            if table.header or treatment.header:
+            if table.header and any(field.name for field in needed):
+                _log.warning(
+                    f"The names in {table.source} are not the model's, so its columns are read in "
+                    f"the order {listed([field.quoted for field in needed])}."
+                )
+            elif table.header or treatment.header:
                 _log.info(f"The columns of {table.source} are matched by their order.")
             return placed
     raise InputError(
@@ -54,12 +60,13 @@ def match_columns(treatment: Treatment, table: Table) -> Match:
 def _by_name(fields: Sequence[Field], table: Table) -> Match:
     """A column goes to the field that spells its name most nearly."""
     match: Match = {}
-    for spell in (str, str.casefold, cells.loosely):
+    for spell in (str, str.casefold, cells.loosely, _without_unit):
         taken = {column.position for column in match.values()}
         free: dict[str, list[Column]] = {}
         for column in table.columns:
             if column.name and column.position not in taken:
-                free.setdefault(spell(column.name), []).append(column)
+                name = cells.loosely(column.name) if spell is _without_unit else spell(column.name)
+                free.setdefault(name, []).append(column)
         wanted: dict[str, list[Field]] = {}
         for field in fields:
             if field.name and field.position not in match:
@@ -74,6 +81,11 @@ def _by_name(fields: Sequence[Field], table: Table) -> Match:
                     "Rename them."
                 )
     return match
+
+
+def _without_unit(name: str) -> str:
+    """A file may leave out the model's unit, as in "mass (g)", but may not give another."""
+    return cells.loosely(re.sub(r"[(\[].*[)\]]$", "", name))
 
 
 def _unnamed_label(treatment: Treatment, table: Table, named: Match) -> Match:
@@ -175,15 +187,29 @@ def _beside_series(treatment: Treatment, table: Table) -> Match:
         places += [0, width - 1] if field.role == "label" else []
         for column in (table.columns[at] for at in places if 0 <= at < width):
             free = field.position not in match and column not in match.values()
-            if free and _plays(column, field, table, same_width=width == treatment.width > 1):
+            if free and _plays(column, field, table, treatment):
                 match[field.position] = column
     return match
 
 
-def _plays(column: Column, field: Field, table: Table, *, same_width: bool) -> bool:
+def _plays(column: Column, field: Field, table: Table, treatment: Treatment) -> bool:
+    width = len(table.columns)
+    same_width = width == treatment.width > 1
+    if not column.numeric:
+        return True
     if field.role != "label":
-        return same_width or not column.numeric or bool(why_identifier(column, table))
-    if column.numeric and not np.isfinite(column.values).any():
+        return same_width or bool(why_identifier(column, table))
+    if not np.isfinite(column.values).any():
         return same_width
-    whole = np.array_equal(column.values, column.values.round(), equal_nan=True)
-    return not column.numeric or _holds_classes(column, field) or (same_width and whole)
+    if same_width:
+        whole = np.array_equal(column.values, column.values.round(), equal_nan=True)
+        return whole or _holds_classes(column, field)
+    if not _holds_classes(column, field):
+        return False
+    if width == treatment.width - len(treatment.with_role("label")):
+        # There is just room for the frames, and padding or small integers can pass for classes.
+        beside = table.columns[min(abs(column.position - 1), width - 1)]
+        if not column.values.any() or _holds_classes(beside, field):
+            return False
+    _log.info(f"In {table.source}, {column.quoted} is taken for the label, and not for a frame.")
+    return True

@@ -11,6 +11,7 @@ from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data.categories import Categories, categories_of
 from eigenliquid.model.data.features import feature_values, warn_of_new_categories
+from eigenliquid.model.data.heading import Known
 from eigenliquid.model.data.matching import Match, match_columns
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.series import series_of
@@ -53,8 +54,9 @@ class Records:
 
     def encoded(self, treatment: Treatment, design: Design) -> Samples:
         """The raw words that the core takes."""
+        samples = self.samples(treatment)
         try:
-            raw = self.samples(treatment).encoded(design)
+            raw = samples.encoded(design)
         except InputError as error:
             raise InputError(f"{self.table.source}: {error}") from None
         _warn_of_strange_values(raw, design, treatment.with_role("feature"), self.table.source)
@@ -107,8 +109,11 @@ def records_of(table: Table, treatment: Treatment, columns: Match) -> Records:
 
 def read_table_for(data: str | Path, treatment: Treatment, dialect: Dialect) -> Table:
     dialect = replace(dialect, missing=treatment.missing + dialect.missing)
-    known = [field.name for field in treatment.fields]
-    return read_table(data, dialect, known=known, series=treatment.kind == "series")
+    known = Known(
+        names=[field.name for field in treatment.fields],
+        words={word for field in treatment.fields for word in field.categories},
+    )
+    return read_table(data, dialect, known, series=treatment.kind == "series")
 
 
 def read_records(data: str | Path, treatment: Treatment, dialect: Dialect | None = None) -> Records:

@@ -33,8 +33,9 @@ def series_of(table: Table, frames: Sequence[Column]) -> Samples:
         check_length(where, length)
         if not present[:, :length].all():
             bridged += 1
-            case = _bridged(where, case[:, :length])
-        whole.append(case[:, :length])
+            whole.append(_bridged(where, case[:, :length]))
+        else:
+            whole.append(case[:, :length])
     if bridged:
         _log.info(f"Missing values were interpolated in {bridged:,} series of {table.source}.")
     return Samples.of_series(whole)

@@ -5,7 +5,6 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -13,6 +12,7 @@ import pyarrow as pa
 
 from eigenliquid.model.data import containers
 from eigenliquid.model.data.delimited import read_delimited
+from eigenliquid.model.data.heading import Known
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.table import MAX_FILE_BYTES, Column, Table
 from eigenliquid.model.data.text import as_utf8
@@ -36,10 +36,8 @@ _NOT_A_TABLE = re.compile(
 )
 
 
-def read_table(
-    data: str | Path, dialect: Dialect, *, known: Collection[str] = (), series: bool = False
-) -> Table:
-    """Read any kind of file, whatever its extension. `known` column names help to find a header."""
+def read_table(data: str | Path, dialect: Dialect, known: Known, *, series: bool = False) -> Table:
+    """Read any kind of file, whatever its extension."""
     path = Path(data)
     if str(data) in _BUILT_IN and not path.is_file():
         return _built_in(str(data))
@@ -74,7 +72,7 @@ def _content(path: Path) -> bytes:
     return content.getvalue()
 
 
-def _read_file(path: Path, dialect: Dialect, known: Collection[str], series: bool) -> Table:
+def _read_file(path: Path, dialect: Dialect, known: Known, series: bool) -> Table:
     source, content = str(path), _content(path)
     if not content:
         raise InputError(f"{path} is empty.")
@@ -96,7 +94,7 @@ def _read_file(path: Path, dialect: Dialect, known: Collection[str], series: boo
 
 
 def _read_archive(
-    source: str, content: bytes, dialect: Dialect, known: Collection[str], series: bool
+    source: str, content: bytes, dialect: Dialect, known: Known, series: bool
 ) -> Table:
     members = []
     if content.startswith(b"PK"):

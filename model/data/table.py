@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data import cells
+from eigenliquid.model.data.treatment import Titled
 from eigenliquid.model.support.errors import InputError
 
 MAX_FILE_BYTES = 2**32
@@ -47,7 +48,7 @@ def listed(items: Sequence[object], most: int = 8) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Column(Titled):
     """One column. Text is kept as it was written until its role is known."""
 
     name: str  # empty when the file gives none
@@ -56,14 +57,6 @@ class Column:
     decimal: str = "."
     missing: tuple[str, ...] = ()
     nominal: bool = False  # the file declares categories, even if they are spelled as numbers
-
-    @property
-    def title(self) -> str:
-        return self.name or f"column {self.position + 1}"
-
-    @property
-    def quoted(self) -> str:
-        return repr(self.name) if self.name else self.title
 
     @cached_property
     def _parsed(self) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:

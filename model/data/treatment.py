@@ -17,8 +17,23 @@ MAX_BANDS = 64
 MIN_RATE, MAX_RATE = 1_000, 384_000
 
 
+class Titled:
+    """How a column is called in outputs and messages."""
+
+    name: str
+    position: int
+
+    @property
+    def title(self) -> str:
+        return self.name or f"column {self.position + 1}"
+
+    @property
+    def quoted(self) -> str:
+        return repr(self.name) if self.name else self.title
+
+
 @dataclass(frozen=True, kw_only=True)
-class Field:
+class Field(Titled):
     """A column of the training file, and the part that it plays."""
 
     name: str  # empty when the file gives none
@@ -34,14 +49,6 @@ class Field:
         sound = all(isinstance(text, str) for text in texts) and all(map(math.isfinite, self.fill))
         if not (sound and self.role in get_args(Role) and isinstance(self.position, int)):
             raise InputError(f"The description of column {self.name!r} is malformed.")
-
-    @property
-    def title(self) -> str:
-        return self.name or f"column {self.position + 1}"
-
-    @property
-    def quoted(self) -> str:
-        return repr(self.name) if self.name else self.title
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -96,7 +103,7 @@ class Treatment:
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         fields = tuple(Field(**_with_tuples(field)) for field in stored["fields"])
         front_end = stored["front_end"] and FrontEnd(**stored["front_end"])
-        return cls(**_with_tuples(stored) | {"fields": fields, "front_end": front_end})
+        return cls(**_with_tuples({**stored, "fields": fields, "front_end": front_end}))
 
     @classmethod
     def plain(cls, design: Design, names: Sequence[str] = ()) -> Self:

@@ -57,7 +57,8 @@ class Windows:
 
 def cut_windows(table: Table, groups: Integers | None, length: int, hop: int) -> Windows:
     """Every whole window of each run of rows that belongs to one group."""
-    rows, runs = np.arange(len(table)), np.zeros(1, np.int64)
+    rows: Integers = np.arange(len(table))
+    runs: Integers = np.zeros(1, np.int64)
     if groups is not None:
         runs = _run_starts(groups)
         if np.median(np.diff(runs, append=len(rows))) < length:  # the groups take turns

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.grid import report_heading, table_of_grid
-from eigenliquid.model.data.heading import HEAD_ROWS, find_heading
+from eigenliquid.model.data.heading import HEAD_ROWS, Known, find_heading
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.table import Table, check_size, listed
 from eigenliquid.model.support.errors import InputError
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def read_workbook(
-    source: str, content: bytes, dialect: Dialect, known: Collection[str], *, series: bool
+    source: str, content: bytes, dialect: Dialect, known: Known, *, series: bool
 ) -> Table:
     """Read the named sheet, or the first that is at least half as full as the fullest."""
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True)
@@ -44,14 +44,14 @@ def read_workbook(
     grid = [["" if cell is None else cells.clean(str(cell)) for cell in row] for row in stored]
     filled = [index for index, row in enumerate(grid) if any(row)][:HEAD_ROWS]
     head = [grid[index] for index in filled]
-    heading = find_heading(head, known, dialect.header, ragged=series) if head else None
+    heading = find_heading(head, known.names, dialect.header, ragged=series) if head else None
     if heading is None or heading.start == len(head):
         raise InputError(f"{source} has no rows of data.")
     report_heading(source, head, heading)
     start = filled[heading.start]
     body = [pa.array(column, pa.string()) for column in zip(*grid[start:], strict=True)]
     names = None if heading.header is None else head[heading.header]
-    table = table_of_grid(source, names, body, dialect)
+    table = table_of_grid(source, names, body, dialect, known.words)
     # Cells stored as numbers were spelled just above, with a point, whatever the others use.
     typed = {at for row in stored[start:] for at, cell in enumerate(row) if isinstance(cell, float)}
     columns = [replace(c, decimal=".") if c.position in typed else c for c in table.columns]

@@ -60,7 +60,7 @@ def command(
             decisions = board.decide(model.design, raw)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a class may be in any script
-    rows = records.windows and records.windows.last_rows
+    rows = None if records.windows is None else records.windows.last_rows
     write_predictions(
         sys.stdout, model.design, decisions, reject=reject, margins=margins, rows=rows
     )

@@ -32,6 +32,10 @@ IDS = {
 }
 MEASUREMENTS = {
     "sorted ages": ("", np.sort(_rng.integers(30, 80, ROWS))),
+    "sorted heights": ("height", np.sort(_rng.integers(150, 200, ROWS))),
+    "sorted and seldom equal": ("", np.sort(_rng.integers(18, 180, ROWS))),
+    "a flag that ends in id": ("medicaid", COUNT % 2),
+    "a flag about an id": ("is_id_verified", COUNT % 2),
     "counts": ("", _rng.poisson(40, ROWS)),
     "large amounts": ("income", _rng.integers(20_000, 200_000, ROWS)),
     "a name that ends in id": ("citric acid", _rng.integers(0, 50, ROWS)),

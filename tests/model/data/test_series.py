@@ -1,6 +1,7 @@
 """Whole series: .ts files, UCR rows and arrays."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from eigenliquid.model import InputError
@@ -49,6 +50,22 @@ def test_rows_may_be_short_or_padded(padding, save):
     text = f"1,0.5,1.5,2.5{padding}\n2,3.5,2.5,1.5,0.5\n" * 2
     samples = split_of(save(text), "1", series=True, holdout=0).train.samples
     assert samples.lengths.tolist() == [3, 4, 3, 4]
+
+
+@pytest.mark.parametrize("rows", [[[*row, 0.0] for row in ROWS], [[0, 1, 1, 0], [1, 0, 0, 1]] * 2])
+@pytest.mark.parametrize("first", [True, False])
+def test_a_frame_that_looks_like_a_class_is_not_taken_for_the_label(rows, first, save):
+    frame = pd.DataFrame(rows)
+    bare = save(frame, "bare.csv", header=False)
+    frame.insert(0 if first else len(rows[0]), "label", [0, 1] * 2)
+    label = str(1 if first else frame.shape[1])
+    split = split_of(save(frame, header=False), label, series=True, holdout=0)
+    assert cases(read_like(split, bare)) == [[row] for row in rows]
+
+
+def test_a_label_is_found_beside_shorter_series(save):
+    split = split_of(save("1,0.5,1.5,2.5\n2,3.5,2.5,1.5\n" * 2), "1", series=True, holdout=0)
+    assert cases(read_like(split, save("2,0.5,1.5\n1,3.5,2.5\n"))) == [[[0.5, 1.5]], [[3.5, 2.5]]]
 
 
 def test_arrays_of_cases_channels_and_time(tmp_path):

@@ -44,6 +44,10 @@ def test_the_extension_does_not_matter(name, save):
     assert contents(save((FILES / name).read_bytes(), "data.csv")) == contents_of(fruit())
 
 
+def test_a_file_that_ends_as_dos_ends_one(save):
+    assert contents(save(PLAIN.read_bytes() + b"\x1a")) == contents_of(fruit())
+
+
 def test_a_packed_file(save):
     assert contents(save(gzip.compress(PLAIN.read_bytes()), "a.csv.gz")) == contents_of(fruit())
 

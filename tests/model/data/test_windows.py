@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from eigenliquid.model import InputError
+from eigenliquid.model.contract import limits
 from helpers.tables import left_out, read_like, split_of
 
 
@@ -58,6 +59,12 @@ def test_a_window_lies_in_one_group_and_a_group_on_one_side(people, save):
     ]
     assert [len(side) for side in sides] == [4, 1]
     assert sides[0] | sides[1] == {frozenset([at]) for at in range(5)}
+
+
+def test_a_window_that_the_core_cannot_hold(save, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_HISTORY", 39)
+    with pytest.raises(InputError, match="--window times the channels"):
+        split_of(save(log()), window=20)
 
 
 def test_a_gap_holds_the_last_value(save):
