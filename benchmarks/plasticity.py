@@ -8,17 +8,27 @@ GunPoint. A seed draws the lattice and a table's split, and all of its runs shar
 """
 
 import argparse
+from copy import deepcopy
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pandas as pd
 from scipy import stats
 
-from eigenliquid.model import LiquidClassifier
+from eigenliquid.model.classifier import seeded_generator
 from eigenliquid.model.data.dataset import load_dataset
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.esn import RULES
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.plasticity import adapt
 from eigenliquid.model.studies.parallel import Workers, run_all
+from eigenliquid.model.studies.trial import share_right
+from eigenliquid.model.training.pipeline import prepare_states
+from eigenliquid.model.training.readouts import choose_basis, fit_readouts
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.rounding import to_design
+from eigenliquid.model.training.targets import targets_of
 
 TABLES = ("iris", "wine", "wdbc", "digits")
 SERIES = ("JapaneseVowels", "BasicMotions", "GunPoint")
@@ -34,13 +44,20 @@ def accuracies(name: str, seed: int, folder: Path, settings: list[Setting]) -> l
     else:
         options = DataOptions(test=str(folder / f"{name}_TEST.ts"))
         dataset = load_dataset(folder / f"{name}_TRAIN.ts", options)
-    split, scores = dataset.split(seed), []
+    split, rng, recipe = dataset.split(seed), seeded_generator(seed), Recipe().resolved()
+    targets = targets_of(split.train.labels, recipe.class_weight)
+    # The stages of `train`, but with the costly choice of a liquid made once for all settings.
+    chosen, scores = prepare_states(split.train.samples, targets, recipe, rng), []
     for rule, gain in settings:
-        model = LiquidClassifier(
-            plasticity=None if rule == NONE else rule, input_gain=gain, random_state=seed
+        reservoir = replace(chosen.reservoir, liquid=chosen.reservoir.liquid.amplified(gain))
+        if rule != NONE:
+            reservoir = adapt(reservoir, chosen.raw, rule, deepcopy(rng))
+        states = replace(chosen, reservoir=reservoir)
+        design = to_design(
+            states, fit_readouts(states, choose_basis(states, recipe), recipe), recipe
         )
-        model.fit(split.train.samples, split.train.labels)
-        scores.append(100 * model.score(split.test.samples, split.test.labels))
+        decisions = golden.decide(design, split.test.samples.encoded(design))
+        scores.append(100 * share_right(decisions.classes, split.test.labels.to_numpy())[0])
     return scores
 
 

@@ -126,7 +126,7 @@ class EchoStateRegressor(MultiOutputMixin, RegressorMixin, _EchoState):
     The options and fitted attributes are listed in docs/plasticity.md.
     """
 
-    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, unlabelled: Any = None) -> Self:
         """Adapt the reservoir on X and on a further series `unlabelled`, then fit the readout."""
         with _as_input_errors():
             self._check_options()
@@ -162,7 +162,7 @@ class EchoStateClassifier(ClassifierMixin, _EchoState):
     listed in docs/plasticity.md.
     """
 
-    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, unlabelled: Any = None) -> Self:
         """Adapt the reservoir on X and on the cases `unlabelled`, then fit the readout."""
         with _as_input_errors():
             self._check_options()

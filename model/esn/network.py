@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import ArpackError, eigs
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Samples
@@ -14,17 +14,31 @@ from eigenliquid.model.esn import kernels
 from eigenliquid.model.support.errors import InputError
 
 _DENSE_UNITS = 200  # up to here, finding every eigenvalue is the quicker way
+_POWER = 25
 
 
 def spectral_radius(weights: sparse.csr_array) -> float:
     """The largest size of an eigenvalue."""
     units = weights.shape[0]
-    if units > _DENSE_UNITS:
-        # A random matrix's eigenvalues crowd the rim of a disc: asked for just one, Arnoldi
-        # iteration often settles on a runner-up.
+    typical = np.linalg.norm(weights.data) / np.sqrt(units)  # the radius, if the matrix is random
+    if units > _DENSE_UNITS and typical:
+        # A random matrix's eigenvalues crowd the rim of a disc, where Arnoldi iteration is slow
+        # and often settles on a runner-up. Those of its power lie far apart.
+        scaled = weights / typical
+
+        def power(vector: Floats) -> Floats:
+            for _ in range(_POWER):
+                vector = scaled @ vector
+            return vector
+
+        operator = LinearOperator(weights.shape, power, dtype=float)
         with suppress(ArpackError):
-            rim = eigs(weights, 12, v0=np.ones(units), ncv=80, tol=1e-8, return_eigenvectors=False)
-            return float(np.abs(rim).max())
+            rim = eigs(
+                operator, 4, v0=np.ones(units), maxiter=50, tol=1e-8, return_eigenvectors=False
+            )
+            share = np.abs(rim).max() ** (1 / _POWER)
+            if share > 0.75:  # the power of a smaller one may drown in rounding
+                return float(typical * share)
     return float(np.abs(np.linalg.eigvals(weights.toarray())).max())
 
 

@@ -16,7 +16,7 @@ from eigenliquid.model.studies.parallel import Workers, run_all
 from eigenliquid.model.studies.plasticity import tasks
 
 RULES = ("anti-oja", "bcm")
-RATE, RADIUS, RIDGE = 2e-5, 0.9, 1e-14
+RATE, RADIUS, RIDGE = 4e-5, 0.9, 1e-14
 
 # Table 1 of the slides: (rule, input size) to its training and test RMSE.
 SLIDES = {
@@ -35,8 +35,8 @@ class Trial:
     """The sizes of the experiment. Validation and then test steps follow the training steps."""
 
     units: int = 1000
-    seeds: int = 3
-    checkpoints: tuple[int, ...] = (1, 2, 4, 8, 16, 32)  # epochs after which a readout is fitted
+    seeds: int = 2
+    checkpoints: tuple[int, ...] = (1, 2, 4, 8, 16)  # epochs after which a readout is fitted
     train: int = 2500
     held_out: int = 1000
 

@@ -23,6 +23,11 @@ def test_the_radius_is_found_when_all_eigenvalues_are_equally_large(size):
     assert spectral_radius(ring) == pytest.approx(size)
 
 
+def test_a_radius_far_below_the_size_of_the_weights_is_found():
+    chain = sparse.csr_array(np.eye(210, k=1) + np.diag(np.r_[0.1, np.zeros(209)]))
+    assert spectral_radius(chain) == pytest.approx(0.1)
+
+
 def test_states_follow_the_state_equation():
     echo, drive = network(bias_scaling=0.3), np.random.default_rng(1).normal(size=(20, 2))
     state = np.zeros(30)
