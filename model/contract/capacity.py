@@ -51,7 +51,10 @@ class Capacity:
 
     @classmethod
     def of(cls, design: Design, *, lanes: int = 1, **spare: int) -> Self:
-        """The least capacity for a design, raised to the `spare` sizes, which are field names."""
+        """The least capacity for a design, raised to the `spare` sizes, which are field names.
+
+        Unless they are given too, `steps` and `history` grow to serve spare frames and inputs.
+        """
         timing = design.timing
         table = timing.frames == 1 and not timing.hop and not design.scaler.lag.any()
         sizes = {
@@ -71,6 +74,11 @@ class Capacity:
                 raise InputError(f"There is no capacity in {name!r}, only {', '.join(sizes)}.")
             if size < sizes[name]:
                 raise InputError(f"The model needs a capacity of {sizes[name]} {name}, not {size}.")
+        frames = spare.get("frames", timing.max_frames)
+        kept_frames = frames if timing.hop else design.history // design.channels
+        channels = spare.get("inputs", design.channels)
+        sizes["steps"] = min(frames * timing.steps_per_frame, limits.MAX_STEPS)
+        sizes["history"] = min(kept_frames * channels, limits.MAX_HISTORY)
         return cls(
             rows=design.network.rows, columns=design.network.columns, lanes=lanes, **sizes | spare
         )

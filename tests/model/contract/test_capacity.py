@@ -1,8 +1,11 @@
 """Which designs a bitstream's sizes hold."""
 
+import numpy as np
 import pytest
 
 from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.liquid.random_design import random_design
 from eigenliquid.model.support.errors import InputError
 from helpers.core_bench import KINDS, example
 
@@ -11,6 +14,32 @@ from helpers.core_bench import KINDS, example
 def test_only_series_need_more_than_one_frame(kind):
     design, _ = example(kind)
     assert (Capacity.of(design).frames > 1) == (design.timing.max_frames > 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "spare", "larger"),
+    [
+        ("table", {"inputs": 13}, {"channels": 13, "inputs": 13}),
+        ("overlapping", {"inputs": 13}, {"channels": 13, "inputs": 13}),
+        ("ragged", {"frames": 50}, {"timing": Timing(steps_per_frame=4, frames=0, max_frames=50)}),
+        (
+            "overlapping",
+            {"frames": 50},
+            {"timing": Timing(steps_per_frame=4, frames=50, max_frames=50, hop=1)},
+        ),
+    ],
+)
+def test_one_spare_size_is_enough_for_a_model_that_is_larger_in_it(kind, spare, larger):
+    design, _ = example(kind)
+    other = random_design(np.random.default_rng(0), **KINDS[kind] | {"max_lag": 0} | larger)
+    Capacity.of(design, **spare).check_holds(other)
+    with pytest.raises(InputError):
+        Capacity.of(design).check_holds(other)
+
+
+def test_steps_and_history_that_are_given_are_kept():
+    capacity = Capacity.of(example("table")[0], inputs=13, frames=50, steps=20, history=3)
+    assert (capacity.steps, capacity.history) == (20, 3)
 
 
 def test_a_refusal_names_every_size_that_is_short():
