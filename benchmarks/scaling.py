@@ -44,7 +44,7 @@ def main() -> None:
             states = rows * classifier.design_.timing.max_steps * classifier.design_.states
             print(
                 f"fit, {preset} preset, {rows:,} rows: {times[-1]:.1f} CPU s, "
-                f"{megabytes(fit):,.0f} MB (a byte for each neuron and step: {states / 1e6:,.0f} MB)"
+                f"{megabytes(fit):,.0f} MB (at a byte a neuron and step: {states / 1e6:,.0f} MB)"
             )
         print(f"Ten times the rows take {times[1] / times[0]:.1f} times as long.", flush=True)
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -21,7 +20,7 @@ from eigenliquid.hw.link.top import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.limits import check_range
-from eigenliquid.model.support.atomic import write_files
+from eigenliquid.model.support.atomic import check_writable, write_files
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
 
@@ -73,7 +72,7 @@ def build(
         ladder = [count for count in reversed(useful_lanes(design, **spare)) if count <= most]
     else:
         ladder = [lanes]
-    _check_writable(folder)
+    check_writable(folder)
 
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         job = _Job(design, board, _SEEDS if seed is None else (seed,), spare, Path(scratch))
@@ -92,15 +91,6 @@ def build(
                     raise CheckFailed(_timing_advice(job, pll, miss.fmax_mhz, slower)) from None
                 _log.info("Fmax is %.1f MHz. Trying a %g MHz clock.", miss.fmax_mhz, slower.mhz)
                 pll = slower
-
-
-def _check_writable(folder: Path) -> None:
-    """Refuse now what would otherwise fail after minutes of work."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file. The output must be a folder.")
-    if not os.access(nearest, os.W_OK):
-        raise InputError(f"You have no permission to write in {nearest}.")
 
 
 def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildReport:

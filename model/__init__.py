@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eigenliquid.model.classifier import LiquidClassifier
     from eigenliquid.model.contract.design import Design
+    from eigenliquid.model.contract.samples import Decisions
     from eigenliquid.model.esn.estimators import EchoStateClassifier, EchoStateRegressor
     from eigenliquid.model.model_file import Model, load_model, save_model
     from eigenliquid.model.support.errors import CheckFailed, InputError
 
 __all__ = [
     "CheckFailed",
+    "Decisions",
     "Design",
     "EchoStateClassifier",
     "EchoStateRegressor",
@@ -25,6 +27,7 @@ __all__ = [
 # Loaded on first use, so that the gateware and `--help` do not pay for scikit-learn.
 _HOMES = {
     "CheckFailed": "support.errors",
+    "Decisions": "contract.samples",
     "Design": "contract.design",
     "EchoStateClassifier": "esn.estimators",
     "EchoStateRegressor": "esn.estimators",

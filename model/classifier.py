@@ -104,7 +104,7 @@ class LiquidClassifier(ClassifierMixin, BaseEstimator):
         self.reject = reject
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, unlabelled: Any = None) -> Self:
         """Train from scratch. `unlabelled` is more data like X, for plasticity alone."""
         recipe = self._recipe()
         if unlabelled is not None and not self.plasticity:

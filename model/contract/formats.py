@@ -49,8 +49,7 @@ CODE_SHIFT = 3
 INPUT_BIAS = 16  # I from 24 at code 0 to 224 at code 255
 
 # The neuron: Class I, with a = 0.02 and b = -0.1 moved to the nearest two-term constants.
-POTENTIAL_BITS = 14  # unsigned
-POTENTIAL_FRACTION = 11
+POTENTIAL_BITS = 14  # unsigned, with 11 fraction bits
 SQUARE_SHIFT = 12
 THRESHOLD = 9626  # 30 mV
 RESET = 2662  # c = -55 mV

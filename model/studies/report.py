@@ -1,7 +1,6 @@
 """The form of every study: claims with verdicts, and exhibits as PNG, CSV and one HTML page."""
 
 import base64
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -14,7 +13,6 @@ import jinja2
 import pandas as pd
 
 from eigenliquid.model.support.atomic import write_files
-from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.spreadsheet import csv_text
 
 PAGE = "index.html"
@@ -98,13 +96,6 @@ class Report:
             lines += ["", fill(f"{claim.verdict.upper()}: {claim.claim}", 100)]
             lines += [fill(claim.result, 100, initial_indent="    ", subsequent_indent="    ")]
         return "\n".join(lines)
-
-
-def check_writable(folder: Path) -> None:
-    """Refuse, before minutes of work, a folder that the report could not go to."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
-        raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder.")
 
 
 def _csv(table: pd.DataFrame) -> str:

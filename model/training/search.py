@@ -62,6 +62,7 @@ def _timing(raw: Samples, recipe: Recipe) -> Timing:
     if recipe.hop:
         if raw.lengths.min() < longest:
             raise InputError("With a hop, all windows must have the same length.")
+        check_range("Window times channels", longest * raw.values.shape[1], 1, limits.MAX_HISTORY)
         return Timing(steps_per_frame=1, frames=longest, max_frames=longest, hop=int(recipe.hop))
     if longest == 1 and recipe.max_frames in (None, 1):
         return Timing(steps_per_frame=1)

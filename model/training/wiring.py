@@ -8,7 +8,7 @@ from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.formats import signed_range
 from eigenliquid.model.liquid import reference
-from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, Liquid, draw_links
+from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, MAX_GAIN, Liquid, draw_links
 from eigenliquid.model.training.scaling import CODES_PER_DEVIATION
 
 ONSET = 25.0  # about the current at which a neuron starts to fire
@@ -48,8 +48,7 @@ def draw_liquid(
     rate = middle_rate(steps)
     heard = rate * (1 + codes * CODES_PER_DEVIATION / formats.CODE_MIDDLE) @ weights.T
     spread = np.maximum(heard.std(axis=0), 0.1 * rate)
-    largest_gain = GAIN_UNIT * (2**formats.GAIN_BITS - 1)
-    gain = (style.drive / (lasting * spread)).clip(GAIN_UNIT, largest_gain)
+    gain = (style.drive / (lasting * spread)).clip(GAIN_UNIT, MAX_GAIN)
     bias = ONSET + style.drive * rng.uniform(*style.headroom, neurons)
     bias -= gain * lasting * heard.mean(axis=0)
 

@@ -44,7 +44,7 @@ def command(
         raise click.UsageError("--digits is for the plasticity study only.")
 
     from eigenliquid.model.studies.parallel import Workers
-    from eigenliquid.model.studies.report import check_writable
+    from eigenliquid.model.support.atomic import check_writable
 
     check_writable(output)
     workers = Workers(jobs, scheduler)

@@ -1,12 +1,15 @@
 """`eigenliquid run`."""
 
 import logging
+import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
 from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.support.atomic import check_writable, write_files
 from eigenliquid.model.support.errors import CheckFailed
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
@@ -73,6 +76,7 @@ def command(
 
     target, simulator = chosen_board(board, uart), choose(simulator)
     target.uart_pins  # noqa: B018 - refuse a board without a UART before any work
+    check_writable(output)
     dataset = load_dataset(data, reading)
     model, trained = train(dataset, recipe, seed)
     design = model.design
@@ -81,21 +85,28 @@ def command(
         samples = _MOST_SAMPLES
     check = partial(cosimulate, design, raw, simulator, samples=samples, board=target, seed=seed)
 
-    checked = check(lanes)
-    save_model(model, output / "model.npz")
-    summary = f"{trained.text()}\nModel:    {output / 'model.npz'}"
-    try:
-        checked.check()
-        built = boards.build(design, target, output, lanes, clock_mhz=clock_mhz)
-        if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
-            checked = check(built.capacity.lanes)
+    # Nothing in the output folder is replaced until every step has passed.
+    with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
+        try:
+            checked = check(lanes)
             checked.check()
-    except CheckFailed:
-        _log.warning(f"The model was saved, but a later step failed.\n{summary}")
-        raise
-    channels = model.treatment.channel_names()
-    files = boards.export(design, output, lanes=checked.lanes, channel_names=channels)
+            built = boards.build(design, target, scratch, lanes, clock_mhz=clock_mhz)
+            if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
+                checked = check(built.capacity.lanes)
+                checked.check()
+        except CheckFailed:
+            save_model(model, output / "unbuilt.npz")
+            _log.warning(f"The model is kept in {output / 'unbuilt.npz'}.\n{trained.text()}")
+            raise
+        channels = model.treatment.channel_names()
+        files = boards.export(design, output, lanes=checked.lanes, channel_names=channels)
+        save_model(model, output / "model.npz")
+        write_files(output, {path.name: path.read_bytes() for path in Path(scratch).iterdir()})
+    built = replace(
+        built, bitstream=output / built.bitstream.name, timing_log=output / built.timing_log.name
+    )
 
+    summary = f"{trained.text()}\nModel:    {output / 'model.npz'}"
     rom = f"ROM image      {files[0]}, and {len(files) - 1} more files beside it"
     show(
         {

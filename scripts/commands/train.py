@@ -1,12 +1,12 @@
 """`eigenliquid train`."""
 
 import logging
-import os
 from pathlib import Path
 
 import click
 
 from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.scripts.data_options import data_options
@@ -58,9 +58,7 @@ def command(
     for source in filter(None, (data, reading.test, reading.unlabelled)):
         if output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"-o {output} would overwrite the data. Choose another name.")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"-o {output} cannot be written: {folder} is not a writable folder.")
+    check_writable(output.parent)
     given = click.get_current_context().get_parameter_source
     for name in _SETTLED:
         if add_to and given(name) != click.core.ParameterSource.DEFAULT:

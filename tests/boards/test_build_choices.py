@@ -111,7 +111,7 @@ def test_one_lane_that_does_not_fit_says_what_to_shrink(tools, tmp_path):
         ({"seed": -1}, "seed"),
         ({"lanes": 9}, "lanes"),
         ({"inputs": 1}, "3 inputs"),
-        ({"folder": "file/out"}, "file is a file"),
+        ({"folder": "file/out"}, "file is not a writable folder"),
     ],
 )
 def test_bad_request_is_refused_before_any_work(tools, tmp_path, monkeypatch, options, cause):

@@ -117,3 +117,8 @@ def test_early_decisions_save_steps_and_keep_the_classes():
 def test_bad_series_are_refused_by_number(cases, cause):
     with pytest.raises(InputError, match=cause):
         small().fit(cases, [0, 1])
+
+
+def test_a_window_too_large_for_the_core_is_refused_before_training():
+    with pytest.raises(InputError, match="Window times channels"):
+        small(hop=1).fit(np.ones((2, 10, 7000)), [0, 1])

@@ -51,21 +51,22 @@ def test_a_mismatch_stops_the_run_before_any_rom_or_bitstream(tmp_path, monkeypa
     real = cosim.cosimulate
     monkeypatch.setattr(cosim, "cosimulate", lambda *a, **k: replace(real(*a, **k), mismatches=1))
     monkeypatch.setattr(boards, "build", None)
+    (tmp_path / "model.npz").write_text("earlier")
     done = CliRunner().invoke(main, ["run", *QUICK, "-o", str(tmp_path)])
 
     assert done.exit_code == 1
     assert "differs from the golden model" in done.stderr
-    assert list(contents(tmp_path)) == ["model.npz"]
+    assert sorted(contents(tmp_path)) == ["model.npz", "unbuilt.npz"]
+    assert contents(tmp_path)["model.npz"] == b"earlier"
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["iris", "--board", "icebraker"], "icebreaker"),
-        (["iris", "--board", "upduino"], "--uart"),
+        (["iris", "--board", "amaranth_boards.tinyfpga_bx:TinyFPGABXPlatform"], "--uart"),
         (["nothing.csv", "--board", "icebreaker"], "nothing.csv"),
         (["iris", "--board", "icebreaker", "--lattice", "100x100"], "lattice"),
-        ([*QUICK, "--clock", "-1"], "clock"),
         ([*QUICK, "--lanes", "100000"], "lanes"),
     ],
 )

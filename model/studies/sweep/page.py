@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from eigenliquid.model.studies.noise import DRAWS
-from eigenliquid.model.studies.report import Exhibit, Report, check_writable
+from eigenliquid.model.studies.report import Exhibit, Report
 from eigenliquid.model.studies.sweep import figures
 from eigenliquid.model.studies.sweep.controls import MOST_SAMPLES
 from eigenliquid.model.studies.sweep.results import Sweep
 from eigenliquid.model.studies.sweep.text import findings, percentages
+from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
 
 TABLES = (
