@@ -34,6 +34,7 @@ TABLES = ("iris", "wine", "wdbc", "digits")
 SERIES = ("JapaneseVowels", "BasicMotions", "GunPoint")
 NONE = "none"
 BAD_GAINS = (1 / 8, 8)
+LEAST_LOSS = 0.5  # points; a share of less is only noise
 
 Setting = tuple[str, float]  # a rule and an input gain
 
@@ -86,6 +87,7 @@ def recovery(arguments: argparse.Namespace) -> pd.DataFrame:
     for name, gain in product(names, BAD_GAINS):
         runs = table.loc[name]
         good, bad, tuned = runs[NONE, 1], runs[NONE, gain], runs["ip", gain]
+        lost = (good - bad).mean()
         rows.append(
             {
                 "data": name,
@@ -95,7 +97,7 @@ def recovery(arguments: argparse.Namespace) -> pd.DataFrame:
                 "then ip": f"{tuned.mean():.1f}",
                 "loss": with_interval(bad - good),
                 "loss after ip": with_interval(tuned - good),
-                "won back": f"{(tuned - bad).mean() / (good - bad).mean():.0%}",
+                "won back": f"{(tuned - bad).mean() / lost:.0%}" if lost >= LEAST_LOSS else "-",
             }
         )
     return pd.DataFrame(rows)
