@@ -67,6 +67,8 @@ def _test(name: str, folder: Path) -> Outcome:
     results, log = folder / "results.xml", folder / "log.txt"
     runner = get_runner(name)
     runner.log.disabled = True
+    if name == "icarus":  # The runner asks it for FST or no waves, and the last flag wins.
+        vars(runner)["_get_sim_cmd_suffix"] = lambda: ["-vcd"]
     # The runner returns, raises or exits on a failure, by where it runs. Only the files count.
     with suppress(SystemExit, RuntimeError):
         runner.test(

@@ -183,5 +183,5 @@ def _describe(fault: str) -> dict[str, str]:
     port = f"{option['port']}[{option['portbit']}]"
     return {
         "fault": f"{option['mode']} on {port} of {option['cell']}{wire}",
-        "source": ", ".join(dict.fromkeys(places)) or "a reset",
+        "source": ", ".join(dict.fromkeys(places)) or "a branch or a reset",
     }

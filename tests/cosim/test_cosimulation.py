@@ -1,15 +1,18 @@
 """`cosimulate` in every simulator, on sound gateware and on planted faults."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from eigenliquid.cosim import cosimulate, cosimulation
+from eigenliquid.cosim.bench import subject
 from eigenliquid.hw import Capacity, cycles_per_sample
 from eigenliquid.hw.neuron import Neuron
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from helpers.planting import build_with, flip_weight_bit, rewrite
@@ -107,11 +110,24 @@ def test_samples_too_long_to_trace_still_have_their_results_checked(monkeypatch,
     assert "only results" in caplog.text and "neuron states" not in report.text()
 
 
-def test_the_netlist_of_a_two_task_series_design_matches():
+def test_the_netlist_of_a_two_task_series_design_matches(monkeypatch):
     timing = Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)
     design, raw = tiny(samples=2, timing=timing, classes=(2, 3), max_lag=1)
+    synthesise, netlists = subject.ice40_netlist, []
+
+    def keep(*arguments):
+        netlists.append(synthesise(*arguments))
+        return netlists[0]
+
+    monkeypatch.setattr(subject, "ice40_netlist", keep)
     report = run("icarus", design, raw, netlist=True, samples=2)
     assert (report.netlist, report.samples, report.mismatches) == (True, 2, 0)
+    assert "SB_MAC16" in netlists[0] and "SB_RAM40_4K" in netlists[0]
+
+    # It would not if the DSPs lost their signs.
+    unsigned = re.sub(r"(\.[AB]_SIGNED\()[^)]*", r"\g<1>0", netlists[0])
+    monkeypatch.setattr(subject, "ice40_netlist", lambda *arguments: unsigned)
+    assert run("icarus", design, raw, netlist=True, samples=2).mismatches
 
 
 @pytest.mark.parametrize(
@@ -123,7 +139,7 @@ def test_the_netlist_of_a_two_task_series_design_matches():
         ({"samples": 0}, "at least one sample"),
         ({"lanes": 5}, "lanes"),
         ({"data": np.zeros((2, 3))}, "3 features"),
-        ({"data": np.full((2, 2), np.nan)}, "NaN"),
+        ({"data": Samples.of_rows(np.full((2, 2), np.nan))}, "NaN"),
     ],
 )
 def test_bad_requests_name_their_cause(options, cause):

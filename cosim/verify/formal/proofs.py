@@ -54,7 +54,7 @@ class Proof:
 PROOFS = {
     "neuron": Proof(arithmetic.neuron, Neuron.LATENCY + 1),
     "synapse": Proof(arithmetic.synapse, Synapse.LATENCY + 1),
-    "argmax": Proof(arithmetic.argmax, Argmax.LATENCY + 1),
+    "argmax": Proof(arithmetic.argmax, 3 * Argmax.LATENCY),
     "rows in": Proof(streams.rows_in, 48, bounded=True),
     "windows in": Proof(streams.windows_in, 26, bounded=True),
     "results out": Proof(streams.results_out, 70, bounded=True),
