@@ -1,10 +1,12 @@
 """Independent jobs on this machine's cores or on a Dask cluster, with the same results."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from operator import length_hint
 from typing import Any, TypeVar
 
@@ -17,6 +19,7 @@ from eigenliquid.model.support.progress import progress
 _Result = TypeVar("_Result")
 
 _PATIENCE_SECONDS = 10
+_JOBS_PER_THREAD = 2  # sent ahead, so that no worker waits
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,12 @@ def run_all(
     A generator of `count` jobs is drawn on only as workers come free, which bounds memory.
     """
     count = length_hint(jobs, count)
-    with _backend(workers, count):
-        bar = progress(None, title, count)
-        calls = (joblib.delayed(_run_alone)(function, *job) for job in jobs)
-        results = []
-        with bar:
-            for result in joblib.Parallel(return_as="generator", batch_size=1)(calls):
-                results.append(result)
-                bar.update()
-        return results
+    calls = (partial(_run_alone, function, *job) for job in jobs)
+    if workers.scheduler is None:
+        results = _on_processes(calls, min(workers.jobs or joblib.cpu_count(), count))
+    else:
+        results = _on_cluster(calls, workers.scheduler)
+    return list(progress(results, title, count))
 
 
 def _run_alone(function: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -62,21 +62,27 @@ def _run_alone(function: Callable[..., _Result], *arguments: Any) -> _Result:
         log.setLevel(level)
 
 
-@contextmanager
-def _backend(workers: Workers, jobs: int) -> Iterator[None]:
-    if workers.scheduler is None:
-        processes = max(1, min(workers.jobs or joblib.cpu_count(), jobs))
-        with joblib.parallel_config("loky", n_jobs=processes, inner_max_num_threads=1):
-            try:
-                yield
-            except BrokenExecutor:
-                raise InputError(
-                    "A worker process died, most likely for lack of memory. Give fewer --jobs."
-                ) from None
-    else:
-        with _dask_client(workers.scheduler) as client:
-            with joblib.parallel_config("dask", n_jobs=-1, client=client):
-                yield
+def _on_processes(calls: Iterable[Callable[[], _Result]], processes: int) -> Iterator[_Result]:
+    with joblib.parallel_config("loky", n_jobs=max(1, processes), inner_max_num_threads=1):
+        run = joblib.Parallel(return_as="generator", batch_size=1)
+        try:
+            yield from run(joblib.delayed(call)() for call in calls)
+        except BrokenExecutor:
+            raise InputError(
+                "A worker process died, most likely for lack of memory. Give fewer --jobs."
+            ) from None
+
+
+def _on_cluster(calls: Iterable[Callable[[], _Result]], address: str) -> Iterator[_Result]:
+    """Not through joblib, which would keep the work here if the cluster had only one thread."""
+    with _dask_client(address) as client:
+        pending: deque[Any] = deque()
+        for call in calls:
+            pending.append(client.submit(call, pure=False))
+            while len(pending) > _JOBS_PER_THREAD * sum(client.nthreads().values()):
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from eigenliquid.model import InputError
+from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.studies import parallel
 from eigenliquid.model.studies.parallel import Workers, run_all
 
@@ -17,7 +18,12 @@ def run_on(scheduler):
 @pytest.fixture
 def cluster():
     with LocalCluster(
-        n_workers=0, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        n_workers=0,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
     ) as cluster:
         yield cluster
 
@@ -25,6 +31,16 @@ def cluster():
 def test_a_generator_of_jobs_gives_its_results_in_order():
     jobs = ((number, 2) for number in range(5))
     assert run_all(pow, jobs, "", Workers(jobs=1), count=5) == [0, 1, 4, 9, 16]
+
+
+def test_a_cluster_of_one_thread_does_the_work_and_its_errors_come_back(cluster):
+    cluster.scale(1)
+    cluster.wait_for_workers(1)
+    workers = Workers(scheduler=cluster.scheduler_address)
+    assert run_all(pow, [(number, 2) for number in range(5)], "", workers) == [0, 1, 4, 9, 16]
+    assert cluster.scheduler.n_tasks == 5
+    with pytest.raises(InputError, match="Size must be"):
+        run_all(check_range, [("Size", 9, 1, 2)], "", workers)
 
 
 def test_a_dead_worker_is_a_clear_error():
