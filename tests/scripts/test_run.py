@@ -13,7 +13,7 @@ from eigenliquid.model import load_model
 from eigenliquid.scripts.cli import main
 from helpers.killing import contents
 
-SMALL = ["iris", "--lattice", "3x3", "--steps", "16"]
+SMALL = ["iris", "--lattice", "3x3", "--steps", "48"]
 QUICK = [*SMALL, "--board", "icebreaker", "--lanes", "1", "--sim", "amaranth", "--samples", "1"]
 
 
