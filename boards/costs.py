@@ -10,7 +10,7 @@ from eigenliquid.model.contract.memory_map import MemoryShape
 
 _LINK_RAMS = 1  # the store for requests
 
-# Logic cells for each unit of `cell_terms`. benchmarks/cell_costs.py fits them.
+# Logic cells for each unit of `cell_terms`. benchmarks/cell_costs.py checks them and fits new ones.
 _CELLS = {
     "ice40": {
         "fixed": 1056.58,
