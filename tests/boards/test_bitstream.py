@@ -80,18 +80,22 @@ def test_ecp5_build_meets_timing_and_its_estimate(tmp_path):
     assert f"{report.used.block_rams} of 56" in report.text()
 
 
-def test_second_process_writes_the_same_bitstream(home, ice40):
-    again = finish_build(home, "second out", "2")
-    assert (home / again["bitstream"]).read_bytes() == (home / ice40["bitstream"]).read_bytes()
-
-
-def test_kill_during_synthesis_changes_nothing(home, ice40):
-    before = contents(home / "first out")
-    with start_build(home, "first out", "3") as process:
-        while not list(home.glob("scratch 3/*/top.rpt")):
+def killed_in_synthesis(home, output, hash_seed):
+    """All that a build had handed to the tools when it was killed."""
+    with start_build(home, output, hash_seed) as process:
+        while not (logs := list(home.glob(f"scratch {hash_seed}/*/top.rpt"))):
             assert process.poll() is None
             time.sleep(0.1)
         os.killpg(process.pid, signal.SIGKILL)
+    names = ("top.il", "top.ys", "top.pcf", "build_top.json")
+    return [logs[0].with_name(name).read_bytes() for name in names]
+
+
+def test_two_processes_give_the_tools_the_same_input_and_a_kill_changes_nothing(home, ice40):
+    """test_flow.py shows that the tools then write the same bitstream."""
+    before = contents(home / "first out")
+    first, second = (killed_in_synthesis(home, "first out", seed) for seed in ("2", "3"))
+    assert first == second
     assert contents(home / "first out") == before
 
 

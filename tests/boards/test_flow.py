@@ -43,6 +43,16 @@ def test_clock_without_a_pll_is_constrained_too(tmp_path):
     assert "PASS at 12.00 MHz" in (tmp_path / "top.tim").read_text()
 
 
+def test_same_input_gives_the_same_bitstream(tmp_path):
+    def bitstream(folder):
+        flow = flow_of(Table("block"), folder)
+        flow.synthesise()
+        flow.place(1)
+        return flow.pack()
+
+    assert bitstream(tmp_path / "one") == bitstream(tmp_path / "another place")
+
+
 def test_pin_that_the_package_lacks_is_bad_input(tmp_path):
     flow = flow_of(Echo(), tmp_path, ICEBREAKER.with_uart("99", "2"))
     flow.synthesise()

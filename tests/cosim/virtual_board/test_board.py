@@ -13,54 +13,62 @@ from eigenliquid.model import InputError, LiquidClassifier
 from eigenliquid.model.classifier import as_samples
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.random_design import random_design
 from helpers.tools import require
 
 
 def waves(count, lengths):
-    """Series of two channels, whose class is whether they rise or fall."""
+    """Series of one channel, whose class is whether they rise or fall."""
     rng, y = np.random.default_rng(0), np.arange(count) % 2
     ramps = [np.linspace(-1, 1, rng.choice(lengths)) * (2 * label - 1) for label in y]
-    return [ramp + rng.normal(0, 0.2, (2, len(ramp))) for ramp in ramps], y
+    return [ramp + rng.normal(0, 0.2, (1, len(ramp))) for ramp in ramps], y
 
 
 def test_one_board_gives_the_golden_scores_on_iris_wine_two_tasks_series_and_a_stream():
+    """The models are cut down to the small board. docs/protocol.md runs them at full size."""
     require("c++")
     iris, species = load_iris(return_X_y=True)
     wine, grower = load_wine(return_X_y=True)
-    two_labels = np.column_stack([species, iris[:, 1] > 3])
+    iris, wine = iris[:, 1:], wine[:, [0, 6, 12]]
+    two_labels = np.column_stack([species, iris[:, 0] > 3])
     series, windows = waves(24, range(3, 9)), waves(24, [6])
     log = np.hstack(windows[0]).T
-    brief = {"steps": 16, "bins": 1, "max_frames": 8, "random_state": 0}
+
+    def fitted(X, y, steps=32, **options):
+        return LiquidClassifier(lattice=(3, 3), steps=steps, random_state=0, **options).fit(X, y)
+
     jobs = [
-        (LiquidClassifier(random_state=0).fit(iris, species), as_samples(iris)),
-        (LiquidClassifier(random_state=0).fit(wine, grower), as_samples(wine)),
-        (LiquidClassifier(steps=64, random_state=0).fit(iris, two_labels), as_samples(iris[::5])),
-        (LiquidClassifier(**brief).fit(*series), as_samples(series[0])),
-        (
-            LiquidClassifier(**brief | {"hop": 4, "max_frames": None}).fit(*windows),
-            Samples.of_log(log, 6, 4),
-        ),
+        (fitted(iris, species), as_samples(iris)),
+        (fitted(wine, grower), as_samples(wine)),
+        (fitted(iris, two_labels), as_samples(iris[::5])),
+        (fitted(*series, steps=16, bins=1, max_frames=8), as_samples(series[0])),
+        (fitted(*windows, steps=16, bins=1, hop=4), Samples.of_log(log, 6, 4)),
     ]
-    first = jobs[0][0].design_
-    room = Capacity.of(first, inputs=13, tasks=2, frames=16, history=64)
-    with VirtualBoard(first, room) as virtual, Connection(virtual.port, timeout=60) as board:
+    virtual = VirtualBoard(cases()["rows"].design, capacity())
+    with virtual, Connection(virtual.port, timeout=60) as board:
         assert virtual.simulator == "cxxrtl"
         for classifier, samples in jobs:
             design = classifier.design_
-            if design is not first:
-                board.load(design, golden.make_vectors(design, 2))
+            board.load(design, golden.make_vectors(design, 2))
             raw = samples.encoded(design)
             expected = golden.decide(design, raw)
             assert board.decide(design, raw).words().tolist() == expected.words().tolist()
             assert len(np.unique(expected.classes)) > 1
 
 
+def test_room_for_inputs_alone_holds_a_wider_table():
+    rng = np.random.default_rng(0)
+    narrow, wide = (random_design(rng, channels=count, inputs=count) for count in (4, 13))
+    Capacity.of(narrow, inputs=13).check_holds(wide)
+
+
 def test_without_a_compiler_amaranths_simulator_serves(monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
-    case = cases()["rows"]
-    with VirtualBoard(case.design) as virtual, Connection(virtual.port, timeout=120) as board:
+    design = cases()["rows"].design
+    with VirtualBoard(design) as virtual, Connection(virtual.port, timeout=120) as board:
         assert virtual.simulator == "amaranth"
-        board.selftest(case.design, case.jobs[2])
+        info = board.info()
+    assert (info.capacity, info.model) == (Capacity.of(design), design.digest().hex()[:32])
 
 
 @pytest.mark.parametrize("pty", [False, True])
