@@ -53,8 +53,8 @@ def _links(liquid: Liquid) -> pd.DataFrame:
     sender = senders(liquid.rows, liquid.columns)[hearer, link]
     lattice = {"kind": kind, "sender": sender, "hearer": hearer, "current": current}
     hearer, sender = np.nonzero(liquid.input_weights)
-    current = liquid.gain[hearer] * liquid.input_weights[hearer, sender]
-    inputs = {"kind": "input", "sender": sender, "hearer": hearer, "current": current}
+    drive = liquid.gain[hearer] * liquid.input_weights[hearer, sender]
+    inputs = {"kind": "input", "sender": sender, "hearer": hearer, "current": drive}
     return pd.concat([pd.DataFrame(inputs), pd.DataFrame(lattice)])
 
 

@@ -44,8 +44,8 @@ def steps(table: pd.DataFrame, *, early: bool) -> Figure:
         named = rows.assign(task=f" {literal(task)}")
         accuracy_curves(ax, named, "steps_per_decision" if early else "steps", "task")
         if early:
-            style = {"color": ax.lines[-1].get_color(), "label": "no early decision"}
-            ax.plot(rows.steps, 100 * rows.accuracy_at_end, "x:", **style)
+            colour, level = ax.lines[-1].get_color(), 100 * rows.accuracy_at_end
+            ax.plot(rows.steps, level, "x:", color=colour, label="no early decision")
     ax.set_xscale("log", base=2)
     ax.set_xticks(table.steps.unique(), table.steps.unique())
     ax.set(xlabel="mean steps a decision" if early else "steps for each row or frame")
