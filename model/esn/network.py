@@ -33,12 +33,12 @@ def spectral_radius(weights: sparse.csr_array) -> float:
 
         operator = LinearOperator(weights.shape, power, dtype=float)
         with suppress(ArpackError):
-            rim = eigs(
-                operator, 4, v0=np.ones(units), maxiter=50, tol=1e-8, return_eigenvectors=False
-            )
-            share = np.abs(rim).max() ** (1 / _POWER)
-            if share > 0.75:  # the power of a smaller one may drown in rounding
-                return float(typical * share)
+            rim, vectors = eigs(operator, 4, v0=np.ones(units), maxiter=50, tol=1e-8)
+            vector = vectors[:, np.abs(rim).argmax()]
+            value = np.vdot(vector, scaled @ vector)
+            # An eigenvector of the power need not be one of the matrix.
+            if np.linalg.norm(scaled @ vector - value * vector) < 1e-6:
+                return float(typical * abs(value))
     return float(np.abs(np.linalg.eigvals(weights.toarray())).max())
 
 

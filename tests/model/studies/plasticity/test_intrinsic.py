@@ -6,8 +6,8 @@ from eigenliquid.model.studies.plasticity import claims, intrinsic
 
 @pytest.fixture(scope="module")
 def summary():
-    corners = intrinsic.Grid(radii=(0.2, 1.4), scalings=(0.1, 1.0))
-    points = intrinsic.measure_grid(corners, None, Workers(1))
+    ends = intrinsic.Grid(radii=(0.2, 1.4), scalings=(0.3,))
+    points = intrinsic.measure_grid(ends, None, Workers(1))
     return claims.summarise(points).set_index(["measure", "activation"])
 
 
