@@ -110,6 +110,7 @@ def test_samples_too_long_to_trace_still_have_their_results_checked(monkeypatch,
     assert "only results" in caplog.text and "neuron states" not in report.text()
 
 
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 def test_the_netlist_of_a_two_task_series_design_matches(monkeypatch):
     timing = Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)
     design, raw = tiny(samples=2, timing=timing, classes=(2, 3), max_lag=1)
