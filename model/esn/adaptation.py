@@ -46,10 +46,11 @@ def hebbian_epochs(
     """Endless passes of a Hebbian rule, each rescaled to the first radius unless told not to."""
     first_radius = spectral_radius(network.weights)
     threshold = _mean_square(network, series)
-    arguments = (_kernel_series(series), float(rate), kernels.LINK_RULES.index(rule), threshold)
+    frames, number = _kernel_series(series), kernels.LINK_RULES.index(rule)
     while True:
         network = replace(network, weights=network.weights.copy())
-        kernels.tune_links(*network.kernel_arguments(), *arguments)
+        wiring, activation = network.kernel_arguments()
+        kernels.tune_links(wiring, activation, frames, float(rate), number, threshold)
         if not _bounded(network.weights.data):
             raise _diverged(rule, rate)
         radius = spectral_radius(network.weights)
@@ -66,7 +67,7 @@ def _mean_square(network: EchoNetwork, series: Samples) -> Floats:
 
 
 def _kernel_series(series: Samples) -> tuple[Any, ...]:
-    return np.require(series.values, float, "CW"), series.starts, series.lengths
+    return np.require(series.values, float, ["C", "W"]), series.starts, series.lengths
 
 
 def _bounded(values: Floats) -> bool:

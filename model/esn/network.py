@@ -96,7 +96,7 @@ class EchoNetwork:
 
     def run(self, values: Floats) -> Floats:
         """States of shape (frames, units) for one series of shape (frames, channels)."""
-        states = kernels.run(*self.kernel_arguments(), np.require(values, float, "CW"))
+        states = kernels.run(*self.kernel_arguments(), np.require(values, float, ["C", "W"]))
         if not np.isfinite(states).all():
             raise InputError(
                 "The reservoir's states diverged. Lower the spectral radius or the input scaling."
