@@ -163,7 +163,7 @@ class LiquidClassifier(ClassifierMixin, BaseEstimator):
         truth = np.asarray(y, object).reshape(predicted.shape)
         weight = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight)
         weight = weight[:, None] * ~pd.isna(truth)
-        right = np.where(weight > 0, truth, None) == predicted
+        right = np.where(weight > 0, truth, np.nan) == predicted
         return float(np.average(right, axis=0, weights=weight).mean())
 
     def __sklearn_tags__(self) -> Tags:

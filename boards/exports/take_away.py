@@ -42,7 +42,7 @@ def take_away_files(
     """Everything but the ROM images, which the core expects as `<prefix>_core_<memory>.memh`."""
     core, module = hw.Core(capacity, design), f"{prefix}_core"
     identity = capacity_identity(capacity)
-    wrappers = {
+    wrappers: dict[str, Any] = {
         f"{prefix}_axis": AxiStreamCore(CoreInstance(core, module)),
         f"{prefix}_wishbone": WishboneCore(CoreInstance(core, module), identity=identity),
     }

@@ -50,6 +50,8 @@ class Outcome:
 class Checker:
     """Feed it records until it is `finished`, then `close` it."""
 
+    _states: States  # of the current run
+
     def __init__(self, runs: Sequence[Run], *, probed: bool = True, hasty: bool = False) -> None:
         """Without `probed` there are only results to check. A `hasty` check ends at a mismatch."""
         self.runs, self._probed, self._hasty = runs, probed, hasty

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 
 # Best first.
-_SIMULATORS = {
+_SIMULATORS: dict[str, Callable[..., Outcome]] = {
     "cxxrtl": compiled.simulate,
     "verilator": partial(verilog.simulate, "verilator"),
     "icarus": partial(verilog.simulate, "icarus"),

@@ -93,7 +93,7 @@ def design_of(sample_number: int) -> int:
 
 def _size(rng: Generator, least: int, most: int) -> int:
     """A size in a range, with its two ends favoured."""
-    return int(rng.choice([least, most, rng.integers(least, most + 1)], p=[0.2, 0.25, 0.55]))
+    return int(rng.choice([least, most, int(rng.integers(least, most + 1))], p=[0.2, 0.25, 0.55]))
 
 
 def _sized_design(rng: Generator, most: Capacity) -> Design:

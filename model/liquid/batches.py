@@ -4,7 +4,7 @@ Both keep one array row per neuron and one column per sample, so that the innerm
 across samples and compile to vector instructions.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -94,7 +94,7 @@ def run_blocks(work: Callable[[Integers], None], raw: Samples, largest: int) -> 
         pass
 
 
-def _threaded(work: Callable[[Integers], None], blocks: list[Integers]) -> Iterator[None]:
+def _threaded(work: Callable[[Integers], None], blocks: Sequence[Integers]) -> Iterator[None]:
     threads = min(numba.get_num_threads(), len(blocks))
     if threads <= 1:
         yield from map(work, blocks)

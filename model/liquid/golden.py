@@ -100,7 +100,7 @@ def read_out(design: Design, totals: Integers, lengths: Integers) -> Decisions:
     scores = scores_by_look(design, totals, lengths)
     margins = np.stack([winning_margin(task) for task in scores], axis=2)
 
-    settled = (margins >= [task.early_margin for task in design.tasks]).all(axis=2)
+    settled = np.all(margins >= [task.early_margin for task in design.tasks], axis=2)
     settled[:, -1] = True
     sample, look = np.arange(len(totals)), settled.argmax(axis=1)
     scores, margins = [task[sample, look] for task in scores], margins[sample, look]

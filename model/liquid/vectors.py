@@ -9,10 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 WIDTH = 32
+
+# numba's own annotation keeps the first argument, which callers do not pass.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 class _Vector(types.Type):

@@ -95,7 +95,7 @@ def noisy_weights(
     weights: Floats, intensity: float, noise: str, rng: np.random.Generator
 ) -> Floats:
     """Eq. 13, with r uniform on [0, 1] or standard normal."""
-    r = {"uniform": rng.random, "normal": rng.standard_normal}[noise](weights.shape)  # type: ignore[operator]
+    r = rng.random(weights.shape) if noise == "uniform" else rng.standard_normal(weights.shape)
     return (1 - intensity) * weights + 2 * intensity * weights * r
 
 

@@ -1,6 +1,7 @@
 """The integer stage: float readouts become a `Design`, in the folded or the factored layout."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def _biases(
     looks = states.reservoir.timing.looks
     if recipe.readout == "least-squares" and recipe.quantiser == "paper":
         return np.zeros((looks, labelling.classes))  # the paper has no intercept
-    seen = [*(states.totals[:, look] for look in range(looks - 1)), states.rates]
+    seen: list[Any] = [*(states.totals[:, look] for look in range(looks - 1)), states.rates]
     if recipe.readout == "logistic":
         return np.array([logistic.fit_bias(rates @ rounded.T, labelling) for rates in seen])
     wanted = readout.scores(states.rates.mean(axis=0))

@@ -61,6 +61,6 @@ def fit_scaler(raw: Samples, lags: Sequence[int]) -> tuple[Scaler, Floats]:
     scale = np.divide(unit, spread, out=np.zeros(len(lag)), where=spread > 0)
     scale[lag > 0] *= _CHANGE_CONTRAST
     word = signed_range(formats.RAW_BITS)
-    centre, scale = (np.rint(array).clip(*word).astype(np.int16) for array in (centre, scale))
-    codes = ((values - centre) * scale / unit).clip(-3, 3)
-    return Scaler(channel=channel, lag=lag, centre=centre, scale=scale), codes
+    centres, scales = (np.rint(array).clip(*word).astype(np.int16) for array in (centre, scale))
+    codes = ((values - centres) * scales / unit).clip(-3, 3)
+    return Scaler(channel=channel, lag=lag, centre=centres, scale=scales), codes
