@@ -20,7 +20,7 @@ from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 
-ROUNDS = 24
+LINK_ROUNDS, NEURON_ROUNDS = 24, 48  # a gain that starts far too high is slow to settle
 BATCH = 64  # samples a round
 EXCERPT_STEPS = 512  # of a longer sample, a round sees only this much
 WINDOW_STEPS = 64  # over which a series' rates are taken
@@ -50,10 +50,10 @@ def adapt(reservoir: Reservoir, raw: Samples, rule: str, rng: np.random.Generato
     """The reservoir after a rule has run on encoded samples. Labels play no part."""
     if rule not in RULES:
         raise InputError(f"The plasticity rule must be one of {', '.join(RULES)}, not {rule!r}.")
-    start = reservoir.liquid
-    for done in progress(range(ROUNDS), "Adapting the liquid"):
+    start, rounds = reservoir.liquid, NEURON_ROUNDS if rule == "ip" else LINK_ROUNDS
+    for done in progress(range(rounds), "Adapting the liquid"):
         activity = observe(reservoir, raw, rng)
-        pace = min(1.0, 2 * (1 - done / ROUNDS))  # slowing down averages out the batches' noise
+        pace = min(1.0, 2 * (1 - done / rounds))  # slowing down averages out the batches' noise
         if rule == "ip":
             liquid = tune_neurons(reservoir.liquid, activity, pace)
         else:
