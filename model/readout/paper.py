@@ -48,7 +48,7 @@ def residual_variance(residuals: Floats) -> Floats:
 def hannan_quinn_index(variances: Floats, outputs: int, observations: int) -> Floats:
     """Eq. 3 for each dimension from 1 to q - n_zero, given Eq. 12 for each."""
     dimension, largest = np.arange(1, len(variances) + 1), len(variances)
-    growth = np.log(np.log(max(observations, np.e))) / observations
+    growth = np.log(max(np.log(observations), 1)) / observations
     return np.log(variances) + 2 * dimension * (outputs + largest) * growth
 
 
