@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     load_dataset("iris", DataOptions()).split(0)  # imports are not part of loading
-    print("dialect     MB    pandas   eigenliquid   ratio   ratio of CPU time")
+    print("dialect      MB    pandas          loaded   and prepared: ratios of wall (CPU) time")
     for dialect in given.dialect or DIALECTS:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "table.csv"
@@ -71,16 +71,17 @@ def main() -> None:
                 return pd.read_csv(path, **DIALECTS[dialect])
 
             def ours(path: Path = path) -> object:
-                """All the way to training samples: roles, split, treatment and filled gaps."""
+                """With the dialect, the label and the ids found."""
+                return load_dataset(path, DataOptions())
+
+            def prepared(path: Path = path) -> object:
+                """All the way to training samples: split, treatment and filled gaps."""
                 return load_dataset(path, DataOptions()).split(0)
 
-            times = [[seconds(theirs), seconds(ours)] for _ in range(given.repeats)]
-            reference, own = np.min(times, axis=0)
-            ratio = own / reference
-            print(
-                f"{dialect:10} {path.stat().st_size / 1e6:4.0f} {reference[0]:7.2f} s "
-                f"{own[0]:11.2f} s {ratio[0]:7.2f} {ratio[1]:19.2f}"
-            )
+            jobs = (theirs, ours, prepared)
+            times = np.min([[*map(seconds, jobs)] for _ in range(given.repeats)], axis=0)
+            ratios = "".join(f"{wall:9.2f} ({cpu:.2f})" for wall, cpu in times[1:] / times[0])
+            print(f"{dialect:10} {path.stat().st_size / 1e6:4.0f} {times[0, 0]:7.2f} s{ratios}")
 
 
 if __name__ == "__main__":

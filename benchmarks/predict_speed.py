@@ -20,10 +20,10 @@ from eigenliquid.model import LiquidClassifier
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.reservoir import Reservoir
 
-ROUNDS = 7
+ROUNDS = 4
 ROWS = 30_000
 BRIAN_COPIES = (30, 150)
-BRIAN_UPDATES = 10**8
+BRIAN_UPDATES = 5 * 10**7
 
 
 def brian_timer(

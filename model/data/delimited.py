@@ -97,8 +97,7 @@ def _read_with(
     body, character = None, separator.character
     # Arrow would take a quote after a space for text.
     if b'"' not in text or not (text.count(b'"') % 2 or f'{character} "'.encode() in text):
-        below = memoryview(text)[skipped:]
-        body = parse_regular(below, lines + 1, character, width, numeric, mark or ".")
+        body = parse_regular(text, skipped, lines + 1, character, width, numeric, mark or ".")
     if body is None:
         records = separator.records(text[skipped:])
         body = _parse_ragged(source, records, above, None if series else width)

@@ -1,8 +1,11 @@
 """The quick parse, for text whose rows all have one length."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from eigenliquid.model.data import cells
 from eigenliquid.model.data.heading import Row
 
 _VARIED = 20
+_PIECE = 2**20  # bytes
 _PLAIN_NUMBERS = re.compile(r"(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:[eE][-+][0-9]+)?(?:\n|$))+")
 _CLEARLY_DECIMAL = re.compile(r"[.,](\d{1,2}|\d{4,})\b|\b0[.,]")
 
@@ -39,27 +43,48 @@ def plain_columns(
 
 
 def parse_regular(
-    text: memoryview, most_rows: int, separator: str, width: int, numeric: set[int], mark: str
+    text: bytes,
+    start: int,
+    most_rows: int,
+    separator: str,
+    width: int,
+    numeric: set[int],
+    mark: str,
 ) -> list[Any] | None:
     """Arrow columns, of floats where `numeric` proves right and else of text; None if uneven."""
     for typed in [numeric, set()] if numeric else [numeric]:
         types = {str(at): pa.float64() if at in typed else pa.string() for at in range(width)}
+        reader = partial(
+            arrow_csv.open_csv,
+            read_options=arrow_csv.ReadOptions(
+                column_names=list(types), block_size=2 * _PIECE, use_threads=False
+            ),
+            parse_options=arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            convert_options=arrow_csv.ConvertOptions(
+                column_types=types,
+                null_values=list(cells.GAPS),
+                decimal_point=mark,
+                check_utf8=False,
+            ),
+        )
         with suppress(pa.ArrowInvalid):
-            batches = arrow_csv.open_csv(
-                pa.BufferReader(pa.py_buffer(text)),
-                arrow_csv.ReadOptions(
-                    column_names=list(types), block_size=2**21, use_threads=False
-                ),
-                arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-                arrow_csv.ConvertOptions(
-                    column_types=types,
-                    null_values=list(cells.GAPS),
-                    decimal_point=mark,
-                    check_utf8=False,
-                ),
-            )
-            return _gathered(batches, most_rows, width, typed)
+            return _gathered(_batches(reader, text, start), most_rows, width, typed)
     return None
+
+
+def _batches(reader: Callable[[Any], Any], text: bytes, start: int) -> Iterator[Any]:
+    """Arrow's stream uses one core, so pieces of the text are parsed side by side."""
+    whole = pa.py_buffer(text)
+    if b'"' in text:  # then a line's end need not be a row's
+        yield from reader(pa.BufferReader(whole[start:]))
+        return
+    ends = [start]
+    while ends[-1] < len(text) or len(ends) == 1:
+        ends.append(text.find(b"\n", ends[-1] + _PIECE) + 1 or len(text))
+    pieces = (pa.BufferReader(whole[first:last]) for first, last in pairwise(ends))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for batches in pool.map(lambda piece: list(reader(piece)), pieces):
+            yield from batches
 
 
 def _gathered(batches: Any, most_rows: int, width: int, typed: set[int]) -> list[Any]:
