@@ -13,7 +13,7 @@ from sklearn.datasets import make_classification
 from eigenliquid.model import LiquidClassifier
 
 FEATURES = 30
-TRAINING_ROWS = {"default": (5_000, 50_000), "paper": (500, 5_000)}
+TRAINING_ROWS = (5_000, 50_000)
 PREDICTED_ROWS = 1_000_000
 
 
@@ -35,18 +35,16 @@ def main() -> None:
     X, y = make_classification(
         PREDICTED_ROWS, FEATURES, n_informative=10, n_classes=3, random_state=0
     )
-    for preset, sizes in TRAINING_ROWS.items():
-        classifier = LiquidClassifier(preset=preset, random_state=0).fit(X[:50], y[:50])
-        times = []
-        for rows in sizes:
-            fit = partial(classifier.fit, X[:rows], y[:rows])
-            times.append(seconds(fit))
-            states = rows * classifier.design_.timing.max_steps * classifier.design_.states
-            print(
-                f"fit, {preset} preset, {rows:,} rows: {times[-1]:.1f} CPU s, "
-                f"{megabytes(fit):,.0f} MB (at a byte a neuron and step: {states / 1e6:,.0f} MB)"
-            )
-        print(f"Ten times the rows take {times[1] / times[0]:.1f} times as long.", flush=True)
+    classifier, times = LiquidClassifier(random_state=0).fit(X[:50], y[:50]), []
+    for rows in TRAINING_ROWS:
+        fit = partial(classifier.fit, X[:rows], y[:rows])
+        times.append(seconds(fit))
+        states = rows * classifier.design_.timing.max_steps * classifier.design_.states
+        print(
+            f"fit, {rows:,} rows: {times[-1]:.1f} CPU s, {megabytes(fit):,.0f} MB "
+            f"(at a byte a neuron and step: {states / 1e6:,.0f} MB)"
+        )
+    print(f"Ten times the rows take {times[1] / times[0]:.1f} times as long.", flush=True)
 
     predict = partial(LiquidClassifier(random_state=0).fit(X[:500], y[:500]).predict, X)
     print(f"predict, {len(X):,} rows ({X.nbytes / 1e6:,.0f} MB): {megabytes(predict):,.0f} MB more")
