@@ -1,0 +1,21 @@
+from eigenliquid.model import workflow
+from eigenliquid.model.data import dataset
+from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.scripts.cli import main
+from helpers.killing import torn_files
+
+
+def test_kill_at_any_moment_leaves_the_earlier_model_whole(tmp_path, monkeypatch):
+    # Reading and training write nothing, so they are done once and not before every kill.
+    iris = dataset.load_dataset("iris", DataOptions())
+    trained = workflow.train(iris, Recipe(lattice=(3, 3), steps=16))
+    monkeypatch.setattr(dataset, "load_dataset", lambda *_: iris)
+    monkeypatch.setattr(workflow, "train", lambda *_: trained)
+    (tmp_path / "earlier").mkdir()
+    (tmp_path / "earlier/model.npz").write_text("earlier")
+
+    def train(folder):
+        main(["-q", "train", "iris", "-o", str(folder / "model.npz")], standalone_mode=False)
+
+    assert not torn_files(train, tmp_path / "earlier", tmp_path / "out")
