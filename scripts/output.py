@@ -1,7 +1,8 @@
-"""How a command prints its result."""
+"""Where a command writes its files, and how it prints its result."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +10,12 @@ import click
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
 )
+
+
+def folder_option(help: str) -> Callable[[Any], Any]:
+    """`-o`, for a command whose files go to `out` unless it is told otherwise."""
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option("-o", "--output", type=folder, default="out", show_default=True, help=help)
 
 
 def show(fields: Mapping[str, Any], text: str, as_json: bool) -> None:

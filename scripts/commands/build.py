@@ -6,20 +6,13 @@ import click
 
 from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import folder_option, json_option, show
 
 
 @click.command("build")
 @click.argument("model", type=click.Path(path_type=Path))
 @board_option
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="out",
-    show_default=True,
-    help="The folder for the bitstream and the tools' logs.",
-)
+@folder_option("The folder for the bitstream and the tools' logs.")
 @lanes_option
 @clock_option
 @click.option("--seed", type=int, help="The placer's seed. Default: 1, then 2 if timing is close.")

@@ -5,19 +5,12 @@ from pathlib import Path
 import click
 
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import folder_option, json_option, show
 
 
 @click.command("export")
 @click.argument("model", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="out",
-    show_default=True,
-    help="The folder to write into.",
-)
+@folder_option("The folder to write into.")
 @click.option(
     "--format",
     type=click.Choice(["memh", "coe", "mif", "ihex", "bin", "c", "verilog"], case_sensitive=False),

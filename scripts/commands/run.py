@@ -15,7 +15,7 @@ from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
 from eigenliquid.scripts.capacity_options import lanes_option
 from eigenliquid.scripts.data_options import data_options
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import folder_option, json_option, show
 from eigenliquid.scripts.simulator_options import simulator_option
 from eigenliquid.scripts.training_options import seed_option, training_options
 
@@ -28,14 +28,7 @@ _log = logging.getLogger(__name__)
 @click.command("run")
 @click.argument("data")
 @board_option
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="out",
-    show_default=True,
-    help="The folder for the model, the ROM images and the bitstream.",
-)
+@folder_option("The folder for the model, the ROM images and the bitstream.")
 @data_options
 @training_options()
 @seed_option
