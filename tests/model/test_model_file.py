@@ -1,9 +1,8 @@
-"""The model file: what is written comes back, damage is named, and old files stay readable."""
+"""The model file: what is written comes back, and damage is named."""
 
 import io
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,23 +10,10 @@ from numpy.lib import format as npy
 
 from eigenliquid.model import InputError, LiquidClassifier, load_model, model_file, save_model
 from eigenliquid.model.contract.design import Timing
-from eigenliquid.model.liquid.golden import decide
 from helpers.exported import small_design
+from helpers.released import MODELS
 
-# Written by version 1 of the format. They are never to be made again.
-STORED = Path(__file__).parent / "stored_models"
-TABLE = STORED / "table.npz"
-
-
-@pytest.mark.parametrize("name", ["table", "series", "log", "audio"])
-def test_a_stored_model_gives_its_stored_scores(name):
-    model = load_model(STORED / f"{name}.npz")
-    expected = json.loads((STORED / "scores.json").read_text())[name]
-    decisions = decide(model.design, model.read(STORED / f"{name}.csv"))
-    tasks = zip(model.design.tasks, decisions.scores, strict=True)
-    assert {task.label: scores.tolist() for task, scores in tasks} == expected
-    own = decide(model.design, model.vectors.raw)
-    np.testing.assert_array_equal(own.words(), model.vectors.expected.words())
+TABLE = MODELS / "table.npz"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,168 @@
+"""What users can observe of the product, in the form that tests/released holds."""
+
+import hashlib
+import importlib
+import inspect
+import json
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import click
+from click.testing import CliRunner
+
+from eigenliquid.model import load_model
+from eigenliquid.scripts.cli import main
+
+RELEASED = Path(__file__).parents[1] / "released"
+MODELS = RELEASED / "models"
+_USERS_KEYS = ("left_out", "traits")  # objects whose keys come from the data
+
+
+def pinned(name):
+    return json.loads((RELEASED / f"{name}.json").read_text("utf-8"))
+
+
+def output_of(*arguments):
+    done = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def behaviour(name, folder):
+    """A stored model's digest, its answers for its data file, and the hashes of its ROM images."""
+    from eigenliquid.model.liquid.golden import decide
+
+    path, data = MODELS / f"{name}.npz", MODELS / f"{name}.csv"
+    data = data if data.exists() else MODELS / "table.csv"
+    model = load_model(path)
+    decisions = decide(model.design, model.read(data))
+    roms = {}
+    for lanes in (1, 2):
+        output = folder / f"{name}{lanes}"
+        output_of("export", path, "--format", "bin", "--lanes", lanes, "-o", output)
+        for rom in sorted(output.glob("*.bin")):
+            roms[f"{rom.name}, lanes {lanes}"] = hashlib.sha256(rom.read_bytes()).hexdigest()
+    return {
+        "digest": model.design.digest().hex(),
+        "predictions": output_of("predict", path, data, "--margins"),
+        "scores": [scores.tolist() for scores in decisions.scores],
+        "classes": decisions.classes.tolist(),
+        "margins": decisions.margins.tolist(),
+        "looks": decisions.looks.tolist(),
+        "roms": roms,
+    }
+
+
+def python_names():
+    """Each public name and public member, with its parameters if it can be called."""
+    names = {}
+    for package in ("model", "hw", "boards", "cosim"):
+        module = importlib.import_module(f"eigenliquid.{package}")
+        for name in module.__all__:
+            thing = getattr(module, name)
+            names[f"{package}.{name}"] = _parameters(thing)
+            for member in _members(thing) if inspect.isclass(thing) else ():
+                names[f"{package}.{name}.{member}"] = _parameters(getattr(thing, member, None))
+    return names
+
+
+def _members(kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("eigenliquid")]
+    names = {name for base in ours for name in vars(base)}
+    names |= {field.name for field in fields(kind)} if is_dataclass(kind) else set()
+    protocols = ("__len__", "__enter__", "__exit__")
+    return sorted(name for name in names if not name.startswith("_") or name in protocols)
+
+
+def _parameters(thing):
+    """Each as "kind name" or "kind name=default"."""
+    if inspect.isclass(thing):
+        thing = thing.__init__
+    if not (inspect.isfunction(thing) or inspect.ismethod(thing)):
+        return None
+    return [
+        f"{each.kind.name.lower()} {each.name}"
+        + ("" if each.default is each.empty else f"={each.default!r}")
+        for each in inspect.signature(thing).parameters.values()
+        if each.name != "self"
+    ]
+
+
+def broken_calls(old, new):
+    """The parameters for which a call that suited `old` would fail or differ under `new`."""
+    if old is None:
+        return []
+    if new is None:
+        return ["it can no longer be called"]
+    kept = [
+        each
+        for at, each in enumerate(old)
+        for candidate in (new[at : at + 1] if each.startswith("positional") else new)
+        if _serves(candidate, each)
+    ]
+    names = {_parts(each)[1] for each in old}
+    demanded = [
+        each
+        for each in new
+        if "=" not in each and not each.startswith("var_") and _parts(each)[1] not in names
+    ]
+    return [each for each in old if each not in kept] + demanded
+
+
+def _parts(parameter):
+    kind, rest = parameter.split(" ", 1)
+    name, _, default = rest.partition("=")
+    return kind, name, default
+
+
+def _serves(new, old):
+    (kind, name, default), (old_kind, old_name, old_default) = _parts(new), _parts(old)
+    if old_kind.startswith("var_"):
+        return kind == old_kind
+    widened = (old_kind, kind) == ("keyword_only", "positional_or_keyword")
+    return name == old_name and (kind == old_kind or widened) and old_default in ("", default)
+
+
+def command_line(command=main, path="eigenliquid"):
+    """For each command, each flag and argument with the traits that scripts rely on."""
+    context, traits = click.Context(command), {}
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    for each in command.params:
+        words = ["required"] * each.required + ["repeats"] * each.multiple
+        words += ["switch" if getattr(each, "is_flag", False) else "value"]
+        words += [f"={choice}" for choice in getattr(each.type, "choices", ())]
+        spellings = [*each.opts, *each.secondary_opts]
+        for name in [f"argument {arguments.index(each) + 1}"] if each in arguments else spellings:
+            traits[name] = words
+    found = {path: traits}
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        found |= command_line(command.get_command(context, name), f"{path} {name}")
+    return found
+
+
+def broken_flags(old, new):
+    """The flags for which a command line that suited `old` would fail under `new`."""
+
+    def suits(name):
+        lost = set(old[name]) - set(new[name]) - {"required"}
+        if not any(word.startswith("=") for word in new[name]):  # any text is taken
+            lost = {word for word in lost if not word.startswith("=")}
+        return not lost
+
+    demanded = [name for name in new if "required" in set(new[name]) - set(old.get(name, ()))]
+    return [name for name in old if name not in new or not suits(name)] + demanded
+
+
+def json_keys(value, prefix=""):
+    """Every path of keys in a JSON value, such as tasks.label."""
+    if isinstance(value, list):
+        return {path for item in value for path in json_keys(item, prefix)}
+    paths = set()
+    for key, item in value.items() if isinstance(value, dict) else ():
+        paths |= {prefix + key, *(() if key in _USERS_KEYS else json_keys(item, f"{prefix}{key}."))}
+    return paths
+
+
+def assert_released_keys(command, report):
+    """The output of `command --json` still has every key that the release printed."""
+    assert not set(pinned("json_keys")[command]) - json_keys(report)
