@@ -1,9 +1,15 @@
 """Means over seeds, with Student's 95% confidence intervals."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 from scipy.stats import t
+
+
+def half_width(values: Any) -> Any:
+    """Of the interval of a column's mean, or of each of its groups'. NaN for a single value."""
+    return values.sem() * t.ppf(0.975, values.count() - 1)
 
 
 def summarise(runs: pd.DataFrame, by: Sequence[str], value: str = "accuracy") -> pd.DataFrame:
@@ -13,8 +19,7 @@ def summarise(runs: pd.DataFrame, by: Sequence[str], value: str = "accuracy") ->
     """
     groups = runs.drop(columns="seed").groupby(list(by), sort=False, dropna=False)
     summary = groups.mean(numeric_only=True)
-    reach = groups[value].sem() * t.ppf(0.975, groups[value].count() - 1)
-    summary.insert(summary.columns.get_loc(value) + 1, "interval", reach)
+    summary.insert(summary.columns.get_loc(value) + 1, "interval", half_width(groups[value]))
     return summary.reset_index()
 
 

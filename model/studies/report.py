@@ -1,45 +1,21 @@
 """The form of every study: claims with verdicts, and exhibits as PNG, CSV and one HTML page."""
 
 import base64
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from enum import StrEnum
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from textwrap import fill
+from textwrap import fill, indent
 from typing import Any
 
 import jinja2
 import pandas as pd
 
+from eigenliquid.model.studies.verdicts import RULE, Claim
 from eigenliquid.model.support.atomic import write_files
 from eigenliquid.model.support.spreadsheet import csv_text
 
 PAGE = "index.html"
-
-
-class Verdict(StrEnum):
-    REPRODUCED = "reproduced"
-    PARTLY = "partly reproduced"
-    NOT = "not reproduced"
-
-    @classmethod
-    def of(cls, checks: Iterable[Any]) -> "Verdict":
-        """Reproduced if every check holds, partly if some do."""
-        held = [bool(check) for check in checks]
-        if not any(held):
-            return cls.NOT
-        return cls.REPRODUCED if all(held) else cls.PARTLY
-
-
-@dataclass(frozen=True, kw_only=True)
-class Claim:
-    """What a source says, what was measured, and the rule that gave the verdict."""
-
-    claim: str
-    result: str
-    rule: str
-    verdict: Verdict
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,17 +60,17 @@ class Report:
         environment.filters["base64"] = lambda png: base64.b64encode(png).decode()
         environment.filters["cell"] = _cell
         source = files("eigenliquid.model.studies").joinpath("templates/report.html")
-        return environment.from_string(source.read_text("utf-8")).render(report=self)
+        return environment.from_string(source.read_text("utf-8")).render(report=self, rule=RULE)
 
     def fields(self) -> dict[str, Any]:
-        return {"title": self.title, "claims": [asdict(claim) for claim in self.claims]}
+        return {"title": self.title, "claims": [claim.fields() for claim in self.claims]}
 
     def text(self) -> str:
         """The verdicts, for a terminal."""
-        lines = [self.title]
+        lines = [self.title, "", fill(RULE, 100)]
         for claim in self.claims:
             lines += ["", fill(f"{claim.verdict.upper()}: {claim.claim}", 100)]
-            lines += [fill(claim.result, 100, initial_indent="    ", subsequent_indent="    ")]
+            lines += [indent(fill(f"{claim.result} {claim.rule}", 96), "    ")]
         return "\n".join(lines)
 
 

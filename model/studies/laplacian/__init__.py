@@ -28,7 +28,7 @@ def study(workers: Workers, *, quick: bool = False) -> Report:
     return Report(
         title="Laplacian eigenmaps in liquid state classifiers",
         summary=list(_summary(runs, count)),
-        claims=claims.judge(runs),
+        claims=claims.claims_of(runs),
         exhibits=[*_inside(examples), _table_one(runs), *_robustness(runs), *_beyond(runs)],
     )
 

@@ -1,11 +1,7 @@
-"""The paper's claims, each with the rule that turns measurements into a verdict."""
-
-from collections.abc import Iterable
-from typing import Any
+"""The paper's claims, as findings for `verdicts` to judge. A run is one simulation."""
 
 import pandas as pd
 
-from eigenliquid.model.studies.intervals import gain, in_points
 from eigenliquid.model.studies.laplacian.experiment import (
     HIGH_PERCENTILE,
     PAPER,
@@ -13,16 +9,16 @@ from eigenliquid.model.studies.laplacian.experiment import (
     WITHOUT,
     Runs,
 )
-from eigenliquid.model.studies.report import Claim, Verdict
 from eigenliquid.model.studies.trial import FLOAT
+from eigenliquid.model.studies.verdicts import Claim, ClaimedRange, Finding
 
 _DIMENSIONS = {"Iris": 52, "WDBC": 45}
 _CONDITIONS = {WITHOUT: 1.2e4, WITH: 3e3}
 _LEAST_PERCENTILE = 20
-_LITTLE = 0.02  # of accuracy
+_LITTLE = 2  # points of accuracy
 
 
-def judge(runs: Runs) -> list[Claim]:
+def claims_of(runs: Runs) -> list[Claim]:
     percentiles = runs.percentiles[runs.percentiles.similarity == PAPER.similarity]
     noise, bits = (table[table.part == "test"] for table in (runs.noise, runs.bits))
     return [
@@ -37,107 +33,101 @@ def judge(runs: Runs) -> list[Claim]:
 
 
 def mean_dimension(conditions: pd.DataFrame) -> Claim:
-    found = conditions[conditions.reduction == WITH].groupby("data").dimension.mean()
     return Claim(
         claim="At the 35th percentile the mean reduced dimension is 52 on Iris and 45 on WDBC.",
-        result=_listed(f"{data} {found[data]:.1f}" for data in _DIMENSIONS),
-        rule="Within 10% of the paper's, on each data set.",
-        verdict=Verdict.of((found / pd.Series(_DIMENSIONS) - 1).abs() <= 0.1),
+        measure="The dimension",
+        wanted="about the paper's figure",
+        findings=[
+            Finding(data, rows.dimension, ClaimedRange.about(_DIMENSIONS[data]))
+            for data, rows in conditions[conditions.reduction == WITH].groupby("data")
+        ],
     )
 
 
 def full_dimension(percentiles: pd.DataFrame) -> Claim:
     high = percentiles[percentiles.percentile == HIGH_PERCENTILE]
-    share = (high.dimension == high.largest_dimension).groupby(high.data).mean()
-    means = high.groupby("data")[["dimension", "largest_dimension"]].mean()
     return Claim(
         claim="At a high percentile the Hannan-Quinn minimum is at the full dimension, q - n_zero.",
-        result=_listed(
-            f"{data} in {share[data]:.0%} of simulations, with a mean of {row.dimension:.1f} "
-            f"out of {row.largest_dimension:.1f}"
-            for data, row in means.iterrows()
-        ),
-        rule=f"In at least half of the simulations at the {HIGH_PERCENTILE}th, on each data set.",
-        verdict=Verdict.of(share >= 0.5),
+        measure=f"Percent of simulations in which it is, at the {HIGH_PERCENTILE}th",
+        wanted="above 50",
+        findings=[
+            Finding(data, 100 * (rows.dimension == rows.largest_dimension), ClaimedRange(above=50))
+            for data, rows in high.groupby("data")
+        ],
     )
 
 
 def conditioning(conditions: pd.DataFrame) -> Claim:
-    medians = conditions.groupby(["data", "reduction"]).condition.median()
-    checks, results = [], []
-    for data in conditions.data.unique():
-        found = medians[data]
-        checks.append(found[WITH] <= found[WITHOUT] / 2)
-        checks.append(all(0.5 <= found[key] / size <= 2 for key, size in _CONDITIONS.items()))
-        results.append(f"{data} {found[WITHOUT]:,.0f} without and {found[WITH]:,.0f} with")
     return Claim(
         claim="Reduction lowers the states' condition number from about 1.2e4 to about 3e3.",
-        result="Medians: " + _listed(results),
-        rule="On each data set the median at least halves, and both medians are within a factor "
-        "of 2 of the paper's.",
-        verdict=Verdict.of(checks),
+        measure="The condition number",
+        wanted="about the paper's figure, both with and without reduction",
+        findings=[
+            Finding(data, rows.condition, ClaimedRange.about(_CONDITIONS[reduction]), reduction)
+            for (data, reduction), rows in conditions.groupby(["data", "reduction"], sort=False)
+        ],
     )
 
 
 def flat_accuracy(percentiles: pd.DataFrame) -> Claim:
-    above = percentiles[percentiles.percentile > _LEAST_PERCENTILE]
-    means = above.groupby(["data", "percentile"]).accuracy.mean()
-    ranges = means.groupby("data").agg(["min", "max"])
+    findings = []
+    for data, rows in percentiles[percentiles.percentile > _LEAST_PERCENTILE].groupby("data"):
+        points = _points(rows, "percentile")
+        span = points[points.mean().idxmax()] - points[points.mean().idxmin()]
+        findings.append(Finding(data, span, ClaimedRange(below=_LITTLE)))
     return Claim(
         claim="Accuracy is flat above the 20th percentile.",
-        result=_listed(
-            f"{data} from {low:.1%} to {high:.1%}" for data, low, high in ranges.itertuples()
-        ),
-        rule="Mean test accuracy spans at most 2 points over those percentiles, on each data set.",
-        verdict=Verdict.of(ranges["max"] - ranges["min"] <= _LITTLE),
+        measure="Points of test accuracy between the best and the worst of those percentiles",
+        wanted=f"below {_LITTLE}",
+        findings=findings,
     )
 
 
 def noise_rejection(noise: pd.DataFrame) -> Claim:
-    gains = _gain_of_reduction(noise[noise.phi > 0], ["data", "noise"])
     return Claim(
         claim="Noise on the weights is rejected better with reduction.",
-        result="Points gained by reduction: "
-        + _listed(f"{row.data}, {row.noise} {_signed(row)}" for row in gains.itertuples()),
-        rule="The gain in test accuracy, averaged over phi from 0.1 to 1, has its 95% interval "
-        "above zero, for each data set and noise.",
-        verdict=Verdict.of(gains.gain > gains.interval),
+        measure="Points of test accuracy gained by reduction, over phi from 0.1 to 1",
+        wanted="above 0",
+        findings=[
+            Finding(f"{data}, {kind}", _gain_of_reduction(rows), ClaimedRange(above=0))
+            for (data, kind), rows in noise[noise.phi > 0].groupby(["data", "noise"])
+        ],
     )
 
 
 def little_loss(bits: pd.DataFrame) -> Claim:
-    reduced = bits[bits.reduction == WITH]
-    means = reduced.groupby(["data", "bits"], sort=False).accuracy.mean().unstack()
+    findings = []
+    for data, rows in bits[bits.reduction == WITH].groupby("data"):
+        points = _points(rows, "bits")
+        findings += [
+            Finding(f"{data}, {n} bits", points[FLOAT] - points[n], ClaimedRange(below=_LITTLE))
+            for n in (4, 3)
+        ]
     return Claim(
         claim="With reduction, weights of 3 or 4 bits lose little accuracy.",
-        result=_listed(
-            f"{data} {row[FLOAT]:.1%} in float, {row[4]:.1%} at 4 bits and {row[3]:.1%} at 3"
-            for data, row in means.iterrows()
-        ),
-        rule="Mean test accuracy is within 2 points of float, at each width on each data set.",
-        verdict=Verdict.of(pd.concat(means[FLOAT] - means[width] <= _LITTLE for width in (3, 4))),
+        measure="Points of test accuracy lost against float",
+        wanted=f"below {_LITTLE}",
+        findings=findings,
     )
 
 
 def fewer_bits(bits: pd.DataFrame) -> Claim:
-    gains = _gain_of_reduction(bits[bits.bits.isin([2, 3, 4, 5])], ["data"])
     return Claim(
         claim="Reduction needs fewer bits for the same accuracy.",
-        result="Points gained by reduction: "
-        + _listed(f"{row.data} {_signed(row)}" for row in gains.itertuples()),
-        rule="The gain in test accuracy, averaged over 2 to 5 bits, has its 95% interval above "
-        "zero, on each data set.",
-        verdict=Verdict.of(gains.gain > gains.interval),
+        measure="Points of test accuracy gained by reduction, over 2 to 5 bits",
+        wanted="above 0",
+        findings=[
+            Finding(data, _gain_of_reduction(rows), ClaimedRange(above=0))
+            for data, rows in bits[bits.bits.isin([2, 3, 4, 5])].groupby("data")
+        ],
     )
 
 
-def _gain_of_reduction(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    return gain(runs[runs.reduction == WITH], runs[runs.reduction == WITHOUT], by)
+def _gain_of_reduction(runs: pd.DataFrame) -> pd.Series:
+    points = _points(runs, "reduction")
+    return points[WITH] - points[WITHOUT]
 
 
-def _signed(row: Any) -> str:
-    return in_points(row.gain, row.interval, "+")
-
-
-def _listed(parts: Iterable[str]) -> str:
-    return "; ".join(parts) + "."
+def _points(runs: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Mean accuracy in percent, with a row for each seed and a column for each value."""
+    return 100 * runs.groupby(["seed", column], sort=False).accuracy.mean().unstack(sort=False)

@@ -20,7 +20,9 @@ from eigenliquid.model.training.readouts import choose_basis, fit_readouts
 from eigenliquid.model.training.recipe import Recipe
 
 DATA_SETS = ("Iris", "WDBC")
+# Both are of a random liquid, as the paper's claims are.
 PAPER = Recipe(preset="paper")
+DEFAULT = Recipe()
 HIGH_PERCENTILE = 90
 PERCENTILES = (5, 10, 15, 20, 25, 30, 35, 40, 50, 60, 70, 80, HIGH_PERCENTILE)
 WITH, WITHOUT = "with reduction", "without reduction"
@@ -29,7 +31,7 @@ WITH, WITHOUT = "with reduction", "without reduction"
 _RECIPES = {
     "paper preset": PAPER,
     "paper preset, our rounding": replace(PAPER, quantiser="error-feedback"),
-    "default recipe": Recipe(),
+    "default recipe": DEFAULT,
 }
 
 
@@ -58,7 +60,7 @@ def split_of(data: str, seed: int) -> Split:
 def simulate(data: str, seed: int) -> Runs:
     """The paper's measurements are on the float liquid; only `chip` is on the integer one."""
     split = split_of(data, seed)
-    trials = {name: Trial.of(split, Recipe(preset=name), seed) for name in ("paper", "default")}
+    trials = {recipe.preset: Trial.of(split, recipe, seed) for recipe in (PAPER, DEFAULT)}
     trial = trials["paper"].in_floating_point()
     bases = {WITHOUT: np.eye(PAPER.neurons), WITH: choose_basis(trial.states, trial.recipe)}
     gram = trial.states.moments.gram

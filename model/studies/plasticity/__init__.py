@@ -12,12 +12,14 @@ _log = logging.getLogger(__name__)
 
 _NO_DIGITS = "The spoken-digit task is left out. To run it, give --digits a folder of recordings."
 _QUICK_GRID = intrinsic.Grid(radii=(0.5, 1.1), scalings=(0.3,), units=30, steps=10_000)
-_QUICK_TRIAL = hebbian.Trial(units=50, seeds=1, checkpoints=(1, 4, 16), train=800, held_out=200)
+_QUICK_SIZES = hebbian.HebbianSizes(units=50, checkpoints=(1, 4, 16), train=800, held_out=200)
 
 
 def study(digits: Path | None, workers: Workers, *, quick: bool = False) -> Report:
     """Run every experiment. `digits` is a folder of spoken digits, or None to leave them out."""
-    grid, trial = (_QUICK_GRID, _QUICK_TRIAL) if quick else (intrinsic.Grid(), hebbian.Trial())
+    grid, sizes = (
+        (_QUICK_GRID, _QUICK_SIZES) if quick else (intrinsic.Grid(), hebbian.HebbianSizes())
+    )
     recordings = None if digits is None else read_spoken_digits(digits)
     summary = [
         "The claims of Daniele Di Sarli's slides, “Optimization of ESN reservoirs: Intrinsic "
@@ -31,18 +33,13 @@ def study(digits: Path | None, workers: Workers, *, quick: bool = False) -> Repo
         summary.append(_NO_DIGITS)
 
     points = intrinsic.measure_grid(grid, recordings, workers)
-    means, shapes = claims.summarise(points), intrinsic.measure_distributions(grid)
-    curves = hebbian.measure_convergence(trial, workers)
-    table, radii = hebbian.table_one(curves), hebbian.measure_radii(trial, workers)
+    means, shapes = intrinsic.grid_summary(points), intrinsic.measure_distributions(grid)
+    curves = hebbian.measure_convergence(sizes, workers)
+    table, radii = hebbian.table_one(curves), hebbian.measure_radii(sizes, workers)
     return Report(
         title="Intrinsic and Hebbian plasticity in echo state networks",
         summary=summary,
-        claims=[
-            *claims.intrinsic_claims(means),
-            *claims.table_claims(table),
-            claims.radius_claim(radii),
-            claims.decorrelation_claim(curves),
-        ],
+        claims=claims.claims_of(points, curves, radii),
         exhibits=[
             Exhibit(
                 name="distributions",
@@ -72,7 +69,7 @@ def study(digits: Path | None, workers: Workers, *, quick: bool = False) -> Repo
             Exhibit(
                 name="table-1",
                 title="Table 1: one-step prediction of the Mackey-Glass series",
-                caption=f"Tau 17, {trial.units:,} units, seeds: {trial.seeds}. Each run stops at "
+                caption=f"Tau 17, {sizes.units:,} units, seeds: {sizes.seeds}. Each run stops at "
                 "the epoch with the least validation error. The factor is the test error without "
                 "a rule over the test error with it.",
                 table=table,
@@ -80,7 +77,7 @@ def study(digits: Path | None, workers: Workers, *, quick: bool = False) -> Repo
             Exhibit(
                 name="convergence",
                 title="Figure 3: convergence",
-                caption=f"An epoch is {trial.train:,} steps at a rate of {hebbian.RATE:g}, after "
+                caption=f"An epoch is {sizes.train:,} steps at a rate of {hebbian.RATE:g}, after "
                 f"which the spectral radius is rescaled to {hebbian.RADIUS}. Bands span the runs.",
                 table=curves,
                 plot=figures.convergence(curves),

@@ -31,7 +31,7 @@ INPUT_SIZES = (2, 5)
 
 
 @dataclass(frozen=True)
-class Trial:
+class HebbianSizes:
     """The sizes of the experiment. Validation and then test steps follow the training steps."""
 
     units: int = 1000
@@ -41,25 +41,23 @@ class Trial:
     held_out: int = 1000
 
 
-def measure_convergence(trial: Trial, workers: Workers) -> pd.DataFrame:
+def measure_convergence(sizes: HebbianSizes, workers: Workers) -> pd.DataFrame:
     """Errors and correlation at each checkpoint, where epoch 0 is the network without a rule."""
-    jobs = [(trial, *run) for run in product(INPUT_SIZES, range(trial.seeds))]
+    jobs = [(sizes, *run) for run in product(INPUT_SIZES, range(sizes.seeds))]
     results = run_all(_converge, jobs, "Mackey-Glass", workers)
     return pd.DataFrame([row for rows in results for row in rows])
 
 
-def measure_radii(trial: Trial, workers: Workers) -> pd.DataFrame:
+def measure_radii(sizes: HebbianSizes, workers: Workers) -> pd.DataFrame:
     """The spectral radius after each epoch, when it is never rescaled."""
-    jobs = [(trial, *run) for run in product(RULES, range(trial.seeds))]
+    jobs = [(sizes, *run) for run in product(RULES, range(sizes.seeds))]
     return pd.concat(run_all(_drift, jobs, "Spectral radius", workers), ignore_index=True)
 
 
 def table_one(convergence: pd.DataFrame) -> pd.DataFrame:
     """Each run stopped at its best validation error, averaged over seeds, beside the slides'."""
-    adapted = convergence[convergence.epoch > 0]
-    best = adapted.groupby(["input_size", "rule", "seed"]).validation_rmse.idxmin()
     plain = convergence[convergence.epoch == 0].assign(rule="none")
-    runs = pd.concat([plain, adapted.loc[best]]).groupby(["rule", "input_size"])
+    runs = pd.concat([plain, _stopped(convergence)]).groupby(["rule", "input_size"])
     table = runs[["epoch", "train_rmse", "test_rmse"]].mean().loc[list(SLIDES)]
     table[["slides_train_rmse", "slides_test_rmse"]] = list(SLIDES.values())
     for prefix in ("", "slides_"):
@@ -68,49 +66,71 @@ def table_one(convergence: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index()
 
 
-def _set_up(trial: Trial, size: int, seed: int) -> tuple[EchoNetwork, Floats, Floats, Samples]:
+def factors(convergence: pd.DataFrame, rule: str) -> pd.Series:
+    """By input size and seed, the test error without a rule over the test error with it."""
+    runs = convergence[convergence.rule == rule]
+    plain, adapted = (
+        part.set_index(["input_size", "seed"]).test_rmse
+        for part in (runs[runs.epoch == 0], _stopped(runs))
+    )
+    return plain / adapted
+
+
+def slides_factor(rule: str, size: int) -> float:
+    return SLIDES["none", size][1] / SLIDES[rule, size][1]
+
+
+def _stopped(convergence: pd.DataFrame) -> pd.DataFrame:
+    """Each run at the epoch of its least validation error."""
+    adapted = convergence[convergence.epoch > 0]
+    return adapted.loc[adapted.groupby(["input_size", "rule", "seed"]).validation_rmse.idxmin()]
+
+
+def _set_up(
+    sizes: HebbianSizes, size: int, seed: int
+) -> tuple[EchoNetwork, Floats, Floats, Samples]:
     """A network, the last `size` values at each step, the next value, and the training inputs."""
-    series = tasks.mackey_glass(trial.train + 2 * trial.held_out + size)
-    inputs = sliding_window_view(series[:-1], size) - series[: trial.train].mean()
+    series = tasks.mackey_glass(sizes.train + 2 * sizes.held_out + size)
+    inputs = sliding_window_view(series[:-1], size) - series[: sizes.train].mean()
     network = EchoNetwork.random(
         np.random.default_rng(seed),
-        units=trial.units,
+        units=sizes.units,
         channels=size,
         radius=RADIUS,
         input_scaling=1.0,
         bias_scaling=0.2,
     )
-    return network, inputs, series[size:], Samples.of_series([inputs[: trial.train].T])
+    return network, inputs, series[size:], Samples.of_series([inputs[: sizes.train].T])
 
 
-def _converge(trial: Trial, size: int, seed: int) -> list[dict[str, Any]]:
-    network, inputs, wanted, training = _set_up(trial, size, seed)
-    plain, rows = _score(network.run(inputs), wanted, trial), []
+def _converge(sizes: HebbianSizes, size: int, seed: int) -> list[dict[str, Any]]:
+    network, inputs, wanted, training = _set_up(sizes, size, seed)
+    plain, rows = _score(network.run(inputs), wanted, sizes), []
     for rule in RULES:
         run = {"rule": rule, "input_size": size, "seed": seed}
         rows.append({**run, "epoch": 0, **plain})
-        epochs = islice(hebbian_epochs(network, training, RATE, rule), max(trial.checkpoints))
+        epochs = islice(hebbian_epochs(network, training, RATE, rule), max(sizes.checkpoints))
         for count, epoch in enumerate(epochs, 1):
-            if count in trial.checkpoints:
-                scores = _score(epoch.network.run(inputs), wanted, trial)
+            if count in sizes.checkpoints:
+                scores = _score(epoch.network.run(inputs), wanted, sizes)
                 rows.append({**run, "epoch": count, **scores})
     return rows
 
 
-def _score(states: Floats, wanted: Floats, trial: Trial) -> dict[str, float]:
-    fitted, later = tasks.fit_and_predict(states, wanted, RIDGE, trial.train)
-    half, train = trial.held_out, slice(tasks.WASHOUT, trial.train)
-    pairs = np.corrcoef(states[train].T)[np.triu_indices(trial.units, 1)]
+def _score(states: Floats, wanted: Floats, sizes: HebbianSizes) -> dict[str, float]:
+    fitted, later = tasks.fit_and_predict(states, wanted, RIDGE, sizes.train)
+    half, train = sizes.held_out, slice(tasks.WASHOUT, sizes.train)
+    pairs = np.corrcoef(states[train].T)[np.triu_indices(sizes.units, 1)]
     return {
         "train_rmse": tasks.rmse(fitted, wanted[train]),
-        "validation_rmse": tasks.rmse(later[:half], wanted[trial.train : -half]),
+        "validation_rmse": tasks.rmse(later[:half], wanted[sizes.train : -half]),
         "test_rmse": tasks.rmse(later[half:], wanted[-half:]),
         "correlation": float(np.abs(pairs).mean()),
     }
 
 
-def _drift(trial: Trial, rule: str, seed: int) -> pd.DataFrame:
-    network, _, _, training = _set_up(trial, INPUT_SIZES[0], seed)
+def _drift(sizes: HebbianSizes, rule: str, seed: int) -> pd.DataFrame:
+    network, _, _, training = _set_up(sizes, INPUT_SIZES[0], seed)
     epochs = hebbian_epochs(network, training, RATE, rule, rescale=False)
-    radii = [RADIUS, *(epoch.radius for epoch in islice(epochs, max(trial.checkpoints)))]
+    radii = [RADIUS, *(epoch.radius for epoch in islice(epochs, max(sizes.checkpoints)))]
     return pd.DataFrame({"rule": rule, "seed": seed, "epoch": range(len(radii)), "radius": radii})

@@ -44,6 +44,16 @@ def measure_grid(grid: Grid, digits: SpokenDigits | None, workers: Workers) -> p
     return pd.DataFrame([row for rows in results for row in rows])
 
 
+def grid_summary(points: pd.DataFrame) -> pd.DataFrame:
+    """Each measure's mean and standard deviation over the grid, before and after the rule."""
+    columns = {
+        f"{name}_{when}": (when, statistic)
+        for name, statistic in (("mean", "mean"), ("spread", "std"))
+        for when in ("before", "after")
+    }
+    return points.groupby(["measure", "activation"], sort=False).agg(**columns).reset_index()
+
+
 def measure_distributions(grid: Grid) -> pd.DataFrame:
     """Histograms of all units' outputs, for the setting in the middle of the grid."""
     radius, scaling = (values[len(values) // 2] for values in (grid.radii, grid.scalings))

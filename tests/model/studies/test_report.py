@@ -2,10 +2,10 @@ import csv
 import re
 
 import pandas as pd
-import pytest
 
 from eigenliquid.model.studies.plots import literal, panels, rendered
-from eigenliquid.model.studies.report import Claim, Exhibit, Report, Verdict
+from eigenliquid.model.studies.report import Exhibit, Report
+from eigenliquid.model.studies.verdicts import RULE, Claim, ClaimedRange, Finding
 
 AWKWARD = r"<script>$\frac{$ 花"
 
@@ -20,16 +20,18 @@ def titled(text):
 def test_a_report_is_one_page_with_its_files_and_text_stays_text(tmp_path):
     table = pd.DataFrame({AWKWARD: [AWKWARD], "value": [0.25]})
     words = {"title": AWKWARD, "caption": AWKWARD, "table": table}
+    findings = [Finding(str(n), pd.Series([n, n]), ClaimedRange(above=0)) for n in (0, 1)]
     page = Report(
         title=AWKWARD,
         summary=[AWKWARD],
-        claims=[Claim(claim=AWKWARD, result="r", rule="u", verdict=Verdict.PARTLY)],
+        claims=[Claim(claim=AWKWARD, measure="m", wanted="w", findings=findings)],
         exhibits=[Exhibit(name="a", plot=titled(AWKWARD), **words), Exhibit(name="b", **words)],
     ).write(tmp_path)
     names = {path.name for path in tmp_path.iterdir()}
     assert names == {"index.html", "claims.csv", "a.csv", "a.png", "b.csv"}
     html = page.read_text("utf-8")
     assert "<script>" not in html and "<td>&lt;script&gt;" in html and "<td>0.25</td>" in html
+    assert RULE in html
     assert re.findall(r'(?:src|href)="([^,"]*)', html) == ["data:image/png;base64"]
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "b.csv"), table)
@@ -44,11 +46,3 @@ def test_csv_defuses_formulas_and_leaves_numbers_alone(tmp_path):
         rows = list(csv.reader(file))
     assert [row[0] for row in rows] == ["'=h", "'=1+1", "'\t@x", "'-2+3", "-1", 'a,"b"\r=c']
     assert rows[1][1] == "-0.5"
-
-
-@pytest.mark.parametrize(
-    ("checks", "verdict"),
-    [([1, 1], Verdict.REPRODUCED), ([1, 0], Verdict.PARTLY), ([0], Verdict.NOT), ([], Verdict.NOT)],
-)
-def test_verdicts_follow_the_checks(checks, verdict):
-    assert Verdict.of(checks) is verdict

@@ -1,13 +1,13 @@
-"""Each rule, on made-up measurements that bear its claim out in full, in part and not at all."""
+"""Each claim, on made-up measurements that bear its claim out in full, in part and not at all."""
 
 import itertools
 
 import pandas as pd
 import pytest
 
-from eigenliquid.model.studies.laplacian import claims
+from eigenliquid.model.studies.laplacian import claims, experiment
 from eigenliquid.model.studies.laplacian.experiment import WITH, WITHOUT
-from eigenliquid.model.studies.report import Verdict
+from eigenliquid.model.studies.verdicts import Verdict
 
 WIDTHS = [2, 3, 4, 5, "float"]
 
@@ -20,21 +20,21 @@ def table(row, **levels):
 
 
 def conditions(data, holds):
-    def row(reduction):
+    def row(reduction, seed):
         if reduction == WITHOUT:
             return {"dimension": 64, "condition": 11_000 if holds else 500}
         stated = {"Iris": 53, "WDBC": 42}[data]
         return {"dimension": stated if holds else 60, "condition": 3200 if holds else 400}
 
-    return table(row, reduction=[WITH, WITHOUT])
+    return table(row, reduction=[WITH, WITHOUT], seed=range(3))
 
 
 def percentiles(data, holds):
-    def row(percentile):
+    def row(percentile, seed):
         accuracy = 0.5 if percentile <= 20 else 0.95 - (not holds) * percentile / 1000
         return {"accuracy": accuracy, "dimension": 62 + holds, "largest_dimension": 63}
 
-    return table(row, percentile=[10, 20, 35, 90])
+    return table(row, percentile=[10, 20, 35, 90], seed=range(3))
 
 
 def noise(data, holds):
@@ -76,3 +76,25 @@ def test_the_verdict_follows_the_measurements(judge, measure, iris, wdbc, verdic
     claim = judge(pd.concat(parts, ignore_index=True))
     assert claim.verdict is verdict
     assert "Iris" in claim.result and "WDBC" in claim.result
+
+
+def test_one_width_on_one_data_set_is_not_enough():
+    accuracy = {
+        "Iris": {"float": 0.968, 4: 0.862, 3: 0.79},
+        "WDBC": {"float": 0.971, 4: 0.967, 3: 0.925},
+    }
+    runs = table(
+        lambda data, bits, **_: {"accuracy": accuracy[data][bits]},
+        data=accuracy,
+        bits=[3, 4, "float"],
+        reduction=[WITH],
+        seed=range(2),
+    )
+    claim = claims.little_loss(runs)
+    assert [case for case, holds in claim.cases.items() if holds] == ["WDBC, 4 bits"]
+    assert claim.verdict is Verdict.NOT
+
+
+@pytest.mark.parametrize("recipe", [experiment.PAPER, experiment.DEFAULT])
+def test_the_study_is_of_liquids_that_no_gradient_has_tuned(recipe):
+    assert getattr(recipe.resolved(), "epochs", 0) == 0

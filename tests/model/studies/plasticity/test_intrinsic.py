@@ -1,14 +1,14 @@
 import pytest
 
 from eigenliquid.model.studies.parallel import Workers
-from eigenliquid.model.studies.plasticity import claims, intrinsic
+from eigenliquid.model.studies.plasticity import intrinsic
 
 
 @pytest.fixture(scope="module")
 def summary():
     ends = intrinsic.Grid(radii=(0.2, 1.4), scalings=(0.3,))
     points = intrinsic.measure_grid(ends, None, Workers(1))
-    return claims.summarise(points).set_index(["measure", "activation"])
+    return intrinsic.grid_summary(points).set_index(["measure", "activation"])
 
 
 @pytest.mark.parametrize("activation", intrinsic.TARGETS)
