@@ -23,7 +23,7 @@ from eigenliquid.cosim.virtual_board.pins import CompiledPins
 from eigenliquid.hw import Capacity
 from eigenliquid.model import CheckFailed, Design
 from eigenliquid.model.contract.design import Integers, Timing
-from eigenliquid.model.contract.protocol import BEAT, ESCAPE, FLAG, model_key
+from eigenliquid.model.contract.protocol import ESCAPE, FLAG, HEARTBEAT, model_key
 from eigenliquid.model.contract.samples import Samples, Vectors
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.liquid.random_design import random_design, random_samples
@@ -107,7 +107,7 @@ class _Fault:
             case "flipped bit" if first:
                 return [octet ^ 1 << rng.randrange(8)]
             case "extra byte" if first:
-                return [rng.choice([FLAG, ESCAPE, BEAT, 0, rng.randrange(256)]), octet]
+                return [rng.choice([FLAG, ESCAPE, HEARTBEAT, 0, rng.randrange(256)]), octet]
             case "noise" if first or rng.random() < 0.002:
                 return [rng.choice([FLAG, ESCAPE, rng.randrange(256)])]
             case "late bytes" if first:

@@ -16,7 +16,7 @@ from eigenliquid.boards.fit import choose_lanes, useful_lanes
 from eigenliquid.boards.flow import LOGS, DoesNotFit, Flow, Placement
 from eigenliquid.boards.netlist import ones_in_block_ram
 from eigenliquid.boards.pll import Pll, choose_pll
-from eigenliquid.hw.link.top import BoardTop
+from eigenliquid.hw.tops.hosted import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.limits import check_range

@@ -1,8 +1,8 @@
 """The gateware, as Amaranth components. The names in `__all__` are the public ones."""
 
-from eigenliquid.hw.core import Core
+from eigenliquid.hw.core.core import Core
 from eigenliquid.hw.cycles import cycles_per_sample, latency_cycles
-from eigenliquid.hw.link import BoardTop
+from eigenliquid.hw.tops.hosted import BoardTop
 from eigenliquid.model.contract.capacity import Capacity
 
 __all__ = ["BoardTop", "Capacity", "Core", "cycles_per_sample", "latency_cycles"]

@@ -1,9 +1,9 @@
 """How many clocks the core takes, worked out from its schedule."""
 
-from eigenliquid.hw.framer import CLOCKS_PER_WORD
-from eigenliquid.hw.liquid import Schedule
-from eigenliquid.hw.macs import PASS_OVERHEAD
-from eigenliquid.hw.scaler import scaler_latency
+from eigenliquid.hw.core.framer import CLOCKS_PER_WORD
+from eigenliquid.hw.core.lanes import Schedule
+from eigenliquid.hw.core.macs import PASS_OVERHEAD
+from eigenliquid.hw.core.scaler import scaler_latency
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.geometry import Geometry, ceil_div

@@ -8,7 +8,7 @@ from contextlib import suppress
 import serial
 
 from eigenliquid.boards.driver.messages import REPLY_OVERHEAD, Reply, unescaped
-from eigenliquid.model.contract.protocol import BEAT, BEAT_BITS, FLAG
+from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, HEARTBEAT_BITS
 from eigenliquid.model.support.errors import InputError
 
 _POLL_SECONDS = 0.01
@@ -36,7 +36,7 @@ class Channel:
 
     def __init__(self, port: str, baud: int) -> None:
         self.name = port
-        self.least_patience = _BRIDGE_SECONDS + 2 * BEAT_BITS / baud
+        self.least_patience = _BRIDGE_SECONDS + 2 * HEARTBEAT_BITS / baud
         self.longest_pause = 0.0
         self._baud = baud
         self._closed = False
@@ -50,19 +50,19 @@ class Channel:
         self._release()
 
     def attempt(
-        self, frame: bytes, tag: bytes, *, body: int, beats: int, patience: float
+        self, packet: bytes, tag: bytes, *, body: int, heartbeats: int, patience: float
     ) -> Reply | None:
-        """Send a frame, and return the reply with its tag, or None if that is damaged.
+        """Send a packet, and return the reply with its tag, or None if that is damaged.
 
-        The reply has about `body` bytes and follows at most `beats` beats. A pause of more than
+        The reply has about `body` bytes and follows at most `heartbeats`. A pause of more than
         `patience` seconds raises `Silence`.
         """
         if self._closed:
             raise InputError(f"The connection to {self.name} has been closed.")
         try:
             self._port = self._port or self._open()
-            self._port.write(frame)
-            return self._listen(self._port, tag, REPLY_OVERHEAD + body, beats, patience)
+            self._port.write(packet)
+            return self._listen(self._port, tag, REPLY_OVERHEAD + body, heartbeats, patience)
         except OSError as error:
             self._release()
             time.sleep(patience)
@@ -91,9 +91,9 @@ class Channel:
                 port.close()
 
     def _listen(
-        self, port: serial.SerialBase, tag: bytes, size: int, beats: int, patience: float
+        self, port: serial.SerialBase, tag: bytes, size: int, heartbeats: int, patience: float
     ) -> Reply | None:
-        allowance = 2 * size + beats + _STRAY_BYTES
+        allowance = 2 * size + heartbeats + _STRAY_BYTES
         unfinished = b""
         heard, longest_pause = time.monotonic(), 0.0
         while allowance > 0:
@@ -101,14 +101,14 @@ class Channel:
             octets = port.read(max(1, size - len(unfinished) - bool(unfinished)))
             pause = time.monotonic() - heard
             allowance -= len(octets)
-            content = unfinished + octets.replace(bytes([BEAT]), b"")
-            *frames, unfinished = content.split(bytes([FLAG]))
-            for frame in map(unescaped, frames):
-                if frame.startswith(tag):
+            content = unfinished + octets.replace(bytes([HEARTBEAT]), b"")
+            *packets, unfinished = content.split(bytes([FLAG]))
+            for packet in map(unescaped, packets):
+                if packet.startswith(tag):
                     self.longest_pause = max(longest_pause, pause)
-                    return Reply.decode(frame)
+                    return Reply.decode(packet)
             # Only this board's signs of life earn more time: another device may chatter for ever.
-            if BEAT in octets or (octets and unescaped(unfinished).startswith(tag)):
+            if HEARTBEAT in octets or (octets and unescaped(unfinished).startswith(tag)):
                 heard, longest_pause = heard + pause, max(longest_pause, pause)
             elif pause > patience:
                 raise Silence("it does not answer")

@@ -11,7 +11,7 @@ from eigenliquid.hw import cycles_per_sample
 from eigenliquid.hw.link.uart import MIN_DIVISOR
 from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.protocol import (
-    BEAT_BITS,
+    HEARTBEAT_BITS,
     Bitstream,
     Command,
     State,
@@ -67,7 +67,7 @@ class Inference:
             compose = partial(self._batch, command, burst, start, received)
             try:
                 request, reply = self._session.send(
-                    compose, result_bytes=width, beats=self._most_beats()
+                    compose, result_bytes=width, heartbeats=self._most_heartbeats()
                 )
             except Refused as refusal:
                 setbacks += 1
@@ -103,10 +103,10 @@ class Inference:
         payload = burst.words[start:stop].astype("<i2").tobytes()
         return Request(command, self._key, payload, min(due, most_results))
 
-    def _most_beats(self) -> int:
+    def _most_heartbeats(self) -> int:
         """More than a sound core can send in one batch, at the least clocks to a bit."""
         samples = 2 + _REPLY_BYTES // (self._packet * self._bitstream.result_bytes)
-        return 2 * samples * self._cycles // (BEAT_BITS * MIN_DIVISOR)
+        return 2 * samples * self._cycles // (HEARTBEAT_BITS * MIN_DIVISOR)
 
     def _check_recoverable(self, reply: Reply, setbacks: int) -> None:
         check_model(reply, self._design)

@@ -25,10 +25,10 @@ _NEEDS_ESCAPE = re.compile(b"[%s]" % re.escape(bytes(ESCAPED)))
 _HAS_ESCAPE = re.compile(re.escape(bytes([ESCAPE])) + b"(.)", re.DOTALL)
 
 
-def framed(content: bytes) -> bytes:
+def packed(content: bytes) -> bytes:
     """Content and its CRC between flags.
 
-    Of the two opening flags, the first ends whatever frame an earlier host left open, and the
+    Of the two opening flags, the first ends whatever packet an earlier host left open, and the
     second cancels that request if it was a whole one.
     """
     content += zlib.crc32(content).to_bytes(4, "little")
@@ -50,7 +50,7 @@ class Request:
 
     def encode(self, *, previous: bytes, tag: bytes) -> bytes:
         header = _REQUEST.pack(self.command, self.results, self.address, previous, tag, self.key)
-        return framed(header + self.payload)
+        return packed(header + self.payload)
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class Reply:
     state: int
 
     @classmethod
-    def decode(cls, frame: bytes) -> Self | None:
-        """The reply in an unescaped frame, or None if it is damaged."""
-        tail = len(frame) - _REPLY_TAIL.size
+    def decode(cls, packet: bytes) -> Self | None:
+        """The reply in an unescaped packet, or None if it is damaged."""
+        tail = len(packet) - _REPLY_TAIL.size
         if tail < _REPLY_HEAD.size:
             return None
-        status, state, crc = _REPLY_TAIL.unpack_from(frame, tail)
-        if zlib.crc32(frame[:-4]) != crc:
+        status, state, crc = _REPLY_TAIL.unpack_from(packet, tail)
+        if zlib.crc32(packet[:-4]) != crc:
             return None
-        tag, accepted, key = _REPLY_HEAD.unpack_from(frame)
-        return cls(tag, accepted, key, frame[_REPLY_HEAD.size : tail], status, state)
+        tag, accepted, key = _REPLY_HEAD.unpack_from(packet)
+        return cls(tag, accepted, key, packet[_REPLY_HEAD.size : tail], status, state)

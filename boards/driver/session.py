@@ -40,7 +40,7 @@ class Session:
         self._share = 1.0
 
     def send(
-        self, compose: Callable[[float], Request], *, result_bytes: int = 0, beats: int = 0
+        self, compose: Callable[[float], Request], *, result_bytes: int = 0, heartbeats: int = 0
     ) -> tuple[Request, Reply]:
         """Get one request carried out, and return it with the reply.
 
@@ -51,11 +51,11 @@ class Session:
         left = self._timeout
         while len(unanswered) < MAX_ATTEMPTS and left > 0:
             request, tag = compose(self._share), secrets.token_bytes(TAG_BYTES)
-            frame = request.encode(previous=self._previous, tag=tag)
+            packet = request.encode(previous=self._previous, tag=tag)
             body = request.results * result_bytes
             try:
                 reply = self._channel.attempt(
-                    frame, tag, body=body, beats=beats, patience=min(patience, left)
+                    packet, tag, body=body, heartbeats=heartbeats, patience=min(patience, left)
                 )
             except Silence as silence:
                 fault, left, patience = str(silence), left - patience, patience * _BACKOFF

@@ -3,7 +3,7 @@
 import re
 
 from eigenliquid.cosim.virtual_board.pins import Pins
-from eigenliquid.model.contract.protocol import BEAT_BITS
+from eigenliquid.model.contract.protocol import HEARTBEAT_BITS
 
 _BITS_PER_OCTET = 10
 _LEVELS = [f"1{octet:08b}0"[::-1] for octet in range(256)]
@@ -22,7 +22,7 @@ class Bridge:
     @property
     def resting(self) -> bool:
         """Whether time can stand still. A board at work would have sent a beat by now."""
-        return not self.unsent and self._quiet_bits > 2 * BEAT_BITS
+        return not self.unsent and self._quiet_bits > 2 * HEARTBEAT_BITS
 
     def advance(self) -> bytes:
         """Simulate a short while, and return what the board sent."""

@@ -14,7 +14,7 @@ class Gate(wiring.Component):
     """Judges a request as it is `received`, and strobes `judged` two clocks later.
 
     A request that passes sets its bit of `acting`. Unless it is INFO it also strobes `accept`,
-    and can be continued only once it has `finished` without `starved` or `bad_checksum`.
+    and can be continued only once it has `finished` without `underrun` or `bad_checksum`.
     """
 
     word: In(16)
@@ -23,7 +23,7 @@ class Gate(wiring.Component):
     same_key: In(1)
     follows: In(1)
     finished: In(1)
-    starved: In(1)
+    underrun: In(1)
     bad_checksum: In(1)
     judged: Out(1)
     accept: Out(1)
@@ -51,7 +51,7 @@ class Gate(wiring.Component):
             m.d.sync += signal.eq(value)
             return signal
 
-        # The header is whole long before the frame ends, so these have time to settle.
+        # The header is whole long before the packet ends, so these have time to settle.
         infers = registered("infers", asked.start | asked.run)
         writes = registered("writes", asked.write | asked.commit)
         in_order = registered("in_order", continuable & self.follows)
@@ -80,8 +80,8 @@ class Gate(wiring.Component):
         with m.If(self.accept):
             m.d.sync += [continuable.eq(0), loaded.eq(loaded & ~self.acting.begin)]
         with m.If(self.finished):
-            with m.If(self.starved):
-                m.d.sync += self.status.eq(Status.STARVED)
+            with m.If(self.underrun):
+                m.d.sync += self.status.eq(Status.UNDERRUN)
             with m.Elif(self.acting.commit & self.bad_checksum):
                 m.d.sync += self.status.eq(Status.BAD_CHECKSUM)
             with m.Elif(self.acting.commit):

@@ -1,17 +1,17 @@
-"""The two pins, with the beat that tells a host the board is still at work."""
+"""The two pins, with the heartbeat that tells a host the board is still at work."""
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.link.uart import Receiver, Transmitter
-from eigenliquid.model.contract.protocol import BEAT, BEAT_BITS
+from eigenliquid.model.contract.protocol import HEARTBEAT, HEARTBEAT_BITS
 
 
-class Line(wiring.Component):
-    """A UART that sends BEAT after BEAT_BITS of its own silence while it receives or is `busy`.
+class SerialLine(wiring.Component):
+    """A UART that sends HEARTBEAT after a long silence of its own while it receives or is `busy`.
 
-    `beat` strobes each time. `outgoing` is registered once more on its way to the pin.
+    `heartbeat` strobes each time. `outgoing` is registered once more on its way to the pin.
     """
 
     rx: In(1, init=1)
@@ -19,7 +19,7 @@ class Line(wiring.Component):
     incoming: Out(stream.Signature(8, always_ready=True))
     outgoing: In(stream.Signature(8))
     busy: In(1)
-    beat: Out(1)
+    heartbeat: Out(1)
 
     def __init__(self, *, divisor: int) -> None:
         self._receiver = Receiver(divisor=divisor)
@@ -34,7 +34,7 @@ class Line(wiring.Component):
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
 
         waiting = transmitter.octets
-        silence = Signal(range(BEAT_BITS + 1))
+        silence = Signal(range(HEARTBEAT_BITS + 1))
         overdue = silence[-1]
         with m.If(waiting.valid):
             m.d.sync += silence.eq(0)
@@ -42,11 +42,11 @@ class Line(wiring.Component):
             m.d.sync += silence.eq(silence + 1)
 
         m.d.comb += self.outgoing.ready.eq(~waiting.valid)
-        m.d.sync += self.beat.eq(overdue & ~waiting.valid)
+        m.d.sync += self.heartbeat.eq(overdue & ~waiting.valid)
         with m.If(~waiting.valid):
             m.d.sync += [
                 waiting.valid.eq(self.outgoing.valid | overdue),
-                waiting.payload.eq(Mux(self.outgoing.valid, self.outgoing.payload, BEAT)),
+                waiting.payload.eq(Mux(self.outgoing.valid, self.outgoing.payload, HEARTBEAT)),
             ]
         with m.Elif(waiting.ready):
             m.d.sync += waiting.valid.eq(0)

@@ -55,7 +55,7 @@ class Reading(wiring.Signature):
 
 
 class RequestStore(wiring.Component):
-    """Takes the deframer's words while not `busy`, comparing them with the last accepted header.
+    """Takes the decoder's words while not `busy`, comparing them with the last accepted header.
 
     `arriving` marks a field as it passes on `words`. `received` strobes a clock after the boundary
     of a sound request, with `same_key` and `follows` valid. `accept` makes it the last accepted.
@@ -102,7 +102,7 @@ class RequestStore(wiring.Component):
         taking = Signal()
         stored = Signal()
         differs = Signal(2)
-        spoiled = Signal()  # a word of this frame was not kept
+        spoiled = Signal()  # a word of this packet was not kept
         long_enough = Signal()
         at = Signal(Fields)
         arrived, word = self.words.valid, self.words.payload

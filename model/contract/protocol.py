@@ -19,12 +19,12 @@ MEMORY_MAP_VERSION = 1  # of `memory_map.writes`. Only a load depends on it.
 BAUD = 1_000_000
 
 # Bytes on the line.
-FLAG = 0x7E  # between frames
+FLAG = 0x7E  # between packets
 ESCAPE = 0x7D  # the next byte has had ESCAPE_MASK flipped
-BEAT = 0x7F  # from the board, anywhere: "still working"
+HEARTBEAT = 0x7F  # from the board, anywhere: "still working"
 ESCAPED = range(0x7C, 0x80)
 ESCAPE_MASK = 0x20
-BEAT_BITS = 256  # bit times of silence after which a working board beats
+HEARTBEAT_BITS = 256  # bit times of silence after which a working board sends one
 
 # Where each field of a request starts, in 16-bit words. The payload follows.
 COMMAND_AT = 0
@@ -57,7 +57,7 @@ class Status(IntEnum):
     NO_MODEL = 2
     WRONG_MODEL = 3
     OUT_OF_ORDER = 4
-    STARVED = 5
+    UNDERRUN = 5
     BAD_CHECKSUM = 6
 
 

@@ -9,7 +9,7 @@ import pytest
 from eigenliquid.cosim import cosimulate, cosimulation
 from eigenliquid.cosim.bench import subject
 from eigenliquid.hw import Capacity, cycles_per_sample
-from eigenliquid.hw.neuron import Neuron
+from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.contract.samples import Samples

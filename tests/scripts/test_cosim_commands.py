@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from eigenliquid.cosim.verify.formal import proofs
-from eigenliquid.hw.neuron import Neuron
+from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.model.model_file import save_model
 from eigenliquid.scripts.cli import main
 from helpers.planting import rewrite

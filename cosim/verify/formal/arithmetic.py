@@ -8,9 +8,9 @@ from amaranth import Assert, Assume, Const, Mux, Signal, Value
 from amaranth.hdl import Fragment
 
 from eigenliquid.cosim.verify.formal.harness import Harness
-from eigenliquid.hw.argmax import Argmax
-from eigenliquid.hw.neuron import Neuron
-from eigenliquid.hw.synapse import Synapse
+from eigenliquid.hw.core.argmax import Argmax
+from eigenliquid.hw.core.neuron import Neuron
+from eigenliquid.hw.core.synapse import Synapse
 from eigenliquid.model.contract import formats, limits
 
 _WIDEST_SCORE = 60

@@ -15,10 +15,10 @@ from amaranth.back import rtlil
 from eigenliquid.cosim.programs import failure
 from eigenliquid.cosim.verify.formal import arithmetic, streams
 from eigenliquid.cosim.verify.formal.harness import Harness
-from eigenliquid.hw.argmax import Argmax
-from eigenliquid.hw.memories import WRITE_LATENCY
-from eigenliquid.hw.neuron import Neuron
-from eigenliquid.hw.synapse import Synapse
+from eigenliquid.hw.core.argmax import Argmax
+from eigenliquid.hw.core.memories import WRITE_LATENCY
+from eigenliquid.hw.core.neuron import Neuron
+from eigenliquid.hw.core.synapse import Synapse
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
 

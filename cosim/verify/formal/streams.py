@@ -11,10 +11,10 @@ from amaranth.lib import stream, wiring
 
 from eigenliquid.cosim.verify.formal.harness import Harness
 from eigenliquid.hw import Core
-from eigenliquid.hw.framer import Framer
-from eigenliquid.hw.memories import WRITE_LATENCY, Memories
-from eigenliquid.hw.readout import Readout
-from eigenliquid.hw.scaler import Scaler
+from eigenliquid.hw.core.framer import Framer
+from eigenliquid.hw.core.memories import WRITE_LATENCY, Memories
+from eigenliquid.hw.core.readout import ReadoutEngine
+from eigenliquid.hw.core.scaler import InputScaler
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design, Timing
 from eigenliquid.model.contract.geometry import Geometry
@@ -28,7 +28,7 @@ _FRAMES = 8  # more than can pass within the bound
 def rows_in() -> Harness:
     """Table rows, from the input port through the scaler."""
     geometry, memories, _ = _small_core(Timing(steps_per_frame=1))
-    framer, scaler = Framer(geometry, memories), Scaler(geometry, memories)
+    framer, scaler = Framer(geometry, memories), InputScaler(geometry, memories)
     harness = Harness(memories, framer, scaler)
     wiring.connect(harness.module, framer.frames, scaler.raw)
     _assert_frames(harness, framer, memories, scaler.scaled, list(range(_FRAMES)))
@@ -48,7 +48,7 @@ def windows_in() -> Harness:
 def results_out() -> Harness:
     """A job of the readout gives the golden model's packet: every word once, and in order."""
     geometry, memories, design = _small_core(Timing(steps_per_frame=1))
-    readout = Readout(geometry, memories)
+    readout = ReadoutEngine(geometry, memories)
     harness = Harness(memories, readout)
     m, results = harness.module, readout.results
     harness.leave_free(results.ready)

@@ -7,8 +7,8 @@ from eigenliquid.cosim.bench.script import Run
 from eigenliquid.cosim.bench.subject import Subject
 from eigenliquid.cosim.simulators.catalogue import simulate
 from eigenliquid.hw import Capacity, Core
-from eigenliquid.hw.framer import Framer
-from eigenliquid.hw.readout import Readout
+from eigenliquid.hw.core.framer import Framer
+from eigenliquid.hw.core.readout import ReadoutEngine
 from helpers.planting import rewrite
 from helpers.tiny import tiny
 
@@ -24,7 +24,7 @@ HIDDEN_WITHOUT_STALLS = {
         None,
     ),
     "a result does not wait": (
-        (Readout, "elaborate", "m.If(results.ready)", "m.If(1)"),
+        (ReadoutEngine, "elaborate", "m.If(results.ready)", "m.If(1)"),
         "the core changes a result that has not been taken",
     ),
 }
@@ -33,7 +33,7 @@ BROKEN = {
     "the core offers a result after it claimed to be idle": (
         (Core, "elaborate", " & ~sequencer.busy & ~self.results.valid", "")
     ),
-    "a result packet has the wrong length": (Readout, "_finish", "last=True", "last=False"),
+    "a result packet has the wrong length": (ReadoutEngine, "_finish", "last=True", "last=False"),
 }
 
 

@@ -4,7 +4,7 @@ import pytest
 from eigenliquid.cosim.verify import designs
 from eigenliquid.cosim.verify.cases import fill_case
 from eigenliquid.hw import Capacity
-from eigenliquid.hw.neuron import Neuron
+from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.model.support.errors import CheckFailed
 from helpers.planting import rewrite
 from helpers.tiny import tiny

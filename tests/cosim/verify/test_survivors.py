@@ -3,7 +3,7 @@
 import pytest
 
 from eigenliquid.hw import Capacity, Core
-from eigenliquid.hw.memories import WRITE_LATENCY
+from eigenliquid.hw.core.memories import WRITE_LATENCY
 from helpers.core_bench import simulate
 from helpers.planting import rewrite
 from helpers.tiny import tiny

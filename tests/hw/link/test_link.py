@@ -16,7 +16,7 @@ from eigenliquid.model.liquid.random_design import random_samples
 from helpers.small_board import fresh_pins
 
 INFO, START, RUN, BEGIN, WRITE, COMMIT = range(1, 7)
-OK, UNKNOWN_COMMAND, NO_MODEL, WRONG_MODEL, OUT_OF_ORDER, STARVED, BAD_CHECKSUM = range(7)
+OK, UNKNOWN_COMMAND, NO_MODEL, WRONG_MODEL, OUT_OF_ORDER, UNDERRUN, BAD_CHECKSUM = range(7)
 EMPTY, LOADING, READY, RUNNING = range(4)
 
 Answer = namedtuple("Answer", "accepted key body status state")
@@ -169,7 +169,7 @@ def test_a_request_that_was_cut_off_cannot_be_continued(host):
 def test_asking_for_results_that_are_not_due_ends_in_an_error(host):
     words, expected = job()
     answer = host.ask(START, words, len(expected) + 1)
-    assert (answer.status, answer.state) == (STARVED, READY)
+    assert (answer.status, answer.state) == (UNDERRUN, READY)
 
 
 def test_a_whole_model_cannot_be_written_to(host):

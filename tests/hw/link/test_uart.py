@@ -12,7 +12,7 @@ from link_faults import cases
 from eigenliquid.boards.driver.messages import Reply, Request, unescaped
 from eigenliquid.hw import BoardTop, Capacity
 from eigenliquid.hw.link.uart import Receiver, Transmitter
-from eigenliquid.model.contract.protocol import BEAT, FLAG, Command, model_key, result_bytes
+from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, Command, model_key, result_bytes
 from helpers.core_bench import simulate
 from helpers.tools import require
 
@@ -77,7 +77,7 @@ def test_the_board_top_answers_an_independent_uart_at_two_percent(tmp_path):
 
     top = BoardTop(capacity, case.design, divisor=12)
     for heard in with_independent_uart(top, tmp_path, sent, [12 / 1.02, 12 / 0.98], 10_000):
-        _, frame, _ = heard.replace(bytes([BEAT]), b"").split(bytes([FLAG]))
+        _, frame, _ = heard.replace(bytes([HEARTBEAT]), b"").split(bytes([FLAG]))
         width = result_bytes(capacity)
         words = (word.to_bytes(width, "little", signed=True) for word in expected)
         assert Reply.decode(unescaped(frame)).body == b"".join(words)

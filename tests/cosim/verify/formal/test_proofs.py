@@ -3,11 +3,11 @@
 import pytest
 
 from eigenliquid.cosim.verify.formal.proofs import PROOFS, ProofsReport, prove
-from eigenliquid.hw.argmax import Argmax
-from eigenliquid.hw.framer import Framer
-from eigenliquid.hw.neuron import Neuron
-from eigenliquid.hw.readout import Readout
-from eigenliquid.hw.synapse import Synapse
+from eigenliquid.hw.core.argmax import Argmax
+from eigenliquid.hw.core.framer import Framer
+from eigenliquid.hw.core.neuron import Neuron
+from eigenliquid.hw.core.readout import ReadoutEngine
+from eigenliquid.hw.core.synapse import Synapse
 from eigenliquid.model.support.errors import CheckFailed
 from helpers.planting import rewrite
 
@@ -30,9 +30,9 @@ FAULTS = {
     # A frame that two windows share is taken from the port again.
     "windows in": (Framer, "_frame_series", "m.If(replaying)", "m.If(0)"),
     # A word is lost while the one before it waits.
-    "results out": (Readout, "_send", "m.If(~self.results.valid)", "m.If(1)"),
+    "results out": (ReadoutEngine, "_send", "m.If(~self.results.valid)", "m.If(1)"),
     # A word that waits is overwritten.
-    "results held": (Readout, "elaborate", ", when=~results.valid", ""),
+    "results held": (ReadoutEngine, "elaborate", ", when=~results.valid", ""),
 }
 
 

@@ -4,7 +4,7 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.core import Core
+from eigenliquid.hw.core.core import Core
 from eigenliquid.hw.link.link import Link
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design

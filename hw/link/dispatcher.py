@@ -9,12 +9,12 @@ from eigenliquid.hw.link.splitter import Splitter
 from eigenliquid.hw.link.store import Reading, Section
 
 
-class Sequencer(wiring.Component):
+class Dispatcher(wiring.Component):
     """From `judged`: the reply's head, then the work, then status and state. A reset ends it.
 
     The work passes the payload to `frames`, or strobes `step` for each word of a load, and lasts
-    until the collector is `satisfied` too. It is `starved` if the core is `dormant` from one
-    `beat` to the next. `finished` strobes as it ends.
+    until the collector is `satisfied` too. It is `underrun` if the core is `core_idle` from one
+    `heartbeat` to the next. `finished` strobes as it ends.
     """
 
     judged: In(1)
@@ -29,9 +29,9 @@ class Sequencer(wiring.Component):
     step: Out(1)
     collect: Out(1)
     satisfied: In(1)
-    dormant: In(1)
-    beat: In(1)
-    starved: Out(1)
+    core_idle: In(1)
+    heartbeat: In(1)
+    underrun: Out(1)
     finished: Out(1)
     complete: Out(1)
 
@@ -89,15 +89,15 @@ class Sequencer(wiring.Component):
             quoted.eq(read.exhausted & quoting & last_quote),
             working.eq(quoted & (infers | loads) | working & ~spent),
             fed.eq(fed | read.exhausted & working),
-            spent.eq(fed & (self.satisfied | loads) | self.starved),
+            spent.eq(fed & (self.satisfied | loads) | self.underrun),
             self.finished.eq(working & spent),
             close.eq(self.finished | quoted & ~(infers | loads)),
         ]
 
         stalled = Signal()
-        m.d.sync += stalled.eq((stalled | self.beat) & fed & self.dormant)
-        with m.If(stalled & self.beat):
-            m.d.sync += self.starved.eq(1)
+        m.d.sync += stalled.eq((stalled | self.heartbeat) & fed & self.core_idle)
+        with m.If(stalled & self.heartbeat):
+            m.d.sync += self.underrun.eq(1)
 
         with m.If(close):
             m.d.sync += closing.eq(1)

@@ -6,9 +6,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.core.sequencer import token_layout
 from eigenliquid.hw.pipeline import stage
-from eigenliquid.hw.sequencer import token_layout
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
 

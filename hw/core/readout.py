@@ -7,11 +7,11 @@ from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.argmax import Verdicts
-from eigenliquid.hw.macs import Macs
-from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.core.argmax import Verdicts
+from eigenliquid.hw.core.macs import Macs
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.core.sequencer import job_layout
 from eigenliquid.hw.pipeline import choose, stage, wrapping
-from eigenliquid.hw.sequencer import job_layout
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry
@@ -22,7 +22,7 @@ def result_layout(capacity: Capacity) -> data.StructLayout:
     return data.StructLayout({"data": signed(capacity.result_bits), "last": 1})
 
 
-class Readout(wiring.Component):
+class ReadoutEngine(wiring.Component):
     """Runs `job` when `start` pulses, and pulses `done` when the counts are no longer needed.
 
     A pass of the MACs scores a few classes of every task at once. The scores then leave one by
@@ -71,7 +71,7 @@ class Readout(wiring.Component):
         present = stage(m, self._class < limits.classes, "present")
         last_class = stage(m, self._class == self._settings.last_class, "last_class")
         doubtful = stage(m, verdicts.margin < limits.reject_margin, "doubtful")
-        hasty = stage(m, verdicts.margin < limits.early_margin, "hasty")
+        too_close = stage(m, verdicts.margin < limits.early_margin, "too_close")
         m.d.sync += [
             self._last_mac.eq(self._mac == geometry.macs - 1),
             self._last_task.eq(self._task == geometry.capacity.tasks - 1),
@@ -89,7 +89,7 @@ class Readout(wiring.Component):
             if self._projection is not None:
                 self._project(m, score)
             self._score(m, score, present, last_class)
-            self._judge(m, present, doubtful, hasty)
+            self._judge(m, present, doubtful, too_close)
             self._finish(m)
         return m
 
@@ -170,7 +170,7 @@ class Readout(wiring.Component):
                 m.next = "FETCH_SCORE"
         self._pause(m, "FETCH_SCORE", 2, "SEND_SCORE")
 
-    def _judge(self, m: Module, present: Value, doubtful: Value, hasty: Value) -> None:
+    def _judge(self, m: Module, present: Value, doubtful: Value, too_close: Value) -> None:
         """Send each task's class and margin. A task is in use if it has a class 0."""
         winner, margin = self._verdicts.winner, self._verdicts.margin
         self._pause(m, "JUDGE", Verdicts.LATENCY + 1, "SEND_CLASS")
@@ -181,7 +181,7 @@ class Readout(wiring.Component):
                 rejected = doubtful | self.job.sample.void
                 self._send(m, Mux(rejected, formats.REJECTED, winner), "SEND_MARGIN")
         with m.State("SEND_MARGIN"):
-            m.d.sync += self._sure.eq(self._sure & ~hasty)
+            m.d.sync += self._sure.eq(self._sure & ~too_close)
             self._send(m, margin, "NEXT_TASK")
         with m.State("NEXT_TASK"):
             m.d.sync += self._task.eq(wrapping(self._task, self._last_task))

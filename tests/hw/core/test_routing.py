@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from amaranth import Module
 
-from eigenliquid.hw.memories import Memories
-from eigenliquid.hw.routing import ROUTING_LATENCY, TorusRouter
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.core.routing import ROUTING_LATENCY, TorusRouter
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.formats import DELAY, NEIGHBOURS
 from eigenliquid.model.contract.geometry import Geometry

@@ -1,4 +1,4 @@
-"""Frames on a byte stream: flags between them, escapes within them and a CRC-32 at the end."""
+"""Packets on a byte stream: flags between them, escapes within them and a CRC-32 at the end."""
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import crc, stream, wiring
@@ -16,8 +16,8 @@ def _eight_clocks(m: Module, start: Value) -> Value:
     return running
 
 
-class Deframer(wiring.Component):
-    """Turns bytes, at least 12 clocks apart, into the 16-bit words of frames, CRC included.
+class PacketDecoder(wiring.Component):
+    """Turns bytes, at least 12 clocks apart, into the 16-bit words of packets, CRC included.
 
     `boundary` strobes at each flag. With it, `intact` says whether the words since the last one
     were whole and had the right CRC.
@@ -59,8 +59,8 @@ class Deframer(wiring.Component):
         return m
 
 
-class Framer(wiring.Component):
-    """Sends one frame of `content` after each reset, and its CRC once `finish` is high.
+class PacketEncoder(wiring.Component):
+    """Sends one packet of `content` after each reset, and its CRC once `finish` is high.
 
     `content` is ready at most once in ten clocks. `done` strobes after the closing flag.
     """

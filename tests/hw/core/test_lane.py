@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from eigenliquid.hw.neuron import Neuron
-from eigenliquid.hw.synapse import EventSum, Synapse, events_latency
+from eigenliquid.hw.core.neuron import Neuron
+from eigenliquid.hw.core.synapse import EventSum, Synapse, events_latency
 from eigenliquid.model.contract.formats import JUMP, RESET, THRESHOLD
 from helpers.core_bench import simulate
 

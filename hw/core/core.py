@@ -6,13 +6,13 @@ from amaranth import Cat, Module, ResetInserter, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.framer import Framer
-from eigenliquid.hw.liquid import Liquid, Schedule, probe_signature
-from eigenliquid.hw.memories import WRITE, WRITE_LATENCY, Memories
+from eigenliquid.hw.core.framer import Framer
+from eigenliquid.hw.core.lanes import Lanes, Schedule, probe_signature
+from eigenliquid.hw.core.memories import WRITE, WRITE_LATENCY, Memories
+from eigenliquid.hw.core.readout import ReadoutEngine, result_layout
+from eigenliquid.hw.core.scaler import InputScaler
+from eigenliquid.hw.core.sequencer import Sequencer
 from eigenliquid.hw.pipeline import stage
-from eigenliquid.hw.readout import Readout, result_layout
-from eigenliquid.hw.scaler import Scaler
-from eigenliquid.hw.sequencer import Sequencer
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -52,9 +52,9 @@ class Core(wiring.Component):
         m = Module()
         geometry = Geometry(self.capacity)
         m.submodules.memories = memories = Memories(self.capacity, self._design)
-        framer, scaler = Framer(geometry, memories), Scaler(geometry, memories)
+        framer, scaler = Framer(geometry, memories), InputScaler(geometry, memories)
         sequencer = Sequencer(geometry, memories.settings, Schedule(geometry).period)
-        liquid, readout = Liquid(geometry, memories), Readout(geometry, memories)
+        liquid, readout = Lanes(geometry, memories), ReadoutEngine(geometry, memories)
 
         # A restart is stretched until the last word written has landed.
         settling = Signal(WRITE_LATENCY, init=2**WRITE_LATENCY - 1)
@@ -73,7 +73,7 @@ class Core(wiring.Component):
         for inner, outer in zip(liquid.probes, self.probes, strict=True):
             wiring.connect(m, inner, wiring.flipped(outer))
 
-        quiet = sequencer.starved & liquid.empty & ~sequencer.busy & ~self.results.valid
+        quiet = sequencer.awaiting_frame & liquid.empty & ~sequencer.busy & ~self.results.valid
         m.d.comb += [
             liquid.token.eq(sequencer.token),
             readout.job.eq(sequencer.job),

@@ -6,9 +6,9 @@ from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.core.sequencer import job_layout
 from eigenliquid.hw.pipeline import delayed, stage, wrapping
-from eigenliquid.hw.sequencer import job_layout
 from eigenliquid.model.contract.geometry import Geometry
 
 # Clocks from a weight bit's issue to the state that it multiplies, and to the sums that hold it.

@@ -7,12 +7,12 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.memories import Memories
-from eigenliquid.hw.neuron import Neuron
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.core.neuron import Neuron
+from eigenliquid.hw.core.routing import REACH, ROUTING_LATENCY, InputRouter, TorusRouter
+from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS, token_layout
+from eigenliquid.hw.core.synapse import EventSum, Synapse, events_latency
 from eigenliquid.hw.pipeline import delayed, stage
-from eigenliquid.hw.routing import REACH, ROUTING_LATENCY, InputRouter, TorusRouter
-from eigenliquid.hw.sequencer import PLANNING_CLOCKS, token_layout
-from eigenliquid.hw.synapse import EventSum, Synapse, events_latency
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry, ceil_div
@@ -68,7 +68,7 @@ class Schedule:
         return max(geometry.slots, state_loop, lattice_loop, input_loop, PLANNING_CLOCKS)
 
 
-class Liquid(wiring.Component):
+class Lanes(wiring.Component):
     """Runs each token's slot. `counted` pulses once the counts for the readout are in RAM.
 
     Each memory is read in the clock before its contents are needed, so only tokens are delayed.

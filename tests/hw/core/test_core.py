@@ -8,7 +8,7 @@ import pytest
 from amaranth import Mux, Signal
 
 from eigenliquid.hw import Capacity, Core
-from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.core.memories import Memories
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Timing, dot_bound
 from eigenliquid.model.contract.samples import Samples

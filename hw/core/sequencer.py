@@ -60,7 +60,7 @@ class Sequencer(wiring.Component):
                 "busy": Out(1),
                 "done": In(1),
                 "abort": In(1),
-                "starved": Out(1),
+                "awaiting_frame": Out(1),
             }
         )
 
@@ -108,7 +108,7 @@ class Sequencer(wiring.Component):
             m.d.sync += [step.eq(0), tick.eq(1), phase.eq(0), part.eq(0), aborting.eq(0)]
             m.d.sync += [first.eq(1), fresh.eq(1), new_frame.eq(1)]
 
-        m.d.comb += self.starved.eq(fetching & free)
+        m.d.comb += self.awaiting_frame.eq(fetching & free)
         m.d.comb += self.frames.ready.eq(launch & new_frame)
         with m.If(launch):
             report = dump & (last_part | looking)

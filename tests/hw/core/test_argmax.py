@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from eigenliquid.hw.argmax import Argmax
+from eigenliquid.hw.core.argmax import Argmax
 from helpers.core_bench import simulate
 
 

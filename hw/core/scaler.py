@@ -6,10 +6,10 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.framer import frame_layout
-from eigenliquid.hw.memories import Memories, offset_signature
+from eigenliquid.hw.core.framer import frame_layout
+from eigenliquid.hw.core.memories import Memories, offset_signature
+from eigenliquid.hw.core.sequencer import sample_layout
 from eigenliquid.hw.pipeline import delayed, fits, multiplied, saturate, stage
-from eigenliquid.hw.sequencer import sample_layout
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
 from eigenliquid.model.contract.memory_map import SCALER_WORDS
@@ -23,7 +23,7 @@ def scaler_latency(inputs: int) -> int:
     return SCALER_WORDS * (inputs - 1) + _CODE + 2
 
 
-class Scaler(wiring.Component):
+class InputScaler(wiring.Component):
     """One input every four clocks, as its four words leave the table, with one multiplier.
 
     Each code becomes its input neuron's offset. Frames fill two banks of rows in turn. A frame

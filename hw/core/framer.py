@@ -6,9 +6,9 @@ from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.memories import Memories
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.core.sequencer import sample_layout
 from eigenliquid.hw.pipeline import stage, wrapping
-from eigenliquid.hw.sequencer import sample_layout
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
 

@@ -1,0 +1,1 @@
+"""The stages between a signal and the framer."""
