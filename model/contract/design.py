@@ -1,13 +1,13 @@
 """`Design`: everything that was learned, as the integers that the chip holds."""
 
-import hashlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.contract import formats, limits
+from eigenliquid.model.contract import formats, limits, v1
+from eigenliquid.model.contract.digests import digest_of
 from eigenliquid.model.contract.formats import signed_range
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.support.errors import InputError
@@ -57,13 +57,48 @@ class Encoder:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class FilterBank:
+    """Turns every `stride` readings into one frame: each channel's log energy in each band.
+
+    A frame's words go channel by channel, and within a channel band by band. The coefficients have
+    formats.COEFFICIENT_SHIFT fraction bits, and a band's pole is cosine + i * sine.
+    """
+
+    stride: int
+    cosine: Integers
+    sine: Integers
+    gain: Integers
+
+    def __post_init__(self) -> None:
+        check_range("The filter bank's stride", self.stride, 1, limits.MAX_STRIDE)
+        check_range("The number of bands", self.bands, 1, limits.MAX_BANDS)
+        one = 1 << formats.COEFFICIENT_SHIFT
+        for coefficients in (self.cosine, self.sine, self.gain):
+            _check_array("Filter coefficients", coefficients, (self.bands,), 1 - one, one - 1)
+        if (self.cosine.astype(np.int64) ** 2 + self.sine.astype(np.int64) ** 2 >= one**2).any():
+            raise InputError("A filter's pole must lie inside the unit circle.")
+
+    @property
+    def bands(self) -> int:
+        return self.cosine.size
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Scaler:
-    """What each input neuron reads. A lag above 0 takes the change over that many frames."""
+    """The word of a frame that each input reads. A lag above 0 takes its change over that time."""
 
     channel: Integers
     lag: Integers
     centre: Integers
     scale: Integers
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GradedInputs:
+    """The low-pass filter through which weighted codes drive each neuron directly."""
+
+    gain: Integers
+    retention: Integers  # the share of the drive that outlasts a frame, in 256ths
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,6 +112,7 @@ class Network:
     gain: Integers
     bias: Integers
     decay: Integers  # one of formats.DECAY_SHIFTS
+    graded: GradedInputs | None = None
 
     @property
     def neurons(self) -> int:
@@ -133,7 +169,7 @@ class Task:
 
     label: str
     classes: tuple[str, ...]
-    weights: Integers  # (classes, states) when folded, (classes, dimension) when factored
+    weights: Integers  # (classes, Design.readout_width)
     bias: Integers  # (looks, classes)
     early_margin: int = 0
     reject_margin: int = 0  # a smaller margin gives the class formats.REJECTED
@@ -150,7 +186,9 @@ class Design:
     """A trained model in integers, checked as it is made.
 
     The states are the lattice's spike counts, bin by bin: index = bin * neurons + neuron. With a
-    `basis` (the factored layout) the tasks read `basis @ states` in their place.
+    `basis` over all states (the factored layout) the tasks read `basis @ states` in their place.
+    With one over the neurons (the shared layout) they read `basis @ counts` of each bin in turn:
+    index = bin * dimension + row.
     """
 
     encoder: Encoder
@@ -159,7 +197,8 @@ class Design:
     timing: Timing
     bits: int
     tasks: tuple[Task, ...]
-    basis: Integers | None = None  # (dimension, states)
+    basis: Integers | None = None  # (dimension, states) or (dimension, neurons)
+    bank: FilterBank | None = None
 
     def __post_init__(self) -> None:
         self._check_sizes()
@@ -171,8 +210,22 @@ class Design:
         return self.encoder.origin.size
 
     @property
+    def stride(self) -> int:
+        """Readings in a frame."""
+        return 1 if self.bank is None else self.bank.stride
+
+    @property
+    def frame_words(self) -> int:
+        """Words in a frame, which the scaler's `channel` counts."""
+        return self.channels * (1 if self.bank is None else self.bank.bands)
+
+    @property
     def inputs(self) -> int:
         return self.scaler.channel.size
+
+    @property
+    def input_neurons(self) -> int:
+        return self.inputs if self.network.graded is None else 0
 
     @property
     def states(self) -> int:
@@ -183,14 +236,24 @@ class Design:
         return 0 if self.basis is None else len(self.basis)
 
     @property
+    def shares_basis(self) -> bool:
+        """Whether one basis serves several time bins."""
+        return self.basis is not None and self.basis.shape[1:] != (self.states,)
+
+    @property
+    def readout_width(self) -> int:
+        """The values that a task weighs."""
+        return self.basis_rows * (self.timing.bins if self.shares_basis else 1) or self.states
+
+    @property
     def layout(self) -> str:
-        return "folded" if self.basis is None else "factored"
+        return "folded" if self.basis is None else "shared" if self.shares_basis else "factored"
 
     @property
     def history(self) -> int:
-        """Raw words that the core must be able to look back over."""
+        """Words of frames that the core must be able to look back over."""
         frames = self.timing.frames if self.timing.hop else int(self.scaler.lag.max()) + 1
-        return frames * self.channels
+        return frames * self.frame_words
 
     @property
     def rom_bits(self) -> int:
@@ -200,31 +263,32 @@ class Design:
 
     def neuron_updates(self, frames: int) -> int:
         """Updates of lattice and input neurons in a whole sample of this many frames."""
-        return (self.network.neurons + self.inputs) * frames * self.timing.steps_per_frame
+        return (self.network.neurons + self.input_neurons) * frames * self.timing.steps_per_frame
+
+    def later_stages(self) -> dict[str, tuple[object, ...]]:
+        """The stages that version 1 lacked and this design has, each with what it adds to a digest.
+
+        A stage that is absent adds nothing, so a new one changes no digest of an older design.
+        """
+        stages: dict[str, tuple[object, ...]] = {}
+        if (bank := self.bank) is not None:
+            stages["filter bank"] = (bank.stride, bank.cosine, bank.sine, bank.gain)
+        if (graded := self.network.graded) is not None:
+            stages["graded inputs"] = (graded.gain, graded.retention)
+        if self.shares_basis:
+            stages["shared basis"] = ()
+        return stages
 
     def digest(self) -> bytes:
         """SHA-256 of all that decides a result, the same on every machine."""
-        digest = hashlib.sha256()
-
-        def absorb(part: object) -> None:
-            if isinstance(part, tuple):
-                digest.update(b"(%d" % len(part))
-                for item in part:
-                    absorb(item)
-            elif isinstance(part, np.ndarray):
-                digest.update(str(part.shape).encode())
-                digest.update(part.astype(f"<{part.dtype.kind}8").tobytes())
-            else:
-                digest.update(f"{len(str(part))}:{part}".encode())
-
-        absorb(astuple(self))
-        return digest.digest()
+        return digest_of((*v1.digest_parts(self), *self.later_stages().items()))
 
     def _check_sizes(self) -> None:
         for side in (self.network.rows, self.network.columns):
             check_range("Each side of the lattice", side, limits.MIN_SIDE, limits.MAX_SIDE)
         check_range("The bit width", self.bits, limits.MIN_BITS, limits.MAX_BITS)
         check_range("The number of input neurons", self.inputs, 1, limits.MAX_INPUTS)
+        check_range("Channels times bands", self.frame_words, 1, limits.MAX_INPUTS)
         check_range("The number of tasks", len(self.tasks), 1, limits.MAX_TASKS)
         check_range("Neurons times time bins", self.states, 1, limits.MAX_STATES)
 
@@ -233,15 +297,20 @@ class Design:
         neurons = (network.neurons,)
         word = signed_range(formats.RAW_BITS)
         links = len(formats.NEIGHBOURS)
-        _check_array("Input channels", scaler.channel, inputs, 0, self.channels - 1)
+        _check_array("Input channels", scaler.channel, inputs, 0, self.frame_words - 1)
         _check_array("Input lags", scaler.lag, inputs, 0, limits.MAX_LAG)
         _check_array("Input centres", scaler.centre, inputs, *word)
         _check_array("Input scales", scaler.scale, inputs, *word)
         check_range("Window or lag times channels", self.history, 1, limits.MAX_HISTORY)
+        weight_bits, bias_bits = formats.INPUT_WEIGHT_BITS, formats.BIAS_BITS
+        if (graded := network.graded) is not None:
+            weight_bits, bias_bits = formats.GRADED_WEIGHT_BITS, formats.GRADED_BIAS_BITS
+            _check_array("Input gains", graded.gain, neurons, 0, 2**formats.GRADED_GAIN_BITS - 1)
+            _check_array("Retentions", graded.retention, neurons, 0, 2**formats.DRIVE_SHIFT - 1)
         for what, array, shape, bits in (
-            ("Input weights", network.input_weights, neurons + inputs, formats.INPUT_WEIGHT_BITS),
+            ("Input weights", network.input_weights, neurons + inputs, weight_bits),
             ("Links", network.lattice_weights, (*neurons, links), formats.LATTICE_WEIGHT_BITS),
-            ("Neuron biases", network.bias, neurons, formats.BIAS_BITS),
+            ("Neuron biases", network.bias, neurons, bias_bits),
         ):
             _check_array(what, array, shape, *signed_range(bits))
         _check_array("Gains", network.gain, neurons, 0, 2**formats.GAIN_BITS - 1)
@@ -251,9 +320,10 @@ class Design:
     def _check_readouts(self) -> None:
         weight = signed_range(self.bits)
         if self.basis is not None:
-            check_range("The dimension", self.basis_rows, 1, self.states)
-            _check_array("The basis", self.basis, (self.basis_rows, self.states), *weight)
-        timing, width = self.timing, self.basis_rows or self.states
+            columns = self.network.neurons if self.shares_basis else self.states
+            check_range("The dimension", self.basis_rows, 1, columns)
+            _check_array("The basis", self.basis, (self.basis_rows, columns), *weight)
+        timing, width = self.timing, self.readout_width
         # A bias as large as the weights' whole range already decides every sample.
         bias = dot_bound(self.network.neurons, timing.steps_per_frame, self.bits, self.basis_rows)
         widest_margin = 4 * bias * timing.max_frames

@@ -19,10 +19,46 @@ A lattice neuron has code 0. An input neuron has no links, the bias INPUT_BIAS a
     value = raw[t] - (raw[max(t - lag, 0)] if lag else 0) - centre, saturated to RAW_BITS
     code  = clip((value * scale >> SCALE_SHIFT) + CODE_MIDDLE, 0, CODE_MAX)
 
+With graded inputs there are no input neurons. Once a frame, before its first step, each lattice
+neuron takes the codes itself, and `drive'` stands in its current where `code << CODE_SHIFT` would:
+
+    weighted = sum of input weight * (code - CODE_MIDDLE), saturated to WEIGHTED_BITS
+    drive'   = (retention * drive + graded gain * weighted) >> DRIVE_SHIFT, saturated to DRIVE_BITS
+
 All state is zero at the start of each sample, and no spike is in flight.
+
+A filter bank makes the frames. Each band of each channel is two equal resonators in series. For
+every reading, with `x` the resonator's input and `x2` that input two readings before:
+
+    real'      = shrink(cosine * real - sine * imaginary + gain * (x - x2))
+    imaginary' = shrink(sine * real + cosine * imaginary)
+
+The first takes x = reading << READING_SHIFT, and the second x = the first's imaginary'. `shrink`
+drops COEFFICIENT_SHIFT bits, rounding towards zero, and saturates to FILTER_BITS. Neither can
+lengthen the vector (real, imaginary), so a filter left alone comes to rest at exactly zero. Then
+
+    energy' = energy + (abs(the second's imaginary') >> ENERGY_SHIFT)
+
+After each `stride` readings, with total = energy + (stride << ENERGY_FLOOR_SHIFT) and `top` the
+place of its highest set bit:
+
+    word    = (top << LOG_FRACTION_BITS) + the LOG_FRACTION_BITS bits of total below that one
+    energy' = energy >> ENERGY_LEAK_SHIFT
+
+The bank starts from zero with each sample. In a design with a hop it does so only at a restart.
 """
 
 STEP_MS = 0.5
+
+# The filter bank, from readings to frames.
+READING_SHIFT = 6
+COEFFICIENT_SHIFT = 15  # a coefficient is a signed word
+FILTER_BITS = 23  # signed; twice the range of a shifted reading
+ENERGY_SHIFT = 2  # keeps the longest stride's energy within ENERGY_BITS
+ENERGY_BITS = 31  # unsigned
+ENERGY_FLOOR_SHIFT = 3  # half a step of a reading, which hides rounding noise
+ENERGY_LEAK_SHIFT = 2  # a quarter of a frame's energy smooths the next
+LOG_FRACTION_BITS = 4  # the floor has at least 4 bits, and missing ones below it count as zeros
 
 # The scaler, from raw words to input codes.
 RAW_BITS = 16  # signed; also the width of `centre` and `scale`
@@ -39,6 +75,14 @@ GAIN_BITS = 10  # unsigned
 GAIN_SHIFT = 2
 SYNAPSE_BITS = 16  # signed
 DECAY_SHIFTS = (3, 4, 5, 6)  # time constants of 4, 8, 16 and 32 ms
+
+# Graded inputs.
+GRADED_WEIGHT_BITS = 4  # signed
+GRADED_GAIN_BITS = 15  # unsigned
+WEIGHTED_BITS = 16  # signed
+DRIVE_SHIFT = 8  # also the unsigned width of `retention`
+DRIVE_BITS = 15  # signed
+GRADED_BIAS_BITS = 11  # signed; one short of BIAS_BITS, so that bias and drive fit a word together
 
 # Currents.
 CURRENT_SCALE = 10.24  # least significant bits of `current` per unit of Eq. 7's I

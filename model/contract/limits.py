@@ -15,6 +15,8 @@ MAX_STEPS = 2**20 - 1  # per sample
 MAX_PARTS = 16  # time bins, or looks for an early decision
 MAX_STATES = 4096  # neurons x time bins
 MAX_LAG = 255
+MAX_BANDS = 64
+MAX_STRIDE = 1024  # readings in a filter bank's frame
 MAX_HISTORY = 2**16  # raw words that the core keeps for windows and differences
 
 

@@ -13,14 +13,16 @@ from eigenliquid.model.support.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Runs of frames in one array. Windows of a log overlap in it and are never copied.
+    """Runs of readings in one array. Windows of a log overlap in it and are never copied.
 
-    `values` holds real numbers until `encoded` turns them into the core's raw words.
+    `values` holds real numbers until `encoded` turns them into the core's raw words. A reading is
+    a frame of the liquid, unless a filter bank makes one frame of many.
     """
 
-    values: NDArray[Any]  # (frames, channels)
+    values: NDArray[Any]  # (readings, channels)
     starts: Integers
     lengths: Integers
+    is_encoded: bool = False  # set by `encoded`, which then leaves the words alone
 
     @classmethod
     def of_rows(cls, rows: NDArray[Any]) -> Self:
@@ -47,7 +49,7 @@ class Samples:
         return replace(self, starts=self.starts[which], lengths=self.lengths[which])
 
     def frames(self, index: int) -> NDArray[Any]:
-        """One sample, of shape (frames, channels)."""
+        """One sample, of shape (readings, channels)."""
         return self.values[self.starts[index] : self.starts[index] + self.lengths[index]]
 
     def check_against(self, design: Design) -> None:
@@ -57,17 +59,24 @@ class Samples:
             raise InputError(
                 f"The data has {channels} features or channels; the model has {design.channels}."
             )
-        shortest = timing.frames or 1
-        for index in np.flatnonzero((self.lengths < shortest) | (self.lengths > timing.max_frames)):
+        frames, stride = self.lengths // design.stride, design.stride
+        unit = "frames" if design.bank is None else f"frames of {stride} readings"
+        for index in np.flatnonzero((frames < (timing.frames or 1)) | (frames > timing.max_frames)):
             allowed = timing.frames or f"1 to {timing.max_frames:,}, the limit of its counters"
             raise InputError(
-                f"Sample {index + 1} has {self.lengths[index]:,} frames; the model takes {allowed}."
+                f"Sample {index + 1} has {frames[index]:,} {unit}; the model takes {allowed}."
             )
 
     def encoded(self, design: Design) -> Self:
         """These samples as raw words."""
         self.check_against(design)
-        return replace(self, values=design.encoder.encode(self.values))
+        if self.is_encoded:
+            return self
+        return replace(self, values=design.encoder.encode(self.values), is_encoded=True)
+
+    def unbroken_runs(self, hop: int) -> list[Integers]:
+        """The starts of windows, split wherever the next does not follow by one hop."""
+        return np.split(self.starts, np.flatnonzero(np.diff(self.starts) != hop) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,24 +133,26 @@ class Burst:
 def bursts(design: Design, raw: Samples) -> list[Burst]:
     """The input stream for encoded samples.
 
-    Frames go channel by channel. Where lengths vary, each sample starts with its length. A
-    streaming design takes each frame once, and needs a restart wherever its log is broken.
+    Readings go channel by channel, and those short of a whole frame at a sample's end stay behind.
+    Where lengths vary, each sample starts with its length in frames. A streaming design takes each
+    reading once, and needs a restart wherever its log is broken.
     """
-    timing = design.timing
+    timing, stride = design.timing, design.stride
     if not len(raw):
         return []
     if timing.hop:
-        breaks = np.flatnonzero(np.diff(raw.starts) != timing.hop) + 1
+        window = timing.frames * stride
         return [
             Burst(
-                raw.values[starts[0] : starts[-1] + timing.frames].ravel(),
-                (starts - starts[0] + timing.frames) * design.channels,
+                raw.values[starts[0] : starts[-1] + window].ravel(),
+                (starts - starts[0] + window) * design.channels,
             )
-            for starts in np.split(raw.starts, breaks)
+            for starts in raw.unbroken_runs(timing.hop * stride)
         ]
-    packets = [raw.frames(index).ravel() for index in range(len(raw))]
+    lengths = raw.lengths // stride
+    packets = [raw.frames(index)[: n * stride].ravel() for index, n in enumerate(lengths)]
     if not timing.frames:
-        packets = [np.insert(words, 0, n) for words, n in zip(packets, raw.lengths, strict=True)]
+        packets = [np.insert(words, 0, n) for words, n in zip(packets, lengths, strict=True)]
     return [Burst(np.concatenate(packets), np.cumsum([len(words) for words in packets]))]
 
 
