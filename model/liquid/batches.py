@@ -15,13 +15,12 @@ from numpy.typing import NDArray
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Integers, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid.compilation import compiled
 from eigenliquid.model.liquid.lattice import delays, senders
 from eigenliquid.model.liquid.vectors import WIDTH
 from eigenliquid.model.support.progress import progress
 
 _BLOCKS_PER_THREAD = 4  # at least, so that threads finish together
-
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Links(NamedTuple):

@@ -1,4 +1,4 @@
-"""The golden model: what the chip must compute, in integers only."""
+"""The golden model: what the chip must compute, in integers only. A fast `specification`."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Design, Integers, Network, Scaler, Timing
 from eigenliquid.model.contract.samples import Decisions, Samples, Vectors
-from eigenliquid.model.liquid import integer_kernel
+from eigenliquid.model.liquid import filter_bank, integer_kernel
 from eigenliquid.model.liquid.batches import by_bin, feed, run_blocks
+from eigenliquid.model.liquid.vectors import WIDTH
 
 _BLOCK = 1024  # samples in one call of the kernel, so that Python's share of the time is small
 _VECTOR_FRAMES = 6  # synthetic series are short, so that slow simulators can run them
@@ -17,7 +18,7 @@ _VECTOR_FRAMES = 6  # synthetic series are short, so that slow simulators can ru
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Every neuron after every step, of shape (steps, neurons + inputs), the lattice first."""
+    """Every neuron after every step, of shape (steps, neurons), the lattice first."""
 
     spike: Integers
     potential: Integers
@@ -26,7 +27,7 @@ class Trace:
 
 
 class Simulator:
-    """The integer liquid, ready to run encoded samples."""
+    """The integer liquid, ready to run samples of frames."""
 
     def __init__(self, scaler: Scaler, network: Network, timing: Timing) -> None:
         self._scaler, self._timing, self._lattice = scaler, timing, network.neurons
@@ -48,15 +49,32 @@ class Simulator:
         The signals are the first of spike, potential, recovery and synapse.
         """
         steps = raw.lengths.max() * self._timing.steps_per_frame if signals else 0
+        return self._run(raw, steps, signals, 0)[:2]
+
+    def by_frame(self, raw: Samples) -> Integers:
+        """Running counts and recoveries of at most WIDTH samples: (frames, 2, neurons, WIDTH)."""
+        return self._run(raw, 0, 0, raw.lengths.max())[2]
+
+    def _run(
+        self, raw: Samples, steps: int, signals: int, frames: int
+    ) -> tuple[Integers, NDArray[np.int16], Integers]:
         totals = np.empty((len(raw), self._timing.parts, self._lattice), np.int32)
         history = np.empty((steps, signals, len(self._neurons.gain), len(raw)), np.int16)
+        by_frame = np.empty((frames, 2, self._lattice, WIDTH), np.int32)
         block = feed(self._scaler, self._timing, raw)
-        integer_kernel.simulate(self._neurons, block, totals, history)
-        return totals, history
+        integer_kernel.simulate(self._neurons, block, totals, history, by_frame)
+        return totals, history, by_frame
+
+
+def frames_of(design: Design, raw: Samples) -> Samples:
+    """The frames that the liquid gets from encoded samples."""
+    return (
+        raw if design.bank is None else filter_bank.frames_of(design.bank, design.timing.hop, raw)
+    )
 
 
 def trace(design: Design, frames: NDArray[np.int16]) -> Trace:
-    """Follow one encoded sample, of shape (frames, channels), to its last step."""
+    """Follow one sample of `frames_of`, of shape (frames, words), to its last step."""
     simulator = Simulator(design.scaler, design.network, design.timing)
     _, history = simulator.run(Samples.of_series([frames.T]), signals=4)
     return Trace(*history[..., 0].swapaxes(0, 1))
@@ -65,6 +83,34 @@ def trace(design: Design, frames: NDArray[np.int16]) -> Trace:
 def decide(design: Design, raw: Samples) -> Decisions:
     """The chip's results for encoded samples."""
     raw.check_against(design)
+    return _decide_frames(design, frames_of(design, raw))
+
+
+class Stream:
+    """A design with a hop, fed an endless log piece by piece."""
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the log so far, as at a gap."""
+        design = self._design
+        self._bank = design.bank and filter_bank.RunningBank(design.bank, design.channels)
+        self._kept = np.empty((0, design.frame_words), np.int16)
+        self._next = 0  # where the next window starts, from the first frame kept
+
+    def feed(self, readings: NDArray[np.int16]) -> Decisions:
+        """The results of the windows that these raw words, (readings, channels), complete."""
+        timing = self._design.timing
+        frames = np.concatenate([self._kept, self._bank.feed(readings) if self._bank else readings])
+        windows = Samples.of_log(frames[self._next :], timing.frames, timing.hop)
+        following = self._next + len(windows) * timing.hop
+        self._kept, self._next = frames[following:].copy(), max(following - len(frames), 0)
+        return _decide_frames(self._design, windows)
+
+
+def _decide_frames(design: Design, raw: Samples) -> Decisions:
     simulator = Simulator(design.scaler, design.network, design.timing)
     count, tasks = len(raw), design.tasks
     result = Decisions(
@@ -86,11 +132,18 @@ def decide(design: Design, raw: Samples) -> Decisions:
     return result
 
 
-def scores_by_look(design: Design, totals: Integers, lengths: Integers) -> list[Integers]:
-    """Each task's scores from running spike counts: (samples, looks, classes)."""
+def reduced_states(design: Design, totals: Integers) -> Integers:
+    """What the tasks weigh, from running spike counts: (samples, looks, readout width)."""
     states = (totals if design.timing.looks > 1 else by_bin(totals)[:, None]).astype(np.int64)
-    if design.basis is not None:
-        states = states @ design.basis.T
+    if design.basis is None:
+        return states
+    projected = states.reshape(-1, design.basis.shape[1]) @ design.basis.T
+    return projected.reshape(*states.shape[:2], design.readout_width)
+
+
+def scores_by_look(design: Design, totals: Integers, lengths: Integers) -> list[Integers]:
+    """Each task's scores, (samples, looks, classes), from running counts and lengths in frames."""
+    states = reduced_states(design, totals)
     frames = lengths[:, None, None].astype(np.int64)
     return [states @ task.weights.T + task.bias * frames for task in design.tasks]
 
@@ -125,12 +178,17 @@ def make_vectors(design: Design, count: int = 8) -> Vectors:
         lengths = rng.integers(1, min(_VECTOR_FRAMES, timing.max_frames) + 1, count)
     starts = np.arange(count) * timing.hop if timing.hop else lengths.cumsum() - lengths
 
+    starts, lengths = starts * design.stride, lengths * design.stride
+    noise = rng.normal(0, 0.5, (starts[-1] + lengths[-1], design.channels))
     middle, reach = np.zeros(design.channels), np.ones(design.channels)
-    direct = (scaler.lag == 0) & (scaler.scale != 0)
-    middle[scaler.channel[direct]] = scaler.centre[direct]
-    half_range = formats.CODE_MIDDLE << formats.SCALE_SHIFT
-    reach[scaler.channel[direct]] = half_range / np.abs(scaler.scale[direct].astype(int))
-    values = middle + reach * rng.normal(0, 0.5, (starts[-1] + lengths[-1], design.channels))
-    words = np.rint(values).clip(*formats.signed_range(formats.RAW_BITS)).astype(np.int16)
-    raw = Samples(words, starts, lengths)
+    if design.bank is None:
+        direct = (scaler.lag == 0) & (scaler.scale != 0)
+        middle[scaler.channel[direct]] = scaler.centre[direct]
+        half_range = formats.CODE_MIDDLE << formats.SCALE_SHIFT
+        reach[scaler.channel[direct]] = half_range / np.abs(scaler.scale[direct].astype(int))
+    else:
+        loudness = 2 ** rng.uniform(2, 14, (len(noise) // design.stride, design.channels))
+        reach = loudness.repeat(design.stride, axis=0)
+    words = np.rint(middle + reach * noise).clip(*formats.signed_range(formats.RAW_BITS))
+    raw = Samples(words.astype(np.int16), starts, lengths, is_encoded=True)
     return Vectors(raw, decide(design, raw))

@@ -1,4 +1,4 @@
-"""The golden model's liquid: the equations of `contract.formats`, compiled."""
+"""The golden model's liquid: `specification`, compiled to run many samples side by side."""
 
 from typing import Any, NamedTuple
 
@@ -11,49 +11,55 @@ from eigenliquid.model.liquid.batches import (
     Feed,
     Links,
     centred_input,
-    compiled,
     list_links,
     note_finished_parts,
 )
+from eigenliquid.model.liquid.compilation import compiled
 from eigenliquid.model.liquid.vectors import WIDTH, choose, load, store, wide
 
 _RAW_MIN, _RAW_MAX = formats.signed_range(formats.RAW_BITS)
 _SYNAPSE_MIN, _SYNAPSE_MAX = formats.signed_range(formats.SYNAPSE_BITS)
+_WEIGHTED_MIN, _WEIGHTED_MAX = formats.signed_range(formats.WEIGHTED_BITS)
+_DRIVE_MIN, _DRIVE_MAX = formats.signed_range(formats.DRIVE_BITS)
 
 Vector = Any  # of `vectors`: one value for each sample of a group
 
 
-class Neurons(NamedTuple):
-    """Parameters of the lattice neurons, then of the input neurons."""
+class NeuronTable(NamedTuple):
+    """Parameters of the lattice neurons, then of the input neurons if there are any."""
 
     links: Links
     taps: Integers  # for each link, the bit of its sender's recent spikes that it hears
     gain: Integers
     bias: Integers
     decay: Integers
+    graded: Integers  # for each lattice neuron or for none: retention, gain, then input weights
 
 
-def prepare(network: Network) -> Neurons:
+def prepare(network: Network) -> NeuronTable:
     """Lay a network out for `simulate`."""
-    inputs = network.input_weights.shape[1]
     from_inputs = network.input_weights.astype(int32) << formats.INPUT_WEIGHT_SHIFT
+    graded = np.empty((0, 0))
+    if network.graded is not None:
+        filters = network.graded.retention, network.graded.gain
+        from_inputs, graded = from_inputs[:, :0], np.column_stack([*filters, network.input_weights])
     links = list_links(network.rows, network.columns, network.lattice_weights, from_inputs)
     widest = np.abs(from_inputs).sum(axis=1) + np.abs(network.lattice_weights).sum(axis=1)
     events_type = np.int16 if widest.max() <= np.iinfo(np.int16).max else int32
-
     # A sender that comes later in the step has not yet shifted in this step's spike.
     hearer = np.repeat(np.arange(len(links.first) - 1), np.diff(links.first))
     taps = 1 << (links.delay - (links.sender >= hearer))
 
     def extended(values: Integers, for_inputs: int) -> Integers:
-        return np.append(values, [for_inputs] * inputs).astype(np.int16)
+        return np.append(values, [for_inputs] * from_inputs.shape[1]).astype(np.int16)
 
-    return Neurons(
+    return NeuronTable(
         links._replace(weight=links.weight.astype(events_type)),
         taps.astype(np.int16),
         extended(network.gain, 0),
         extended(network.bias, formats.INPUT_BIAS),
         extended(network.decay, formats.DECAY_SHIFTS[0]),
+        graded.astype(np.int16, order="C"),
     )
 
 
@@ -110,48 +116,75 @@ def _record(state: Integers, signals: Integers, start: int, samples: int) -> Non
 
 
 @compiled
-def simulate(neurons: Neurons, feed: Feed, totals: Integers, history: Integers) -> None:
+def _update_drives(graded: Integers, codes: Integers, drives: Integers) -> None:
+    """Weigh a frame's codes for each neuron, and pass the sum through its low-pass filter."""
+    for n, row in enumerate(graded):
+        weighted = wide(load(codes, 0)) * 0
+        for index, weight in enumerate(row[2:]):
+            weighted = weighted + (load(codes, index) - formats.CODE_MIDDLE) * weight
+        charge = _clip(weighted, _WEIGHTED_MIN, _WEIGHTED_MAX) * row[1]
+        drive = wide(load(drives, n)) * row[0] + charge >> formats.DRIVE_SHIFT
+        store(drives, n, _clip(drive, _DRIVE_MIN, _DRIVE_MAX))
+
+
+@compiled
+def _step(neurons: NeuronTable, state: Integers, counts: Integers, silence: Integers) -> None:
+    recent, potentials, recoveries = state[0], state[1], state[2]  # bit 0 is the newest spike
+    synapses, drives = state[3], state[4]
+    first, sender, _, weight = neurons.links
+    for n, bias in enumerate(neurons.bias):
+        current = wide(load(drives, n) + (bias << formats.BIAS_SHIFT))
+        if n < len(counts):
+            events = load(silence, 0)
+            for link in range(np.uint64(first[n]), np.uint64(first[n + 1])):
+                heard = (load(recent, sender[link]) & neurons.taps[link]) != 0
+                events = choose(heard, events + weight[link], events)
+            synapse = update_synapse(load(synapses, n), events, neurons.gain[n], neurons.decay[n])
+            store(synapses, n, synapse)
+            current = current + synapse
+        y, u, spike = update_neuron(load(potentials, n), load(recoveries, n), current)
+        store(potentials, n, y)
+        store(recoveries, n, u)
+        store(recent, n, (load(recent, n) << 1) + spike)
+        if n < len(counts):
+            store(counts, n, load(counts, n) + spike)
+
+
+@compiled
+def simulate(
+    neurons: NeuronTable, feed: Feed, totals: Integers, history: Integers, by_frame: Integers
+) -> None:
     """Run samples, WIDTH at a time.
 
     `totals` (samples, parts, lattice neurons) receives the running spike counts at the end of
     each part. `history` (steps, signals, neurons, samples), unless it has no steps, receives the
-    first `signals` of spike, potential, recovery and synapse after every step.
+    first `signals` of spike, potential, recovery and synapse after every step. `by_frame`
+    (frames, 2, lattice neurons, WIDTH), unless it has no frames, receives the running counts and
+    the recoveries of at most WIDTH samples after every frame.
     """
     lattice, everyone = totals.shape[2], len(neurons.gain)
     state, counts = _aligned_zeros(5, everyone, np.int16), _aligned_zeros(1, lattice, int32)[0]
-    recent, potentials, recoveries = state[0], state[1], state[2]  # bit 0 is the newest spike
-    synapses, codes = state[3], state[4]
-    first, sender, _, weight = neurons.links
-    silence = np.zeros((1, WIDTH), weight.dtype)
-
+    drives, codes = state[4], _aligned_zeros(1, len(feed.scale), np.int16)[0]
+    silence = np.zeros((1, WIDTH), neurons.links.weight.dtype)
     for start in range(0, len(feed.starts), WIDTH):
         lengths = feed.lengths[start : start + WIDTH]
         state[:], counts[:] = 0, 0
         for tick in range(lengths.max() * feed.parts):
-            if tick % feed.parts == 0:
+            frame, phase = divmod(tick, feed.parts)
+            if phase == 0:
                 for index, scale in enumerate(feed.scale):
                     for sample in range(len(lengths)):
-                        value = centred_input(feed, start + sample, tick // feed.parts, index)
-                        codes[lattice + index, sample] = input_code(value, scale)
+                        value = centred_input(feed, start + sample, frame, index)
+                        codes[index, sample] = input_code(value, scale)
+                _update_drives(neurons.graded, codes, drives)
+                for n in range(lattice, everyone):
+                    store(drives, n, load(codes, n - lattice) << formats.CODE_SHIFT)
             for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
-                for n in range(everyone):
-                    if n < lattice:
-                        events = load(silence, 0)
-                        for link in range(np.uint64(first[n]), np.uint64(first[n + 1])):
-                            heard = (load(recent, sender[link]) & neurons.taps[link]) != 0
-                            events = choose(heard, events + weight[link], events)
-                        gain, decay = neurons.gain[n], neurons.decay[n]
-                        drive = update_synapse(load(synapses, n), events, gain, decay)
-                        store(synapses, n, drive)
-                    else:
-                        drive = wide(load(codes, n) << formats.CODE_SHIFT)
-                    current = drive + (neurons.bias[n] << formats.BIAS_SHIFT)
-                    y, u, spike = update_neuron(load(potentials, n), load(recoveries, n), current)
-                    store(potentials, n, y)
-                    store(recoveries, n, u)
-                    store(recent, n, (load(recent, n) << 1) + spike)
-                    if n < lattice:
-                        store(counts, n, load(counts, n) + spike)
+                _step(neurons, state, counts, silence)
                 if len(history):
                     _record(state, history[step], start, len(lengths))
+            if len(by_frame) and phase == feed.parts - 1:
+                for n in range(lattice):
+                    store(by_frame[frame, 0], n, load(counts, n))
+                    store(by_frame[frame, 1], n, load(state[2], n))
             note_finished_parts(lengths, feed.parts, tick, counts, totals[start:])

@@ -1,6 +1,7 @@
 """Untrained designs and samples, drawn at random to exercise the gateware."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import (
     Design,
     Encoder,
+    FilterBank,
+    GradedInputs,
     Integers,
     Network,
     Scaler,
@@ -32,8 +35,15 @@ def random_design(
     bits: int = 4,
     dimension: int = 0,
     timing: Timing | None = None,
+    graded: bool = False,
+    shared: bool = False,
+    bands: int = 0,
+    stride: int = 4,
 ) -> Design:
-    """A design of these sizes whose neurons fire. `classes` has one entry per task."""
+    """A design of these sizes whose neurons fire. `classes` has one entry per task.
+
+    `bands` above 0 adds a filter bank, and `shared` makes one basis serve every time bin.
+    """
     timing = timing or Timing(steps_per_frame=16)
     neurons = rows * columns
 
@@ -41,7 +51,7 @@ def random_design(
         return rng.integers(*signed_range(width), shape, endpoint=True)
 
     scaler = Scaler(
-        channel=rng.permutation(np.arange(inputs) % channels),
+        channel=rng.permutation(np.arange(inputs) % (channels * (bands or 1))),
         lag=rng.integers(0, max_lag, inputs, endpoint=True),
         centre=rng.integers(-500, 500, inputs),
         scale=rng.choice([-1, 1], inputs) * rng.integers(10, 60, inputs),
@@ -55,12 +65,25 @@ def random_design(
         bias=rng.integers(0, 200, neurons),
         decay=rng.choice(formats.DECAY_SHIFTS, neurons),
     )
+    if bands:  # log energies are a few hundred, and vary by tens
+        centre = np.where(scaler.lag == 0, 240, 0) + scaler.centre // 32
+        scaler = replace(scaler, centre=centre, scale=scaler.scale * 40)
+    if graded:
+        retention = rng.integers(0, 2**formats.DRIVE_SHIFT, neurons)
+        reach = rng.uniform(1, 8, neurons) * (2**formats.DRIVE_SHIFT - retention) / inputs**0.5
+        network = replace(
+            network,
+            input_weights=signed(formats.GRADED_WEIGHT_BITS, neurons, inputs),
+            gain=rng.integers(0, 100, neurons),
+            graded=GradedInputs(gain=reach.astype(np.int64), retention=retention),
+        )
     states = neurons * timing.bins
+    projected = dimension * (timing.bins if shared else 1)
     tasks = tuple(
         Task(
             label=f"task{index}",
             classes=tuple(f"class{name}" for name in range(count)),
-            weights=signed(bits, count, dimension or states),
+            weights=signed(bits, count, projected or states),
             bias=signed(bits + 2, timing.looks, count),
         )
         for index, count in enumerate(classes)
@@ -72,7 +95,20 @@ def random_design(
         timing=timing,
         bits=bits,
         tasks=tasks,
-        basis=signed(bits, dimension, states) if dimension else None,
+        basis=signed(bits, dimension, neurons if shared else states) if dimension else None,
+        bank=random_bank(rng, bands, stride) if bands else None,
+    )
+
+
+def random_bank(rng: np.random.Generator, bands: int, stride: int) -> FilterBank:
+    """Stable filters, from broad to so sharp that loud readings saturate them."""
+    one = 2**formats.COEFFICIENT_SHIFT
+    radius, angle = one * (1 - 10 ** rng.uniform(-3, -0.3, bands)), rng.uniform(0, np.pi, bands)
+    return FilterBank(
+        stride=stride,
+        cosine=(radius * np.cos(angle)).astype(np.int64),
+        sine=(radius * np.sin(angle)).astype(np.int64),
+        gain=rng.integers(1 - one, one, bands),
     )
 
 
@@ -81,5 +117,7 @@ def random_samples(rng: np.random.Generator, design: Design, count: int) -> Samp
     timing = design.timing
     lengths = rng.integers(timing.frames or 1, timing.max_frames, count, endpoint=True)
     starts = np.arange(count) * timing.hop if timing.hop else lengths.cumsum() - lengths
+    starts, lengths = starts * design.stride, lengths * design.stride
     shape = (starts[-1] + lengths[-1], design.channels)
-    return Samples(rng.integers(-_RAW_SPREAD, _RAW_SPREAD, shape, np.int16), starts, lengths)
+    words = rng.integers(-_RAW_SPREAD, _RAW_SPREAD, shape, np.int16)
+    return Samples(words, starts, lengths, is_encoded=True)

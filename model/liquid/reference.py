@@ -12,12 +12,12 @@ from eigenliquid.model.liquid.batches import (
     Feed,
     Links,
     centred_input,
-    compiled,
     feed,
     list_links,
     note_finished_parts,
     run_blocks,
 )
+from eigenliquid.model.liquid.compilation import compiled
 from eigenliquid.model.liquid.lattice import BIAS_OFFSET, BIAS_UNIT, Liquid
 
 DT = formats.STEP_MS

@@ -5,54 +5,16 @@ import numpy as np
 import pytest
 
 from eigenliquid.model.contract import formats as f
-from eigenliquid.model.contract.design import Scaler, Timing
+from eigenliquid.model.contract.design import GradedInputs, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid import golden, specification
 from eigenliquid.model.liquid.random_design import random_design, random_samples
 from helpers.reservoirs import lively_reservoir
 
 
-def clip(value, low, high):
-    return min(max(value, low), high)
-
-
 def plain_trace(design, frames):
-    """The equations of `formats`, in Python's unbounded integers: (4, steps, neurons)."""
-    net, scaler, frames = design.network, design.scaler, frames.tolist()
-    state = [(0, 0, 0, 0)] * (net.neurons + design.inputs)
-    history = []
-
-    def spiked(neuron, delay):
-        return history[-delay][neuron][0] if len(history) >= delay else 0
-
-    for step in range(len(frames) * design.timing.steps_per_frame):
-        frame, following = step // design.timing.steps_per_frame, []
-        for n, (_, potential, recovery, synapse) in enumerate(state):
-            if n < net.neurons:
-                events = sum(
-                    32 * weight * spiked(net.neurons + index, 2)
-                    for index, weight in enumerate(net.input_weights[n].tolist())
-                )
-                for (down, right), weight in zip(f.NEIGHBOURS, net.lattice_weights[n], strict=True):
-                    row, column = n // net.columns + down, (n + right) % net.columns
-                    delay = 2 + (row < 0) - (row >= net.rows)
-                    events += int(weight) * spiked(row % net.rows * net.columns + column, delay)
-                kick = int(net.gain[n]) * events >> 2
-                synapse = clip(synapse - (synapse >> int(net.decay[n])) + kick, -32768, 32767)
-                current = synapse + 16 * int(net.bias[n])
-            else:
-                channel, lag, centre, scale = (
-                    int(a[n - net.neurons]) for a in vars(scaler).values()
-                )
-                value = frames[frame][channel] - bool(lag) * frames[max(frame - lag, 0)][channel]
-                code = (clip(value - centre, -32768, 32767) * scale >> 10) + 128
-                current = 256 + 8 * clip(code, 0, 255)
-            y = max(0, (potential**2 >> 12) + 4 * current - recovery)
-            spike = int(y >= 9626)
-            recovery += (5 * (-(3 * potential >> 6) - recovery) >> 9) + 246 * spike
-            following.append((spike, 2662 if spike else y, recovery, synapse))
-        history.append(state := following)
-    return np.array(history).transpose(2, 0, 1)
+    """(4, steps, neurons)"""
+    return np.array(list(specification.run_liquid(design, frames))).swapaxes(0, 1)
 
 
 def signals(design, frames):
@@ -78,11 +40,29 @@ def test_input_neurons_follow_vectors_worked_by_hand():
     assert trace.spike[:2, -1].tolist() == [0, 1]
 
 
+@pytest.mark.parametrize(("down", "delay"), [(1, 2), (-1, 3)])
+def test_a_link_round_the_top_edge_takes_a_step_more(down, delay):
+    design = random_design(np.random.default_rng(0), graded=True)
+    links, sender = np.zeros((16, 12), int), down % 4 * 4
+    links[0, f.NEIGHBOURS.index((down, 0))] = 3
+    network = replace(
+        design.network,
+        input_weights=np.zeros((16, 3), int),
+        lattice_weights=links,
+        gain=np.full(16, 8),
+        bias=np.where(np.arange(16) == sender, 1000, 0),
+    )
+    spike, _, _, synapse = plain_trace(replace(design, network=network), np.int16([[0, 0]]))
+    assert spike[0, sender] == 1
+    assert synapse[: delay + 1, 0].tolist() == [0] * delay + [3 * 8 // 4]
+
+
+@pytest.mark.parametrize("graded", [False, True])
 @pytest.mark.parametrize(("rows", "columns"), [(3, 3), (4, 5), (6, 3)])
-def test_every_state_follows_the_equations(rows, columns):
+def test_every_state_follows_the_equations(rows, columns, graded):
     rng = np.random.default_rng(rows)
     timing = Timing(steps_per_frame=6, frames=9, max_frames=9)
-    design = random_design(rng, rows=rows, columns=columns, max_lag=3, timing=timing)
+    design = random_design(rng, rows=rows, columns=columns, max_lag=3, timing=timing, graded=graded)
     frames = random_samples(rng, design, 1).values
     expected = plain_trace(design, frames)
 
@@ -110,6 +90,61 @@ def test_extreme_parameters_saturate_and_never_wrap(inputs):
 
     assert (expected[3].min(), expected[3].max()) == (-32768, 32767)
     np.testing.assert_array_equal(signals(design, frames), expected)
+
+
+def test_extreme_graded_inputs_saturate_and_never_wrap():
+    timing = Timing(steps_per_frame=2, frames=6, max_frames=6)
+    design = random_design(
+        np.random.default_rng(0), channels=1, inputs=70, timing=timing, graded=True
+    )
+    up = np.arange(16) % 2 == 0
+    network = replace(
+        design.network,
+        input_weights=np.tile(np.where(up, 7, -8)[:, None], 70),
+        bias=np.where(np.arange(16) < 8, 1023, -1024),
+        graded=GradedInputs(gain=np.tile([32767, 32767, 40, 40], 4), retention=np.full(16, 255)),
+    )
+    scaler = replace(design.scaler, scale=np.full(70, 32767))
+    design = replace(design, network=network, scaler=scaler)
+    frames = np.int16([[32767]] * 3 + [[-32768]] * 3)
+    np.testing.assert_array_equal(signals(design, frames), plain_trace(design, frames))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"timing": Timing(steps_per_frame=12, looks=3), "classes": (3, 2)},
+        {"timing": Timing(steps_per_frame=6, frames=0, max_frames=5, bins=3), "dimension": 4}
+        | {"shared": True, "graded": True, "bands": 3, "max_lag": 2},
+    ],
+)
+def test_results_are_the_specification_s(shape):
+    rng = np.random.default_rng(3)
+    design = with_task(random_design(rng, **shape), early_margin=20, reject_margin=10)
+    raw = random_samples(rng, design, 12)
+    samples = [raw.frames(index) for index in range(12)]
+    if design.bank:
+        samples = [specification.band_energies(design.bank, readings) for readings in samples]
+    packets = [specification.result_packet(design, frames) for frames in samples]
+
+    assert golden.decide(design, raw).words().tolist() == packets
+    altered = with_task(design, weights=np.roll(design.tasks[0].weights, 1, axis=1))
+    assert golden.decide(altered, raw).words().tolist() != packets
+
+
+@pytest.mark.parametrize(("hop", "bands"), [(2, 0), (7, 0), (2, 3), (7, 3)])
+def test_a_log_fed_in_pieces_gives_the_results_of_the_whole(hop, bands):
+    rng, timing = (
+        np.random.default_rng(4),
+        Timing(steps_per_frame=4, frames=5, max_frames=5, hop=hop),
+    )
+    design = random_design(rng, timing=timing, bands=bands, max_lag=2)
+    raw, stream = random_samples(rng, design, 20), golden.Stream(design)
+    stream.feed(raw.values[:9])
+    stream.restart()
+    pieces = np.split(raw.values, np.sort(rng.integers(len(raw.values), size=25)))
+    fed = np.vstack([stream.feed(piece).words() for piece in pieces])
+    np.testing.assert_array_equal(fed, golden.decide(design, raw).words())
 
 
 def test_scores_are_weighted_counts_of_each_bin_whatever_the_batch():
