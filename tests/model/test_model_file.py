@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from numpy.lib import format as npy
 
-from eigenliquid.model import InputError, LiquidClassifier, load_model, model_file, save_model
+from eigenliquid.model import InputError, LiquidClassifier, load_model, save_model
 from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.liquid.random_design import random_design
+from eigenliquid.model.storage import archive
 from helpers.exported import small_design
 from helpers.released import MODELS
 
@@ -32,6 +34,21 @@ def test_a_design_comes_back_and_is_saved_as_the_same_bytes(sizes, tmp_path):
     assert loaded.design.digest() == design.digest()
     save_model(loaded, tmp_path / "b.npz")
     assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("stages", "version"),
+    [
+        ({}, 1),
+        ({"graded": True}, 2),
+        ({"shared": True, "dimension": 3, "timing": Timing(steps_per_frame=4, bins=2)}, 2),
+    ],
+)
+def test_the_earliest_version_that_holds_a_design_is_written(stages, version, tmp_path):
+    design = random_design(np.random.default_rng(0), **stages)
+    save_model(design, tmp_path / "m.npz")
+    assert json.loads(np.load(tmp_path / "m.npz")["header"].tobytes())["version"] == version
+    assert load_model(tmp_path / "m.npz").design.digest() == design.digest()
 
 
 def test_an_unfitted_classifier_is_not_saved(tmp_path):
@@ -89,7 +106,7 @@ def edited(folder, edit):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda h, a: h.update(version=2), "version 2.*Upgrade"),
+        (lambda h, a: h.update(version=99), "version 99.*Upgrade"),
         (lambda h, a: h.update(format="other"), "not written by eigenliquid"),
         (lambda h, a: h.update(bits=2), "must be from -2 to 1"),
         (lambda h, a: h.update(bits="4"), "whole number"),
@@ -114,8 +131,8 @@ def test_a_stated_shape_is_not_allocated(tmp_path):
     claim = io.BytesIO()
     npy.write_array_header_1_0(claim, {"descr": "<i8", "fortran_order": False, "shape": (2**50,)})
     path = edited(tmp_path, lambda header, arrays: None)
-    with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("basis.npy", claim.getvalue())
+    with zipfile.ZipFile(path, "a") as file:
+        file.writestr("basis.npy", claim.getvalue())
     with pytest.raises(InputError, match=r"basis\.npy states the shape"):
         load_model(path)
 
@@ -124,6 +141,6 @@ def test_sizes_are_checked_before_anything_is_unpacked(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "m.npz", header=np.zeros(10**6, np.uint8))
     monkeypatch.setattr(zipfile.ZipFile, "open", lambda *_: pytest.fail("unpacked"))
     for limit, message in ((10**5, "past the limit"), (100, "the limit for a model is 100")):
-        monkeypatch.setattr(model_file, "MAX_BYTES", limit)
+        monkeypatch.setattr(archive, "MAX_BYTES", limit)
         with pytest.raises(InputError, match=message):
             load_model(tmp_path / "m.npz")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from eigenliquid.model import load_model, save_model
-from eigenliquid.model.contract.design import Design, Encoder, Network, Scaler, Task, Timing
+from eigenliquid.model.contract.design import Design, Network, Task, Timing
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.golden import decide
 from helpers.released import MODELS, behaviour, pinned
@@ -14,12 +14,12 @@ from helpers.released import MODELS, behaviour, pinned
 KINDS = ("table", "factored", "looks", "paper", "series", "log", "audio")
 
 
-@pytest.fixture(params=["as it is"], autouse=True)
+@pytest.fixture(params=["as it is", "with new fields"], autouse=True)
 def _contract(request, monkeypatch):
     """A later release's records have more fields, which must change nothing."""
     if request.param == "with new fields":
         (dummy,) = fields(make_dataclass("Later", [("dummy", int, field(default=0, init=False))]))
-        for record in (Design, Encoder, Scaler, Network, Timing, Task, Samples):
+        for record in (Design, Network, Timing, Task, Samples):
             monkeypatch.setitem(record.__dataclass_fields__, "dummy", dummy)
             monkeypatch.setattr(record, "dummy", 0, raising=False)
 

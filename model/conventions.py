@@ -1,0 +1,68 @@
+"""`Conventions`: what a model remembers of the Python objects that it was trained on."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.support.errors import InputError
+
+TEXT = "text"
+_KINDS = "biufM"  # of NumPy's types, those that come back from their text
+
+
+@dataclass(frozen=True)
+class LabelType:
+    """How one task's labels were given. A design knows its classes only as text."""
+
+    dtype: str = TEXT  # or NumPy's name for the type of the classes
+    one_hot: tuple[str, ...] = ()  # the class of each column, if y had a column for each
+    one_hot_dtype: str = "int64"
+
+    def __post_init__(self) -> None:
+        for name in {self.dtype, self.one_hot_dtype} - {TEXT}:
+            if np.dtype(name).kind not in _KINDS:
+                raise InputError(f"Labels cannot have the type {name!r}.")
+
+    @classmethod
+    def of(cls, classes: NDArray[Any]) -> Self:
+        return cls(classes.dtype.name if classes.dtype.kind in _KINDS else TEXT)
+
+    @classmethod
+    def spelled(cls, names: Sequence[str]) -> Self:
+        """For classes from a file: the type that Python would print as exactly these names."""
+        for dtype in ("int64", "float64", "bool"):
+            with suppress(ValueError, OverflowError):
+                classes = cls(dtype).classes(names)
+                if np.isfinite(classes).all() and [*map(str, classes)] == [*names]:
+                    return cls(dtype)
+        return cls()
+
+    def classes(self, names: Sequence[str]) -> NDArray[Any]:
+        if self.dtype == "bool":
+            return np.array(names) == "True"
+        return np.array(names, object) if self.dtype == TEXT else np.array(names).astype(self.dtype)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """None of these changes a decision. Tasks past the end of a tuple have no entry."""
+
+    label_types: tuple[LabelType, ...] = ()
+    # For each task: its probabilities are the softmax of its scores per frame over this.
+    temperatures: tuple[float, ...] = ()
+    time_axis: int | None = None  # of an array of series, if the user named it
+
+    def __post_init__(self) -> None:
+        if not all(math.isfinite(each) and each > 0 for each in self.temperatures):
+            raise InputError("A task's temperature must be a positive number.")
+        if self.time_axis not in (None, 1, 2, -1, -2):
+            raise InputError(f"time_axis must be 1 or 2, not {self.time_axis!r}.")
+
+    def label_type(self, task: int, names: Sequence[str]) -> LabelType:
+        known = task < len(self.label_types)
+        return self.label_types[task] if known else LabelType.spelled(names)

@@ -1,0 +1,15 @@
+"""`Contents`: what a codec writes and reads."""
+
+from typing import NamedTuple
+
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.samples import Vectors
+from eigenliquid.model.conventions import Conventions
+from eigenliquid.model.storage.schemas import Treatment
+
+
+class Contents(NamedTuple):
+    design: Design
+    schema: Treatment
+    vectors: Vectors
+    conventions: Conventions

@@ -1,0 +1,69 @@
+"""Version 2 of the model file: version 1, with the later stages, schema and conventions."""
+
+from dataclasses import replace
+
+from eigenliquid.model.contract.design import Design, FilterBank, GradedInputs
+from eigenliquid.model.conventions import Conventions, LabelType
+from eigenliquid.model.storage import schemas, v1
+from eigenliquid.model.storage.archive import Arrays, Header, whole
+from eigenliquid.model.storage.contents import Contents
+
+
+def holds(contents: Contents) -> bool:
+    return True
+
+
+def write(contents: Contents) -> tuple[Header, Arrays]:
+    design = contents.design
+    header, arrays = v1.write_design(design)
+    if (bank := design.bank) is not None:
+        header["bank"] = {"stride": bank.stride}
+        arrays |= {"bank_cosine": bank.cosine, "bank_sine": bank.sine, "bank_gain": bank.gain}
+    if (graded := design.network.graded) is not None:
+        arrays |= {"graded_gain": graded.gain, "graded_retention": graded.retention}
+    header["schema"] = schemas.write_v2(contents.schema)
+    header["conventions"] = _write_conventions(contents.conventions)
+    return header, arrays | v1.write_vectors(contents.vectors)
+
+
+def read(header: Header, arrays: Arrays) -> Contents:
+    parts = v1.read_design_parts(header, arrays)
+    if "bank" in header:
+        parts["bank"] = FilterBank(
+            stride=whole(header["bank"], "stride"),
+            cosine=arrays["bank_cosine"],
+            sine=arrays["bank_sine"],
+            gain=arrays["bank_gain"],
+        )
+    if "graded_gain" in arrays:
+        graded = GradedInputs(gain=arrays["graded_gain"], retention=arrays["graded_retention"])
+        parts["network"] = replace(parts["network"], graded=graded)
+    design = Design(**parts)
+    return Contents(
+        design,
+        schemas.read_v2(header["schema"]),
+        v1.read_vectors(design, arrays),
+        _read_conventions(header["conventions"]),
+    )
+
+
+def _write_conventions(conventions: Conventions) -> Header:
+    return {
+        "label_types": [
+            {"dtype": each.dtype, "one_hot": each.one_hot, "one_hot_dtype": each.one_hot_dtype}
+            for each in conventions.label_types
+        ],
+        "temperatures": conventions.temperatures,
+        "time_axis": conventions.time_axis,
+    }
+
+
+def _read_conventions(stored: Header) -> Conventions:
+    return Conventions(
+        label_types=tuple(
+            LabelType(each["dtype"], tuple(each["one_hot"]), each["one_hot_dtype"])
+            for each in stored["label_types"]
+        ),
+        temperatures=tuple(stored["temperatures"]),
+        time_axis=stored["time_axis"],
+    )
