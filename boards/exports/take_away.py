@@ -47,13 +47,14 @@ def take_away_files(
         f"{prefix}_wishbone": WishboneCore(CoreInstance(core, module), identity=identity),
     }
     verilog = to_verilog(
-        {module: core_rtlil(core, module)}
+        {module: core_rtlil(core, module, f"{module}_opaque")}
         | {name: rtlil.convert(top, name=name, emit_src=False) for name, top in wrappers.items()}
     )
-    learned = [name for name, shape in memory_map.shapes(capacity).items() if shape.learned]
-    verilog[module] = with_readmemh(
-        verilog[module], {name: f"{module}_{name}.memh" for name in learned}
-    )
+    for name, shape in memory_map.shapes(capacity).items():
+        if shape.learned:
+            file = f"{module}_{name}.memh"
+            verilog[module] = with_readmemh(verilog[module], name, file, shape.depth)
+    verilog[module] += render("opaque.v", name=f"{module}_opaque")
 
     axi, wishbone = wrappers.values()
     context = {
@@ -72,8 +73,10 @@ def take_away_files(
         "wishbone": _ports(wishbone),
         "core": [(name, flow, len(value)) for name, (value, flow) in core_ports(core).items()],
     }
-    header = render("header.v", **context)
-    files = {f"{name}.v": header + text for name, text in verilog.items()}
+    files = {
+        f"{name}.v": render("gateware.v", body=text, **context) for name, text in verilog.items()
+    }
+    files[f"{prefix}_lint.vlt"] = render("lint.vlt", modules=list(verilog))
     files[f"{prefix}_ports.md"] = render("ports.md", ports=ports, channels=channels, **context)
     files[f"{prefix}_driver.h"] = render(
         "driver.h", runs=memory_map.writes(design, capacity), **context

@@ -10,16 +10,19 @@ from amaranth import ClockSignal, Instance, Module, ResetSignal, Signal, Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from eigenliquid.boards.exports.whole_rams import ROWS, WholeRams
 from eigenliquid.boards.toolchain import run_tool
 from eigenliquid.model.support.errors import CheckFailed
 
 _PORTS = ("frames", "results", "write", "restart", "idle")
 
 # A full `proc` leaves only `assign` and clocked blocks. An `always @*` would stay X until one of
-# its inputs changed, under SystemVerilog's rules for initial values.
+# its inputs changed, under SystemVerilog's rules for initial values. Vendors' tools read
+# `full_case` and `parallel_case` in ways of their own, so neither is written.
 _SCRIPT = (
-    "read_rtlil {0}.il; proc -norom; opt_expr; opt_clean; memory_collect; "
-    "attrmap -modattr -remove top -remove generator; write_verilog {0}.v; design -reset"
+    "read_rtlil {0}.il; proc -norom; opt_expr; opt_merge t:$or; opt_clean -purge; "
+    "memory_collect; attrmap -modattr -remove top -remove generator; attrmap -remove full_case; "
+    "write_verilog -noparallelcase {0}.v; design -reset"
 )
 
 
@@ -44,8 +47,8 @@ class CoreInstance(wiring.Component):
         return Instance(self._module, i_clk=ClockSignal(), i_rst=ResetSignal(), **ports)
 
 
-def core_rtlil(core: wiring.Component, module: str) -> str:
-    """The core as one top module with the ports of `core_ports`."""
+def core_rtlil(core: wiring.Component, module: str, opaque: str) -> str:
+    """The core as one top module with the ports of `core_ports`. `opaque` is for `WholeRams`."""
     m = Module()
     m.submodules.core = core
     ports = []
@@ -53,7 +56,7 @@ def core_rtlil(core: wiring.Component, module: str) -> str:
         port = Signal(len(value), name=name)
         m.d.comb += value.eq(port) if flow == "i" else port.eq(value)
         ports.append(port)
-    return rtlil.convert(m, name=module, ports=ports, emit_src=False)
+    return rtlil.convert(m, name=module, platform=WholeRams(opaque), ports=ports, emit_src=False)
 
 
 def to_verilog(modules: Mapping[str, str]) -> dict[str, str]:
@@ -76,15 +79,16 @@ def _plain_module_names(text: str, top: str) -> str:
     )
 
 
-def with_readmemh(verilog: str, files: Mapping[str, str]) -> str:
-    """Make each named memory load its file, in place of the contents that Yosys wrote out."""
-    for memory, file in files.items():
-        verilog, count = re.subn(
-            rf"initial begin\n(?: +{memory}\[(\d+)\] = \S+;\n)+ +end",
-            # With no range, tools disagree on the end of `[last:0]` at which to start.
-            rf'initial $readmemh("{file}", {memory}, 0, \1);',
-            verilog,
-        )
-        if count != 1:
-            raise CheckFailed(f"The core has {count} memories named {memory}, where 1 is expected.")
+def with_readmemh(verilog: str, memory: str, file: str, depth: int) -> str:
+    """Make a memory load its first `depth` rows from a file, in place of what Yosys wrote out."""
+    verilog, count = re.subn(
+        rf"(^module \w+__{memory}\((?:(?!endmodule).*\n)+? +initial begin\n)"
+        rf"(?: +{ROWS}\[\d+\] = \S+;\n){{{depth}}}",
+        # With no range, tools disagree on the end of `[last:0]` at which to start.
+        rf'\1    $readmemh("{file}", {ROWS}, 0, {depth - 1});\n',
+        verilog,
+        flags=re.MULTILINE,
+    )
+    if count != 1:
+        raise CheckFailed(f"The core has {count} memories named {memory}, where 1 is expected.")
     return verilog

@@ -57,12 +57,16 @@ class WishboneCore(wiring.Component):
         frames, results, write = core.frames, core.results, core.write
 
         # The core takes a word of its model at most once in four clocks.
-        asked = self.wb_cyc_i & self.wb_stb_i & ~self.wb_ack_o
+        addressed, served = self.wb_cyc_i & self.wb_stb_i, Signal()
+        asked = addressed & ~served
         slow = self.wb_we_i & (self.wb_adr_i == Register.LOAD_DATA)
         waited = Signal(2)
         access = Signal()
-        m.d.comb += access.eq(asked & (~slow | (waited == 2)))
-        m.d.sync += [waited.eq(0), self.wb_ack_o.eq(access)]
+        m.d.comb += [
+            access.eq(asked & (~slow | (waited == 2))),
+            self.wb_ack_o.eq(served & addressed),  # a master may abandon its cycle
+        ]
+        m.d.sync += [waited.eq(0), served.eq(access)]
         with m.If(asked & ~access):
             m.d.sync += waited.eq(waited + 1)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cocotb
 from cocotb.clock import Clock
 from cocotb.task import bridge, resume
-from cocotb.triggers import ClockCycles
+from cocotb.triggers import ClockCycles, Timer
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from cocotbext.wishbone.driver import WBOp, WishboneMaster
 
@@ -122,3 +122,16 @@ async def wishbone_under_the_c_driver(dut):
             flat = (ctypes.c_double * values.size)(*values.ravel())
             assert await call(program.classify, flat, len(values), result) == 0
             assert list(result) == words
+
+
+@cocotb.test(**PATIENCE)
+async def wishbone_abandoned_cycle(dut):
+    await Bus(dut).start()
+    for dropped in (dut.wb_cyc_i, dut.wb_stb_i):
+        await dut.clk.falling_edge
+        dut.wb_cyc_i.value = dut.wb_stb_i.value = 1
+        await dut.clk.falling_edge
+        assert dut.wb_ack_o.value == 1
+        dropped.value = 0
+        await Timer(1, "ns")
+        assert dut.wb_ack_o.value == 0

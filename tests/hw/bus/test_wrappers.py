@@ -101,6 +101,10 @@ def test_wishbone_flags_misuse_and_never_hangs(core, monkeypatch):
     assert simulate(core, "wishbone", "wishbone_misuse", {}, monkeypatch) == (1, 0)
 
 
+def test_wishbone_acknowledges_only_while_it_is_addressed(core, monkeypatch):
+    assert simulate(core, "wishbone", "wishbone_abandoned_cycle", {}, monkeypatch) == (1, 0)
+
+
 def test_c_driver_classifies_loads_another_model_and_refuses_another_core(
     design, core, tmp_path, monkeypatch
 ):
