@@ -1,5 +1,7 @@
 """The golden model's filter bank: `specification`, compiled to run all bands side by side."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,10 +10,12 @@ from eigenliquid.model.contract.design import FilterBank, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import run_blocks
 from eigenliquid.model.liquid.compilation import compiled
+from eigenliquid.model.liquid.specification import logarithm
+from eigenliquid.model.liquid.vectors import WIDTH, choose, load, store
 
 _FILTER_MIN, _FILTER_MAX = formats.signed_range(formats.FILTER_BITS)
 _TOWARDS_ZERO = (1 << formats.COEFFICIENT_SHIFT) - 1
-_STATES = 8  # of a band: each resonator's two, the first's output before, energy, and two inputs
+_STATES = 8  # of a band: see `_filter`
 _BLOCK = 256
 
 
@@ -19,19 +23,26 @@ class RunningBank:
     """A filter bank that keeps its state, and any readings short of a frame, between calls."""
 
     def __init__(self, bank: FilterBank, channels: int) -> None:
-        self._stride = bank.stride
-        self._coefficients = np.array([bank.cosine, bank.sine, bank.gain], np.int64)
-        self._state = np.zeros((channels, _STATES, bank.bands), np.int64)
+        self._bank, groups = bank, -(-bank.bands // WIDTH)
+        table = np.zeros((3, groups * WIDTH), np.int64)
+        table[:, : bank.bands] = bank.cosine, bank.sine, bank.gain
+        self._coefficients = table.reshape(3, groups, WIDTH).swapaxes(0, 1).copy()
+        self._state = np.zeros((channels, groups, _STATES, WIDTH), np.int64)
         self._waiting = np.empty((0, channels), np.int16)
 
     def feed(self, readings: NDArray[np.int16]) -> NDArray[np.int16]:
         """The frames that raw words of shape (readings, channels) complete."""
         readings = np.concatenate([self._waiting, readings], casting="no")
-        channels, _, bands = self._state.shape
-        frames = np.empty((len(readings) // self._stride, channels, bands), np.int16)
-        _filter(self._coefficients, self._stride, readings, self._state, frames)
-        self._waiting = readings[len(frames) * self._stride :].copy()
-        return frames.reshape(len(frames), channels * bands)
+        (channels, groups, *_), stride, bands = self._state.shape, self._bank.stride, self._bank.bands
+        energies = np.empty((channels, groups, len(readings) // stride, WIDTH), np.int64)
+        for channel, group in np.ndindex(channels, groups):
+            signal, state = readings[:, channel].copy(), self._state[channel, group]
+            _filter(self._coefficients[group], stride, signal, state, energies[channel, group])
+        frames = energies.shape[2]
+        self._waiting = readings[frames * stride :].copy()
+        energies = energies.transpose(2, 0, 1, 3).reshape(frames, channels, groups * WIDTH)
+        words = logarithm(energies[..., :bands] + (stride << formats.ENERGY_FLOOR_SHIFT))
+        return words.astype(np.int16).reshape(frames, channels * bands)
 
 
 def frames_of(bank: FilterBank, hop: int, raw: Samples) -> Samples:
@@ -57,44 +68,31 @@ def frames_of(bank: FilterBank, hop: int, raw: Samples) -> Samples:
 
 
 @compiled
-def _shrink(value: int) -> int:
+def _shrink(value: Any) -> Any:
     rounded = value + (value >> 63 & _TOWARDS_ZERO) >> formats.COEFFICIENT_SHIFT
-    return min(max(rounded, _FILTER_MIN), _FILTER_MAX)
-
-
-@compiled
-def _log_word(total: int) -> int:
-    top = 0
-    while total >> top + 1:
-        top += 1
-    one = 1 << formats.LOG_FRACTION_BITS
-    return top * one + (total * one >> top) - one
+    raised = choose(rounded >= _FILTER_MIN, rounded, _FILTER_MIN)
+    return choose(raised >= _FILTER_MAX, _FILTER_MAX, raised)
 
 
 @compiled
 def _filter(
-    coefficients: Integers, stride: int, readings: Integers, state: Integers, frames: Integers
+    coefficients: Integers, stride: int, signal: Integers, state: Integers, energies: Integers
 ) -> None:
-    cosine, sine, gain = coefficients[0], coefficients[1], coefficients[2]
-    for channel, own in enumerate(state):
-        real1, imaginary1, real2, imaginary2 = own[0], own[1], own[2], own[3]
-        earlier, energy, x1, x2 = own[4], own[5], own[6, 0], own[7, 0]
-        for frame in range(len(frames)):
-            for at in range(frame * stride, (frame + 1) * stride):
-                x = np.int64(readings[at, channel]) << formats.READING_SHIFT
-                for band in range(len(gain)):
-                    c, s, g = cosine[band], sine[band], gain[band]
-                    re, im = real1[band], imaginary1[band]
-                    y = _shrink(s * re + c * im)
-                    real1[band], imaginary1[band] = _shrink(c * re - s * im + g * (x - x2)), y
-                    change, earlier[band] = y - earlier[band], im
-                    re, im = real2[band], imaginary2[band]
-                    z = _shrink(s * re + c * im)
-                    real2[band], imaginary2[band] = _shrink(c * re - s * im + g * change), z
-                    energy[band] += abs(z) >> formats.ENERGY_SHIFT
-                x1, x2 = x, x1
-            for band in range(len(gain)):
-                total = energy[band] + (stride << formats.ENERGY_FLOOR_SHIFT)
-                frames[frame, channel, band] = _log_word(total)
-                energy[band] >>= formats.ENERGY_LEAK_SHIFT
-        own[6, 0], own[7, 0] = x1, x2
+    """WIDTH bands of one channel. `energies` receives each frame's."""
+    cosine, sine, gain = load(coefficients, 0), load(coefficients, 1), load(coefficients, 2)
+    real1, y1, real2, z1 = load(state, 0), load(state, 1), load(state, 2), load(state, 3)
+    y2, energy, x1, x2 = load(state, 4), load(state, 5), state[6, 0], state[7, 0]
+    for frame in range(len(energies)):
+        for reading in signal[frame * stride : (frame + 1) * stride]:
+            x = np.int64(reading) << formats.READING_SHIFT
+            y = _shrink(sine * real1 + cosine * y1)
+            real1 = _shrink(cosine * real1 - sine * y1 + gain * (x - x2))
+            z = _shrink(sine * real2 + cosine * z1)
+            real2 = _shrink(cosine * real2 - sine * z1 + gain * (y - y2))
+            x1, x2, y1, y2, z1 = x, x1, y, y1, z
+            energy = energy + (choose(z >= 0, z, 0 - z) >> formats.ENERGY_SHIFT)
+        store(energies, frame, energy)
+        energy = energy >> formats.ENERGY_LEAK_SHIFT
+    for row, values in enumerate((real1, y1, real2, z1, y2, energy)):
+        store(state, row, values)
+    state[6, 0], state[7, 0] = x1, x2
