@@ -78,7 +78,7 @@ DECAY_SHIFTS = (3, 4, 5, 6)  # time constants of 4, 8, 16 and 32 ms
 
 # Graded inputs.
 GRADED_WEIGHT_BITS = 4  # signed
-GRADED_GAIN_BITS = 15  # unsigned
+GRADED_GAIN_BITS = 13  # unsigned; with the bias and the retention it fills two words
 WEIGHTED_BITS = 16  # signed
 DRIVE_SHIFT = 8  # also the unsigned width of `retention`
 DRIVE_BITS = 15  # signed

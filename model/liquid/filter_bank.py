@@ -40,8 +40,8 @@ class RunningBank:
             _filter(self._coefficients[group], stride, signal, state, energies[channel, group])
         frames = energies.shape[2]
         self._waiting = readings[frames * stride :].copy()
-        energies = energies.transpose(2, 0, 1, 3).reshape(frames, channels, groups * WIDTH)
-        words = logarithm(energies[..., :bands] + (stride << formats.ENERGY_FLOOR_SHIFT))
+        by_band = energies.transpose(2, 0, 1, 3).reshape(frames, channels, groups * WIDTH)
+        words = logarithm(by_band[..., :bands] + (stride << formats.ENERGY_FLOOR_SHIFT))
         return words.astype(np.int16).reshape(frames, channels * bands)
 
 

@@ -23,6 +23,10 @@ class NeuronState(NamedTuple):
     synapse: Integers
 
 
+def zeros(*shape: int) -> Integers:
+    return np.zeros(shape, np.int64)
+
+
 def saturate(value: Any, bits: int) -> Integers:
     return np.clip(value, *f.signed_range(bits))
 
@@ -37,7 +41,7 @@ def shrink(value: Integers) -> Integers:
 
 def band_pass(bank: FilterBank, signal: Integers) -> Integers:
     """One resonator for each band, along the first axis of (readings, channels, bands)."""
-    real = imaginary = np.zeros((signal.shape[1], bank.bands), np.int64)
+    real = imaginary = zeros(signal.shape[1], bank.bands)
     two_before, output = np.pad(signal, ((2, 0), (0, 0), (0, 0)))[:-2], []
     for change in signal - two_before:
         real, imaginary = (
@@ -125,8 +129,8 @@ def run_liquid(design: Design, frames: Integers) -> Iterator[NeuronState]:
     """Every step of one sample, from rest."""
     network, inputs = design.network, design.input_neurons
     bias = np.append(network.bias, np.full(inputs, f.INPUT_BIAS)).astype(np.int64) << f.BIAS_SHIFT
-    potential, recovery, synapse, drive = np.zeros((4, len(bias)), np.int64)
-    recent = np.zeros((f.DELAY + 1, len(bias)), np.int64)
+    potential, recovery, synapse, drive = zeros(4, len(bias))
+    recent = zeros(f.DELAY + 1, len(bias))
     for codes in input_codes(design.scaler, frames):
         drive = next_drive(network, drive, codes)
         for _ in range(design.timing.steps_per_frame):

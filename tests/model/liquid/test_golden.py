@@ -102,7 +102,7 @@ def test_extreme_graded_inputs_saturate_and_never_wrap():
         design.network,
         input_weights=np.tile(np.where(up, 7, -8)[:, None], 70),
         bias=np.where(np.arange(16) < 8, 1023, -1024),
-        graded=GradedInputs(gain=np.tile([32767, 32767, 40, 40], 4), retention=np.full(16, 255)),
+        graded=GradedInputs(gain=np.tile([8191, 8191, 40, 40], 4), retention=np.full(16, 255)),
     )
     scaler = replace(design.scaler, scale=np.full(70, 32767))
     design = replace(design, network=network, scaler=scaler)
