@@ -46,19 +46,25 @@ def fit_logistic(rates: Floats, labelling: Labelling, basis: Floats, strength: f
 def choose_strength(rates: Floats, labelling: Labelling, basis: Floats) -> float:
     """The strength with the least cross-validated loss, trying the strongest first."""
     rates, labelling = _labelled(rates, labelling)
-    fold = np.argsort(np.argsort(labelling.index, kind="stable")) % _FOLDS  # stratified
     best, least = STRENGTHS[0], np.inf
     for strength in STRENGTHS:
-        scores = np.zeros((len(rates), labelling.classes))
-        for held in (fold == index for index in np.unique(fold)):
-            training = replace(labelling, weight=labelling.weight * ~held)
-            if training.weight.any():
-                scores[held] = fit_logistic(rates, training, basis, strength).scores(rates[held])
+        scores = held_out_scores(rates, labelling, basis, strength)
         loss = _loss_at_best_temperature(scores, labelling)
         if loss >= least:
             break
         best, least = strength, loss
     return best
+
+
+def held_out_scores(rates: Floats, labelling: Labelling, basis: Floats, strength: float) -> Floats:
+    """Each labelled sample's scores, from a fit without its fold."""
+    fold = np.argsort(np.argsort(labelling.index, kind="stable")) % _FOLDS  # stratified
+    scores = np.zeros((len(rates), labelling.classes))
+    for held in (fold == index for index in np.unique(fold)):
+        training = replace(labelling, weight=labelling.weight * ~held)
+        if training.weight.any():
+            scores[held] = fit_logistic(rates, training, basis, strength).scores(rates[held])
+    return scores
 
 
 def fit_bias(scores: Floats, labelling: Labelling) -> Floats:

@@ -5,7 +5,7 @@ H of the states. An error that all classes share costs nothing, as it cannot mov
 """
 
 import numpy as np
-from scipy.linalg import cholesky, inv
+from scipy.linalg import cholesky, lapack
 
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.formats import signed_range
@@ -35,7 +35,8 @@ def quantise(weights: Floats, metric: Floats, bits: int) -> tuple[Integers, floa
 def _feed_errors_forward(targets: Floats, metric: Floats, limits: tuple[int, int]) -> Floats:
     """Round one state at a time, the weightiest first, and let the rest make up for its error."""
     order = np.argsort(-np.diag(metric), kind="stable")
-    spread = cholesky(inv(metric[np.ix_(order, order)], assume_a="pos"))
+    inverse, _ = lapack.dpotri(cholesky(metric[np.ix_(order, order)]))  # its upper triangle
+    spread = cholesky(inverse)
     codes, carried = np.zeros_like(targets), np.zeros((len(order), *targets.shape[:2]))
     for rank, state in enumerate(order):
         wanted = targets[..., state] - np.tensordot(spread[:rank, rank], carried[:rank], 1)

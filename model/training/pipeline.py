@@ -1,25 +1,29 @@
 """The stages of training, in order."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
 from eigenliquid.model.contract import limits
-from eigenliquid.model.contract.design import Design, Encoder, Integers
+from eigenliquid.model.contract.design import Design, Encoder
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.plasticity import adapt
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.objectives.base import Objective, Validation
 from eigenliquid.model.training.readouts import choose_basis, fit_readouts
 from eigenliquid.model.training.recipe import Recipe
-from eigenliquid.model.training.rounding import round_tasks, to_design
+from eigenliquid.model.training.rounding import round_tasks, to_design, training_scores
 from eigenliquid.model.training.scaling import fit_encoder
 from eigenliquid.model.training.search import choose_reservoir
 from eigenliquid.model.training.states import States, rates_of
-from eigenliquid.model.training.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +32,70 @@ class FloatModel:
 
     reservoir: Reservoir
     readouts: tuple[Readout, ...]
+    kinds: tuple[type[Objective], ...]
 
-    def classes(self, raw: Samples) -> Integers:
-        """Each task's winner for encoded samples: (samples, tasks)."""
+    def answers(self, raw: Samples) -> NDArray[Any]:
+        """Each task's answer for encoded samples: (samples, tasks)."""
         totals = self.reservoir.totals(raw, rounded=False)
         rates = rates_of(totals, raw.lengths, self.reservoir.timing)
-        return np.stack([readout.scores(rates).argmax(axis=1) for readout in self.readouts], axis=1)
+        tasks = zip(self.kinds, self.readouts, strict=True)
+        return np.stack([kind.decide(readout.scores(rates)) for kind, readout in tasks], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A design whose last tasks have just been fitted on the chip's own states."""
+
+    design: Design
+    twin: FloatModel  # of those tasks alone, as are the rest
+    states: States
+    readouts: list[Readout]
+
+    @property
+    def dimension(self) -> int:
+        return self.readouts[0].basis.shape[1]
+
+    def validate(self) -> list[Validation]:
+        scores = training_scores(self.design, self.states)[-len(self.readouts) :]
+        tasks = zip(self.states.targets, self.readouts, scores, strict=True)
+        with threadpool_limits(1):
+            return [target.validate(self.states, readout, each) for target, readout, each in tasks]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What a stage may use. The samples are encoded."""
+
+    raw: Samples
+    unlabelled: Samples | None
+    targets: Sequence[Objective]
+    recipe: Recipe
+    rng: np.random.Generator
+
+
+def _amplified(reservoir: Reservoir, job: Job) -> Reservoir:
+    return replace(reservoir, liquid=reservoir.liquid.amplified(job.recipe.input_gain))
+
+
+def _adapted(reservoir: Reservoir, job: Job) -> Reservoir:
+    if not job.recipe.plasticity:
+        return reservoir
+    seen = job.raw if job.unlabelled is None else _joined(job.raw, job.unlabelled)
+    return adapt(reservoir, seen, job.recipe.plasticity, job.rng)
+
+
+# Each changes the chosen liquid, or leaves it if the recipe does not ask. The readouts come after.
+LIQUID_STAGES: tuple[Callable[[Reservoir, Job], Reservoir], ...] = (_amplified, _adapted)
+
+
+def seeded_generator(random_state: int | np.random.RandomState | None) -> np.random.Generator:
+    """The generator that training draws from for a seed."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 def prepare_states(
     samples: Samples,
-    targets: list[Target],
+    targets: Sequence[Objective],
     recipe: Recipe,
     rng: np.random.Generator,
     unlabelled: Samples | None = None,
@@ -48,38 +105,38 @@ def prepare_states(
     check_range("The number of features", channels, 1, limits.MAX_INPUTS)
     check_range("The number of samples", len(samples), 2, limits.MAX_ROWS)
     encoder = fit_encoder(samples)
-    raw = _encoded(encoder, samples)
-    reservoir = choose_reservoir(encoder, raw, targets, recipe, rng)
-    reservoir = replace(reservoir, liquid=reservoir.liquid.amplified(recipe.input_gain))
-    if recipe.plasticity:
-        seen = raw if unlabelled is None else _joined(raw, _encoded(encoder, unlabelled))
-        reservoir = adapt(reservoir, seen, recipe.plasticity, rng)
-    return States(reservoir, raw, targets)
+    extra = None if unlabelled is None else _encoded(encoder, unlabelled)
+    job = Job(_encoded(encoder, samples), extra, targets, recipe, rng)
+    reservoir = choose_reservoir(encoder, job.raw, targets, recipe, rng)
+    for stage in LIQUID_STAGES:
+        reservoir = stage(reservoir, job)
+    return States(reservoir, job.raw, targets)
 
 
 def train(
     samples: Samples,
-    targets: list[Target],
+    targets: Sequence[Objective],
     recipe: Recipe,
     rng: np.random.Generator,
     unlabelled: Samples | None = None,
-) -> tuple[Design, FloatModel]:
-    """The design, whose readouts are fitted on the chip's own states, and its float twin."""
+) -> Trained:
+    """A new liquid, with a readout for each objective in `targets`."""
     recipe = recipe.resolved()
     # The order of a threaded sum varies with the thread count, and would change the weights.
     with threadpool_limits(1):
         states = prepare_states(samples, targets, recipe, rng, unlabelled)
         readouts = fit_readouts(states, choose_basis(states, recipe), recipe)
-        return to_design(states, readouts, recipe), _float_twin(states, readouts, recipe)
+        return _trained(to_design(states, readouts, recipe), states, readouts, recipe)
 
 
 def add_tasks(
-    design: Design, samples: Samples, targets: list[Target], recipe: Recipe
-) -> tuple[Design, FloatModel]:
-    """The design with more tasks, and the float twin of those alone. No other result changes."""
+    design: Design, samples: Samples, targets: Sequence[Objective], recipe: Recipe
+) -> Trained:
+    """The design with more tasks. No other result changes."""
     for target in targets:
         if target.label in (task.label for task in design.tasks):
             raise InputError(f"The model already has a task named {target.label!r}.")
+    check_range("The number of tasks", len(design.tasks) + len(targets), 1, limits.MAX_TASKS)
     recipe = replace(recipe.resolved(), bits=design.bits)
     with threadpool_limits(1):
         states = States(Reservoir.of(design), samples.encoded(design), targets)
@@ -88,28 +145,32 @@ def add_tasks(
         readouts = fit_readouts(states, basis, recipe)
         # Their early margins stay 0, or they would move the look at which a sample ends.
         tasks = round_tasks(states, readouts, recipe, factored=shared is not None)
-        return replace(design, tasks=design.tasks + tasks), _float_twin(states, readouts, recipe)
+        return _trained(replace(design, tasks=design.tasks + tasks), states, readouts, recipe)
 
 
-def _float_twin(states: States, readouts: list[Readout], recipe: Recipe) -> FloatModel:
-    twin = replace(states, rounded=False)
-    refitted = fit_readouts(twin, readouts[0].basis, recipe, like=readouts)
-    return FloatModel(states.reservoir, tuple(refitted))
+def _trained(design: Design, states: States, readouts: list[Readout], recipe: Recipe) -> Trained:
+    exact = replace(states, rounded=False)
+    refitted = fit_readouts(exact, readouts[0].basis, recipe, like=readouts)
+    twin = FloatModel(states.reservoir, tuple(refitted), tuple(map(type, states.targets)))
+    return Trained(design, twin, states, readouts)
 
 
 def _encoded(encoder: Encoder, samples: Samples) -> Samples:
     channels = samples.values.shape[1]
+    if samples.is_encoded:
+        raise InputError("These samples are another model's raw words. Train on the real values.")
     if channels != encoder.origin.size:
         raise InputError(
             f"The unlabelled data has {channels} features or channels, "
             f"and the labelled data {encoder.origin.size}."
         )
-    return replace(samples, values=encoder.encode(samples.values))
+    return replace(samples, values=encoder.encode(samples.values), is_encoded=True)
 
 
 def _joined(first: Samples, second: Samples) -> Samples:
-    return Samples(
-        np.concatenate([first.values, second.values]),
-        np.concatenate([first.starts, second.starts + len(first.values)]),
-        np.concatenate([first.lengths, second.lengths]),
+    return replace(
+        first,
+        values=np.concatenate([first.values, second.values]),
+        starts=np.concatenate([first.starts, second.starts + len(first.values)]),
+        lengths=np.concatenate([first.lengths, second.lengths]),
     )

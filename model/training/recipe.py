@@ -1,26 +1,24 @@
-"""`Recipe`: every option of training. `LiquidClassifier` documents them."""
+"""Every option of training, declared once. The flags and the estimators' parameters are these."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.esn import RULES
 from eigenliquid.model.support.errors import InputError
-
-CHOICES = {
-    "preset": ("default", "paper"),
-    "readout": ("logistic", "least-squares"),
-    "quantiser": ("error-feedback", "paper"),
-    "similarity": ("euclidean", "correlation"),
-    "layout": ("auto", "folded", "factored"),
-    "plasticity": RULES,
-}
-DIMENSION_RULES = ("cross-validation", "hannan-quinn")
-CLASS_WEIGHT_RULES = ("auto", "balanced")
+from eigenliquid.model.training.options import (
+    Number,
+    OneOf,
+    Sides,
+    Weighting,
+    Whole,
+    WholeOrRule,
+    check_options,
+    option,
+    options_of,
+)
 
 # What a preset fills in where the user has not chosen.
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -37,68 +35,166 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "layout": "factored",
     },
 }
-_WHOLE_NUMBERS = {
-    "bits": (limits.MIN_BITS, limits.MAX_BITS),
-    "steps": (1, limits.MAX_STEPS),
-    "bins": (1, limits.MAX_PARTS),
-    "looks": (1, limits.MAX_PARTS),
-    "hop": (0, limits.MAX_FRAMES),
-    "max_frames": (1, limits.MAX_FRAMES),
-    "reject": (0, 2**62),
-}
-_OPTIONAL = {"steps", "bins", "max_frames", "plasticity", *_PRESETS["default"]}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """Checked as it is made. None leaves a choice to the preset, or to the training data."""
+@dataclass(eq=False, repr=False)
+class LiquidOptions:
+    """For every kind of task. None leaves a choice to the preset, or to the training data."""
 
-    bits: int = 4
-    lattice: tuple[int, int] = (8, 8)
-    steps: int | None = None
-    preset: str = "default"
-    readout: str | None = None
-    dimension: int | str | None = None
-    quantiser: str | None = None
-    layout: str | None = None
-    similarity: str = "euclidean"
-    percentile: float = 35.0
-    tikhonov: float = 0.0
-    class_weight: str | Mapping[Any, float] | None = "auto"
-    plasticity: str | None = None
-    input_gain: float = 1.0
-    bins: int | None = None
-    looks: int = 1
-    hop: int = 0
-    max_frames: int | None = None
-    reject: int = 0
+    bits: int = option(
+        4,
+        Whole(limits.MIN_BITS, limits.MAX_BITS),
+        "Bits in a readout weight, from 2 to 8.",
+        "Common",
+        "N",
+        of_liquid=True,
+    )
+    lattice: tuple[int, int] = option(
+        (8, 8), Sides(), "Rows and columns of neurons.", "Common", "RxC", of_liquid=True
+    )
+    steps: int | None = option(
+        None,
+        Whole(1, limits.MAX_STEPS),
+        "Steps of 0.5 ms for each frame of a series, or for each table row (256 by default, and "
+        "1,024 in the paper's preset).",
+        "Common",
+        "N",
+        of_liquid=True,
+    )
+    _: KW_ONLY
+    preset: str = option(
+        "default",
+        OneOf(tuple(_PRESETS)),
+        "The default method, or that of Arena, Patanè and Spinosa's paper.",
+        "Common",
+    )
+    plasticity: str | None = option(
+        None,
+        OneOf(RULES),
+        "Adapt the liquid with this rule before the readouts are trained.",
+        "Liquid",
+        of_liquid=True,
+    )
+    input_gain: float = option(
+        1.0,
+        Number(1e-3, 1e3),
+        "Multiplies every neuron's gain once the liquid is chosen, to study a bad start.",
+        "Liquid",
+        "X",
+        of_liquid=True,
+    )
+    bins: int | None = option(
+        None,
+        Whole(1, limits.MAX_PARTS),
+        "Time bins, each with its own weights. Default: chosen on training data.",
+        "Time",
+        "N",
+        of_liquid=True,
+    )
+    hop: int = option(
+        0,
+        Whole(0, limits.MAX_FRAMES),
+        "Above 0, the core cuts an endless stream into windows as long as the training series.",
+        "Time",
+        flag=False,  # the data's --hop gives it
+    )
+    max_frames: int | None = option(
+        None,
+        Whole(1, limits.MAX_FRAMES),
+        "The longest series to allow for. Default: 4 times the longest seen.",
+        "Time",
+        "N",
+        of_liquid=True,
+    )
+    quantiser: str | None = option(
+        None,
+        OneOf(("error-feedback", "paper")),
+        "How weights are rounded; the paper's is plain rounding (Eq. 14). Default: the preset's.",
+        "Readout",
+    )
+    layout: str | None = option(
+        None,
+        OneOf(("auto", "folded", "factored")),
+        "The ROM layout. Default: the smaller that keeps the accuracy.",
+        "Readout",
+        of_liquid=True,
+    )
+    dimension: int | str | None = option(
+        None,
+        WholeOrRule(Whole(1, limits.MAX_STATES), OneOf(("cross-validation", "hannan-quinn"))),
+        "Eigenvectors to keep: a number, cross-validation or hannan-quinn. Default: the preset's.",
+        "Laplacian basis",
+        "D",
+    )
+    similarity: str = option(
+        "euclidean", OneOf(("euclidean", "correlation")), "Between neurons.", "Laplacian basis"
+    )
+    percentile: float = option(
+        35.0,
+        Number(1, 100),
+        "Of the distances between neurons, which sets the graph's k and sigma.",
+        "Laplacian basis",
+        "P",
+    )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClassOptions:
+    """For tasks that choose among classes."""
+
+    readout: str | None = option(
+        None,
+        OneOf(("logistic", "least-squares")),
+        "The readout's loss; least squares is on time-resolved states. Default: the preset's.",
+        "Readout",
+    )
+    tikhonov: float = option(
+        0.0, Number(0, 1e12), "Regularisation of the least-squares readout.", "Readout", "H"
+    )
+    class_weight: str | Mapping[Any, float] | None = option(
+        "auto",
+        Weighting(("auto", "balanced", "none")),
+        "How far to lift rare classes; auto is part of the way. Python takes a dict, too.",
+        "Readout",
+    )
+    looks: int = option(
+        1,
+        Whole(1, limits.MAX_PARTS),
+        "Read a table row out this many times, and stop once its margin is wide.",
+        "Decision",
+        "N",
+        of_liquid=True,
+    )
+    reject: int = option(
+        0,
+        Whole(0, 2**62),
+        "Give no class when the winning margin is below this.",
+        "Decision",
+        "MARGIN",
+    )
+
+
+@dataclass(unsafe_hash=True)
+class Recipe(ClassOptions, LiquidOptions):
+    """All of the options, checked as it is made. Change one with `dataclasses.replace`."""
 
     def __post_init__(self) -> None:
-        given = {k: v for k, v in vars(self).items() if v is not None or k not in _OPTIONAL}
-        for name, value in given.items():
-            if name in CHOICES:
-                _check_choice(name, value, CHOICES[name])
-            elif name in _WHOLE_NUMBERS:
-                _check_whole(name, value, *_WHOLE_NUMBERS[name])
-        if not (isinstance(self.lattice, tuple | list) and len(self.lattice) == 2):
-            raise InputError(f"The lattice must be (rows, columns), not {self.lattice!r}.")
-        for side in self.lattice:
-            _check_whole("Each side of the lattice", side, limits.MIN_SIDE, limits.MAX_SIDE)
+        check_options(self)
         states = self.neurons * (self.bins or 1)
         check_range("Neurons times time bins", states, 1, limits.MAX_STATES)
-        if isinstance(self.dimension, str):
-            _check_choice("dimension, unless a number,", self.dimension, DIMENSION_RULES)
-        elif self.dimension is not None:
-            _check_whole("dimension", self.dimension, 1, limits.MAX_STATES)
-        if not isinstance(self.class_weight, Mapping | None):
-            _check_choice("class_weight", self.class_weight, CLASS_WEIGHT_RULES)
-        _check_real("percentile", self.percentile, 1, 100)
-        _check_real("tikhonov", self.tikhonov, 0, 1e12)
-        _check_real("input_gain", self.input_gain, 1e-3, 1e3)
+        self.check_frames(self.max_frames or 1)
 
     @property
     def neurons(self) -> int:
         return self.lattice[0] * self.lattice[1]
+
+    def check_frames(self, frames: int) -> None:
+        """Refuse options that samples of this many frames rule out."""
+        if self.looks > 1 and (frames > 1 or (self.bins or 1) > 1):
+            raise InputError("An early decision needs table rows and a single time bin.")
+        if self.steps:
+            what = f"The number of steps in a sample, at {self.steps:,} a frame,"
+            check_range(what, self.steps * frames, 1, limits.MAX_STEPS)
 
     def resolved(self) -> Self:
         """This recipe with its preset's choices filled in."""
@@ -107,20 +203,10 @@ class Recipe:
         solves = recipe.readout == "least-squares" or recipe.dimension == "hannan-quinn"
         if recipe.tikhonov and not solves:
             raise InputError("tikhonov applies to the least-squares readout. Choose that too.")
+        if (recipe.steps or 0) % (parts := (recipe.bins or 1) * recipe.looks):
+            raise InputError(f"{recipe.steps} steps cannot be cut into {parts} equal parts.")
         return recipe
 
 
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
-def _check_whole(name: str, value: object, low: int, high: int) -> None:
-    if not isinstance(value, Integral):
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    check_range(name, int(value), low, high)
-
-
-def _check_real(name: str, value: Any, low: float, high: float) -> None:
-    if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+OPTIONS = options_of(Recipe)
+CHOICES = {n: each.domain.words for n, each in OPTIONS.items() if isinstance(each.domain, OneOf)}

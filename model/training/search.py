@@ -1,5 +1,6 @@
 """Choosing a reservoir: a few are drawn, and the training data picks among them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +11,14 @@ from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import by_bin
 from eigenliquid.model.liquid.reservoir import Reservoir
-from eigenliquid.model.readout.leave_one_out import least_loss
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 from eigenliquid.model.training.candidates import candidates
+from eigenliquid.model.training.objectives.base import Objective
 from eigenliquid.model.training.paper_liquid import paper_reservoir
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.scaling import fit_scaler
-from eigenliquid.model.training.targets import Target, spread_sample
+from eigenliquid.model.training.subsets import spread_sample
 from eigenliquid.model.training.wiring import draw_liquid
 
 _SEARCH_SAMPLES = (200, 2000)
@@ -27,15 +28,19 @@ _COST_OF_DOUBLING = 1.02  # twice the bins is twice the ROM, and must lower the 
 
 
 def choose_reservoir(
-    encoder: Encoder, raw: Samples, targets: list[Target], recipe: Recipe, rng: np.random.Generator
+    encoder: Encoder,
+    raw: Samples,
+    targets: Sequence[Objective],
+    recipe: Recipe,
+    rng: np.random.Generator,
 ) -> Reservoir:
     """The candidate whose states give the least leave-one-out loss, averaged over the tasks."""
     if recipe.preset == "paper":
-        return paper_reservoir(encoder, raw, _timing(raw, recipe), recipe, rng)
+        return paper_reservoir(encoder, raw, timing_for(raw, recipe), recipe, rng)
     most = int(np.clip(_SEARCH_FRAMES / raw.lengths.mean(), *_SEARCH_SAMPLES))
     some = spread_sample([target.labelling for target in targets], most)
-    trial, labellings = raw.take(some), [target.labelling.take(some) for target in targets]
-    timing = _timing(raw, recipe)
+    trial, tried = raw.take(some), [target.take(some) for target in targets]
+    timing = timing_for(raw, recipe)
     scored = []
     for candidate in progress(list(candidates(raw, recipe, timing.max_frames)), "Trying liquids"):
         scaler, codes = fit_scaler(raw, candidate.lags)
@@ -47,7 +52,7 @@ def choose_reservoir(
         for bins in candidate.bins:
             stride = finest.bins // bins
             rates = by_bin(totals[:, stride - 1 :: stride]) / trial.lengths[:, None]
-            error = np.mean([least_loss(rates, labelling) for labelling in labellings])
+            error = np.mean([target.quick_loss(rates) for target in tried])
             chosen = replace(finest, bins=bins, looks=int(recipe.looks))
             scored.append(
                 (error * _COST_OF_DOUBLING ** np.log2(bins), replace(reservoir, timing=chosen))
@@ -55,7 +60,7 @@ def choose_reservoir(
     return min(scored, key=lambda pair: pair[0])[1]
 
 
-def _timing(raw: Samples, recipe: Recipe) -> Timing:
+def timing_for(raw: Samples, recipe: Recipe) -> Timing:
     """All of the timing that does not depend on the candidate."""
     longest = int(raw.lengths.max())
     check_range("The longest series, in frames,", longest, 1, limits.MAX_FRAMES)
@@ -63,10 +68,12 @@ def _timing(raw: Samples, recipe: Recipe) -> Timing:
         if raw.lengths.min() < longest:
             raise InputError("With a hop, all windows must have the same length.")
         check_range("Window times channels", longest * raw.values.shape[1], 1, limits.MAX_HISTORY)
+        recipe.check_frames(longest)
         return Timing(steps_per_frame=1, frames=longest, max_frames=longest, hop=int(recipe.hop))
     if longest == 1 and recipe.max_frames in (None, 1):
         return Timing(steps_per_frame=1)
     spare = min(_SPARE_LENGTH * longest, limits.MAX_FRAMES)
     if recipe.max_frames and recipe.max_frames < longest:
         raise InputError(f"A series has {longest:,} frames; max_frames is {recipe.max_frames:,}.")
+    recipe.check_frames(recipe.max_frames or spare)
     return Timing(steps_per_frame=1, frames=0, max_frames=int(recipe.max_frames or spare))

@@ -1,5 +1,6 @@
 """`States`: a liquid's response to the training samples, computed once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import by_bin
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.time_resolved import Labelling, Moments, accumulate
-from eigenliquid.model.training.targets import Target
+from eigenliquid.model.training.objectives.base import Objective
 
 
 def rates_of(totals: Integers, lengths: Integers, timing: Timing) -> Floats:
@@ -22,7 +23,7 @@ class States:
 
     reservoir: Reservoir
     raw: Samples
-    targets: list[Target]
+    targets: Sequence[Objective]
     rounded: bool = True
 
     @property

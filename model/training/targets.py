@@ -1,7 +1,6 @@
 """Labels, as one numbered and weighted column per task."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,24 +11,17 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from eigenliquid.model.contract import limits
-from eigenliquid.model.contract.design import Floats, Integers
+from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.readout.time_resolved import Labelling
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.objectives.classification import Classification
+from eigenliquid.model.training.subsets import spread_sample as spread_sample
 
 _TOLERATED_IMBALANCE = 2  # "auto" leaves alone a class at least half the size of the largest
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    """One task: its name, its sorted classes, and each sample's class and weight."""
-
-    label: str
-    classes: NDArray[Any]
-    labelling: Labelling
-
-
-def targets_of(y: Any, class_weight: str | Mapping[Any, float] | None) -> list[Target]:
+def targets_of(y: Any, class_weight: str | Mapping[Any, float] | None) -> list[Classification]:
     """One target for a 1-D y, or one per column. In a column, None or NaN means no label."""
     if isinstance(y, pd.DataFrame):
         columns = [(str(name), column.to_numpy()) for name, column in y.items()]
@@ -49,7 +41,7 @@ def targets_of(y: Any, class_weight: str | Mapping[Any, float] | None) -> list[T
 
 def _target(
     label: str, column: NDArray[Any], class_weight: str | Mapping[Any, float] | None
-) -> Target:
+) -> Classification:
     labelled = ~pd.isna(column)
     values = column[labelled]
     if values.dtype == object:
@@ -70,7 +62,8 @@ def _target(
     if not (np.isfinite(weights).all() and weights.min() > 0):
         raise InputError("Class weights must be positive numbers.")
     weight[labelled] = weights / weights.mean()
-    return Target(label, classes, Labelling(classes=len(classes), index=index, weight=weight))
+    labelling = Labelling(classes=len(classes), index=index, weight=weight)
+    return Classification(label=label, classes=classes, labelling=labelling)
 
 
 def _class_weights(
@@ -83,14 +76,3 @@ def _class_weights(
         # Half-way, on a log scale, to balanced: rare classes are heard at little cost in accuracy.
         return np.sqrt(np.maximum(1, sizes.max() / (_TOLERATED_IMBALANCE * sizes)))
     return compute_class_weight(rule, classes=classes, y=values)
-
-
-def spread_sample(labellings: Sequence[Labelling], most: int) -> Integers:
-    """About `most` labelled samples or fewer, spread evenly through every class of every task."""
-    picked = []
-    for labelling in labellings:
-        labelled = np.flatnonzero(labelling.weight)
-        by_class = labelled[np.argsort(labelling.index[labelled], kind="stable")]
-        count = min(len(labelled), max(most // len(labellings), most // 4))
-        picked.append(by_class[np.linspace(0, len(labelled) - 1, count).round().astype(int)])
-    return np.unique(np.concatenate(picked))

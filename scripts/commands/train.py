@@ -8,15 +8,15 @@ import click
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.recipe import OPTIONS, Recipe
 from eigenliquid.scripts.data_options import data_options
 from eigenliquid.scripts.output import json_option, show
-from eigenliquid.scripts.training_options import seed_option, training_options
+from eigenliquid.scripts.training_options import flag_of, seed_option, training_options
 
 # A model that gains a task has settled all of these.
 _SETTLED = (
-    *("bits", "lattice", "steps", "plasticity", "layout", "looks", "bins", "max_frames"),
-    *("input_gain", "unlabelled", "keep", "bands"),
+    *(name for name, declared in OPTIONS.items() if declared.of_liquid),
+    *("unlabelled", "keep", "bands"),
 )
 
 _log = logging.getLogger(__name__)
@@ -58,12 +58,15 @@ def command(
     for source in filter(None, (data, reading.test, reading.unlabelled)):
         if output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"-o {output} would overwrite the data. Choose another name.")
-    check_writable(output.parent)
+    if output.exists() and not output.is_file():
+        raise InputError(f"-o {output} is a pipe or device. The model must go to a plain file.")
+    check_writable(output.resolve().parent)
     given = click.get_current_context().get_parameter_source
     for name in _SETTLED:
         if add_to and given(name) != click.core.ParameterSource.DEFAULT:
-            flag = name.replace("_", "-")
-            raise InputError(f"--{flag} cannot be given with --add-to: the model has settled it.")
+            raise InputError(
+                f"{flag_of(name)} cannot be given with --add-to: the model has settled it."
+            )
 
     from eigenliquid.model.data.dataset import load_dataset, load_for_new_tasks
     from eigenliquid.model.model_file import load_model, save_model

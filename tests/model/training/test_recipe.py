@@ -1,11 +1,23 @@
 import pytest
 
 from eigenliquid.model import InputError, LiquidClassifier
-from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.recipe import OPTIONS, Recipe
+from eigenliquid.scripts.commands import train
 
 
 def test_the_classifier_and_the_recipe_have_the_same_defaults():
-    assert LiquidClassifier().get_params() == vars(Recipe()) | {"random_state": None}
+    assert LiquidClassifier().get_params() == vars(Recipe()) | {
+        "random_state": None,
+        "time_axis": None,
+    }
+
+
+def test_each_option_has_its_flag_and_its_documentation():
+    flags = {each.name: each.help for each in train.command.params}
+    for name, declared in OPTIONS.items():
+        assert f"{name} : {declared.help}" in LiquidClassifier.__doc__
+        assert flags[name].startswith(declared.help) == declared.flag
+    assert flags["lattice"].endswith("Default: 8x8.")
 
 
 def test_a_preset_fills_only_what_was_left_open():
@@ -22,6 +34,10 @@ def test_a_preset_fills_only_what_was_left_open():
         ({"lattice": 8}, "rows, columns"),
         ({"lattice": (64, 64), "bins": 2}, "Neurons times time bins"),
         ({"steps": 0}, "steps"),
+        ({"steps": 16384, "max_frames": 64}, "steps in a sample"),
+        ({"steps": 10, "bins": 4}, "4 equal parts"),
+        ({"looks": 2, "bins": 2}, "single time bin"),
+        ({"class_weight": "none"}, "auto, balanced"),
         ({"preset": "best"}, "default, paper"),
         ({"dimension": "all"}, "cross-validation, hannan-quinn"),
         ({"percentile": float("nan")}, "percentile"),

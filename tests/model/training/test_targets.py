@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from eigenliquid.model import InputError
-from eigenliquid.model.training.targets import spread_sample, targets_of
+from eigenliquid.model.training.subsets import spread_sample
+from eigenliquid.model.training.targets import targets_of
 
 
 def test_a_missing_label_has_no_weight_in_its_own_task_only():

@@ -1,0 +1,85 @@
+"""`Objective`: a task's training labels, with its loss, its decision rule and its metric."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract.design import Floats, Integers, Task
+from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.readout.time_resolved import Labelling
+from eigenliquid.model.training.recipe import Recipe
+
+if TYPE_CHECKING:
+    from eigenliquid.model.training.states import States
+
+
+class Validation(NamedTuple):
+    """What cross-validation on the training samples says of a trained task."""
+
+    temperature: float  # see `Conventions.temperatures`
+    warning: str | None  # if it has learned nothing
+
+
+class TaskResult(Protocol):
+    """How a task did on held-out samples."""
+
+    @property
+    def held_out(self) -> int: ...
+
+    def fields(self) -> dict[str, Any]:
+        """As JSON values."""
+
+    def text(self) -> str:
+        """As one line of a report."""
+
+    def warning(self) -> str | None:
+        """What to tell the user, if the task has learned nothing."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Objective(ABC):
+    """Scores are of shape (samples, outputs), and rates of shape (samples, states)."""
+
+    label: str
+    labelling: Labelling  # each sample's weight, and the stratum that subsamples are spread over
+
+    def take(self, which: Integers) -> Self:
+        """The same task on some of the samples."""
+        return replace(self, labelling=self.labelling.take(which))
+
+    @abstractmethod
+    def quick_loss(self, rates: Floats) -> float:
+        """A held-out loss that is quick enough to compare liquids by."""
+
+    @abstractmethod
+    def errors_by_dimension(self, rates: Floats, basis: Floats) -> Floats:
+        """A held-out error for each leading part of an orthonormal basis."""
+
+    @abstractmethod
+    def fit(self, states: "States", basis: Floats, recipe: Recipe, like: Readout | None) -> Readout:
+        """Minimise the loss. `like` lends its regularisation, to save choosing again."""
+
+    @abstractmethod
+    def rounded(self, states: "States", readout: Readout, recipe: Recipe, factored: bool) -> Task:
+        """The integer task, which reads the states or, if `factored`, the readout's basis."""
+
+    @staticmethod
+    @abstractmethod
+    def decide(scores: NDArray[Any]) -> NDArray[Any]:
+        """The decision rule: each sample's answer."""
+
+    @abstractmethod
+    def merit(self, scores: Floats) -> float:
+        """The metric on the training samples, which is 1 at best. Scores are the chip's a frame."""
+
+    @abstractmethod
+    def validate(self, states: "States", readout: Readout, scores: Floats) -> Validation:
+        """Calibrate the chip's scores a frame, which `readout` was rounded to give."""
+
+    @abstractmethod
+    def result(
+        self, task: Task, truth: Floats, chip: NDArray[Any], exact: NDArray[Any]
+    ) -> TaskResult:
+        """The metric on held-out samples, of the chip's answers and the float twin's."""

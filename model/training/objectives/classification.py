@@ -1,0 +1,172 @@
+"""`Classification`: the highest score wins, the loss is cross-entropy, and the metric accuracy."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Floats, Task, dot_bound
+from eigenliquid.model.readout import calibration, leave_one_out, logistic, paper
+from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.readout.quantise import quantise
+from eigenliquid.model.training.objectives.base import Objective, Validation
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.states import States
+from eigenliquid.model.training.subsets import CHOOSING_SAMPLES, spread_sample
+
+_VALIDATING_SAMPLES = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassResult:
+    """Shares of the held-out samples that have this label; None if there are none."""
+
+    label: str
+    classes: tuple[str, ...]
+    accuracy: float | None  # a rejected sample counts as wrong
+    float_accuracy: float | None
+    rejected: float | None
+    held_out: int
+    baseline: float | None  # of always answering with training's commonest class
+
+    def fields(self) -> dict[str, Any]:
+        return vars(self) | {"classes": list(self.classes)}
+
+    def text(self) -> str:
+        result = "not measured"
+        if self.held_out:
+            result = f"{self.accuracy:.1%} of {self.held_out:,} held out"
+            result += f", {self.rejected:.1%} rejected" * bool(self.rejected)
+            result += f" (float: {self.float_accuracy:.1%})"
+        return f"Accuracy: {result} on {self.label!r}, {len(self.classes)} classes"
+
+    def warning(self) -> str | None:
+        if self.accuracy is None or self.baseline is None:
+            return None
+        text = _no_better(self.label, self.accuracy, self.baseline, self.held_out)
+        return text and text + " A rejected sample counts as wrong." * bool(self.rejected)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Classification(Objective):
+    classes: NDArray[Any]  # in the order of their numbers in `labelling`
+
+    def quick_loss(self, rates: Floats) -> float:
+        return leave_one_out.least_loss(rates, self.labelling)
+
+    def errors_by_dimension(self, rates: Floats, basis: Floats) -> Floats:
+        return leave_one_out.errors_by_dimension(rates, basis, self.labelling)
+
+    def fit(self, states: States, basis: Floats, recipe: Recipe, like: Readout | None) -> Readout:
+        labelling = self.labelling
+        if recipe.readout == "least-squares":
+            equations = states.moments.tasks[states.targets.index(self)]
+            weights = paper.least_squares(equations, basis, recipe.tikhonov).T
+            return Readout(basis=basis, weights=weights, bias=np.zeros(len(weights)), strength=0.0)
+        if like is not None:
+            return logistic.fit_logistic(states.rates, labelling, basis, like.strength)
+        some = spread_sample([labelling], CHOOSING_SAMPLES)
+        strength = logistic.choose_strength(states.rates[some], labelling.take(some), basis)
+        return logistic.fit_logistic(states.rates, labelling, basis, strength)
+
+    def rounded(self, states: States, readout: Readout, recipe: Recipe, factored: bool) -> Task:
+        timing = states.reservoir.timing
+        weights = readout.weights if factored else readout.folded
+        if recipe.quantiser == "paper":
+            codes = paper.normalise_and_round(weights, recipe.bits)
+            scale = 1 / paper.quantisation_scale(weights, recipe.bits)
+        else:
+            metric = self._rounding_metric(states, readout, recipe)
+            metric = readout.basis.T @ metric @ readout.basis if factored else metric
+            codes, scale = quantise(weights, metric, recipe.bits)
+        folded = codes @ readout.basis.T if factored else codes
+        bias = self._biases(states, readout, scale * folded, recipe) / scale
+        dimension = codes.shape[1] if factored else 0
+        neurons = states.reservoir.liquid.neurons
+        largest = dot_bound(neurons, timing.steps_per_frame, recipe.bits, dimension)
+        bias -= np.median(bias, axis=1, keepdims=True)
+        return Task(
+            label=self.label,
+            classes=tuple(str(name) for name in self.classes),
+            weights=codes.astype(np.int8),
+            bias=np.rint(bias.clip(-largest, largest)).astype(np.int64),
+            reject_margin=min(int(recipe.reject), 4 * largest * timing.max_frames),
+        )
+
+    @staticmethod
+    def decide(scores: NDArray[Any]) -> NDArray[Any]:
+        return scores.argmax(axis=1)
+
+    def merit(self, scores: Floats) -> float:
+        right = self.decide(scores) == self.labelling.index
+        return float(np.average(right, weights=self.labelling.weight))
+
+    def validate(self, states: States, readout: Readout, scores: Floats) -> Validation:
+        some = spread_sample([self.labelling], _VALIDATING_SAMPLES)
+        labelling, rates, scores = self.labelling.take(some), states.rates[some], scores[some]
+        if readout.strength:  # the paper's readout has none, and is judged on what it was fitted to
+            logits = logistic.held_out_scores(rates, labelling, readout.basis, readout.strength)
+            scores = logits * calibration.relative_size(scores, readout.scores(rates))
+        accuracy = float(np.mean(self.decide(scores) == labelling.index))
+        baseline = np.bincount(labelling.index).max() / len(some)
+        return Validation(
+            calibration.best_temperature(scores, labelling.index),
+            _no_better(self.label, accuracy, baseline, len(some)),
+        )
+
+    def result(
+        self, task: Task, truth: Floats, chip: NDArray[Any], exact: NDArray[Any]
+    ) -> ClassResult:
+        present = ~np.isnan(truth)
+        sizes = np.bincount(self.labelling.index[self.labelling.weight > 0])
+
+        def share(outcomes: NDArray[np.bool_]) -> float | None:
+            return float(outcomes[present].mean()) if present.any() else None
+
+        return ClassResult(
+            label=task.label,
+            classes=task.classes,
+            accuracy=share(chip == truth),
+            float_accuracy=share(exact == truth),
+            rejected=share(chip == formats.REJECTED),
+            held_out=int(present.sum()),
+            baseline=share(truth == self.classes[sizes.argmax()]),
+        )
+
+    def _rounding_metric(self, states: States, readout: Readout, recipe: Recipe) -> Floats:
+        if recipe.readout == "logistic":
+            return logistic.sensitivity(states.rates, self.labelling, readout)
+        return np.cov(states.rates.T, bias=True)
+
+    def _biases(self, states: States, readout: Readout, rounded: Floats, recipe: Recipe) -> Floats:
+        """A bias per look that makes up for rounding, and for the counts that are still to come."""
+        looks = states.reservoir.timing.looks
+        if recipe.readout == "least-squares" and recipe.quantiser == "paper":
+            return np.zeros((looks, len(self.classes)))  # the paper has no intercept
+        seen: list[Any] = [*(states.totals[:, look] for look in range(looks - 1)), states.rates]
+        if recipe.readout == "logistic":
+            return np.array([logistic.fit_bias(each @ rounded.T, self.labelling) for each in seen])
+        wanted = readout.scores(states.rates.mean(axis=0))
+        return np.array(
+            [
+                wanted * (look + 1) / looks - rounded @ rates.mean(axis=0)
+                for look, rates in enumerate(seen)
+            ]
+        )
+
+
+def _no_better(label: str, accuracy: float, baseline: float, samples: int) -> str | None:
+    """A lead of up to two standard errors is luck, unless it halves the errors."""
+    luck = 2 * math.sqrt(baseline * (1 - baseline) / samples)
+    if accuracy > baseline + min(luck, (1 - baseline) / 2):
+        return None
+    return (
+        f"On {label!r} the model is no better than always giving the commonest class, within "
+        f"chance: {accuracy:.1%} against {baseline:.1%}. Check that the labels are the right "
+        "column and match their rows, and that a signal is given as windows or series. Then try "
+        "more samples, a longer window or a larger lattice. `eigenliquid sweep` shows whether "
+        "other models find anything in this data."
+    )
