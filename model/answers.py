@@ -22,6 +22,7 @@ class LabelsOrNone(pd.arrays.NumpyExtensionArray):
     and a rejected sample holds a value that is no class: empty text, or a number below them all.
     """
 
+    _typ = "extension"  # so that pandas asks this class what is missing, and not its NumPy form
     _classes: NDArray[Any] | None = None
 
     @classmethod
