@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from eigenliquid.model.contract.samples import Decisions
     from eigenliquid.model.esn.estimators import EchoStateClassifier, EchoStateRegressor
     from eigenliquid.model.model_file import Model, load_model, save_model
+    from eigenliquid.model.spikes import plot_raster
     from eigenliquid.model.support.errors import CheckFailed, InputError
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "LiquidClassifier",
     "Model",
     "load_model",
+    "plot_raster",
     "save_model",
 ]
 
@@ -35,6 +37,7 @@ _HOMES = {
     "LiquidClassifier": "classifier",
     "Model": "model_file",
     "load_model": "model_file",
+    "plot_raster": "spikes",
     "save_model": "model_file",
 }
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["Model", "as_model", "load_model", "save_model"]
 
 FORMAT = "eigenliquid model"
+ECHO_STATE_FORMAT = "eigenliquid echo state network"
 _CODECS: dict[int, Any] = {1: v1, 2: v2}  # a model is written by the first that holds all of it
 
 
@@ -48,11 +49,55 @@ class Model:
 
         return read_records(data, self.treatment, dialect).encoded(self.treatment, self.design)
 
+    def predict(self, X: Any) -> Any:
+        """The chip's classes for a path, a table, an array or series, as training had them."""
+        from eigenliquid.model import answers, inputs
+        from eigenliquid.model.liquid.golden import decide
+
+        winners = decide(self.design, inputs.raw_words(self, X)).classes
+        return answers.labels_of(winners, self.design, self.conventions)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The probabilities of the classifier that was saved."""
+        from eigenliquid.model import answers, inputs
+        from eigenliquid.model.liquid.golden import decide
+
+        raw = inputs.raw_words(self, X)
+        return answers.probabilities(decide(self.design, raw), raw, self.design, self.conventions)
+
+    def spikes(self, X: Any) -> Any:
+        """The chip's spike trains, (samples, steps, neurons), or a list if the lengths differ."""
+        from eigenliquid.model import inputs, spikes
+
+        return spikes.spike_trains(self.design, inputs.raw_words(self, X))
+
+
+class EchoStateModel(Model):
+    """A stored echo state network. It answers as its `estimator` does, and has no design."""
+
+    estimator: Any
+
+    def __init__(self, estimator: Any) -> None:
+        object.__setattr__(self, "estimator", estimator)
+
+    def __repr__(self) -> str:
+        return f"EchoStateModel({self.estimator!r})"
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.__dataclass_fields__:
+            raise InputError("This model is an echo state network, which runs only in Python.")
+        return getattr(vars(self).get("estimator"), name)
+
+    def predict(self, X: Any) -> Any:
+        return self.estimator.predict(X)
+
 
 def as_model(thing: "Model | Design | BaseEstimator") -> Model:
-    """A model as it is, or the model of a design or of a fitted liquid estimator."""
+    """A model as it is, or the model of a design or of a fitted estimator."""
     if isinstance(thing, Model):
         return thing
+    if hasattr(thing, "spectral_radii_"):
+        return EchoStateModel(thing)
     design = getattr(thing, "design_", thing)
     if not isinstance(design, Design):
         fault = "is not fitted" if hasattr(thing, "fit") else "is not a model or a design"
@@ -64,6 +109,12 @@ def as_model(thing: "Model | Design | BaseEstimator") -> Model:
 def save_model(model: "Model | Design | BaseEstimator", path: str | Path) -> None:
     """Write a model, a design or a fitted estimator. The same model gives the same bytes."""
     model = as_model(model)
+    if isinstance(model, EchoStateModel):
+        from eigenliquid.model.storage import echo_state  # needs scikit-learn
+
+        header, arrays = echo_state.write(model.estimator)
+        archive.write(Path(path), {"format": ECHO_STATE_FORMAT, "version": 1, **header}, arrays)
+        return
     contents = Contents(model.design, model.treatment, model.vectors, model.conventions)
     version = next(number for number, codec in _CODECS.items() if codec.holds(contents))
     header, arrays = _CODECS[version].write(contents)
@@ -74,11 +125,16 @@ def load_model(path: str | Path) -> Model:
     """Open a model file and check all of it. Sizes come first, and nothing in it is executed."""
     with archive.opened(Path(path)) as file:
         header = archive.read_header(file)
-        if header.get("format") != FORMAT:
+        if header.get("format") not in (FORMAT, ECHO_STATE_FORMAT):
             raise InputError("It was not written by eigenliquid. `train` writes a model.")
-        if header["version"] not in _CODECS:
+        newest = max(_CODECS) if header["format"] == FORMAT else 1
+        if header["version"] not in range(1, newest + 1):
             raise InputError(
                 f"Its format is version {header['version']}, and this eigenliquid reads up to "
-                f"version {max(_CODECS)}. Upgrade eigenliquid."
+                f"version {newest}. Upgrade eigenliquid."
             )
+        if header["format"] == ECHO_STATE_FORMAT:
+            from eigenliquid.model.storage import echo_state
+
+            return EchoStateModel(echo_state.read(header, archive.read_arrays(file)))
         return Model(*_CODECS[header["version"]].read(header, archive.read_arrays(file)))

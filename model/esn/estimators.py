@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import islice
 from numbers import Integral
 from typing import Any, Self
@@ -11,9 +11,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_array, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from eigenliquid.model.arrays import holds_series, validated_samples
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.esn import RULES
@@ -27,41 +28,24 @@ _INTRINSIC_RATE, _HEBBIAN_RATE = 5e-4, 1e-5
 _TARGET_MEANS = {"tanh": 0.0, "logistic": 0.2}
 
 
+@dataclass(eq=False, repr=False)
 class _EchoState(BaseEstimator):
-    def __init__(
-        self,
-        units: int = 100,
-        *,
-        spectral_radius: float = 0.9,
-        input_scaling: float = 1.0,
-        bias_scaling: float = 0.2,
-        links: int = 10,
-        activation: str = "tanh",
-        ridge: float = 1e-6,
-        washout: int = 0,
-        plasticity: str | None = None,
-        learning_rate: float | None = None,
-        epochs: int = 10,
-        target_mean: float | None = None,
-        target_deviation: float = 0.2,
-        rescale: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.units = units
-        self.spectral_radius = spectral_radius
-        self.input_scaling = input_scaling
-        self.bias_scaling = bias_scaling
-        self.links = links
-        self.activation = activation
-        self.ridge = ridge
-        self.washout = washout
-        self.plasticity = plasticity
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.target_mean = target_mean
-        self.target_deviation = target_deviation
-        self.rescale = rescale
-        self.random_state = random_state
+    units: int = 100
+    _: KW_ONLY
+    spectral_radius: float = 0.9
+    input_scaling: float = 1.0
+    bias_scaling: float = 0.2
+    links: int = 10
+    activation: str = "tanh"
+    ridge: float = 1e-6
+    washout: int = 0
+    plasticity: str | None = None
+    learning_rate: float | None = None
+    epochs: int = 10
+    target_mean: float | None = None
+    target_deviation: float = 0.2
+    rescale: bool = True
+    random_state: Any = None
 
     def _check_options(self) -> None:
         for name, allowed in (("activation", ACTIVATIONS), ("plasticity", (None, *RULES))):
@@ -100,7 +84,10 @@ class _EchoState(BaseEstimator):
         for epoch in islice(self._epochs(network, series), self.epochs):
             network = epoch.network
             radii.append(epoch.radius)
-        self._network, self.spectral_radii_ = network, np.array(radii)
+        self._keep(network, np.array(radii))
+
+    def _keep(self, network: EchoNetwork, radii: Floats) -> None:
+        self._network, self.spectral_radii_ = network, radii
         self.input_weights_, self.weights_ = network.input_weights, network.weights
         self.bias_ = network.bias
 
@@ -154,13 +141,15 @@ class EchoStateRegressor(MultiOutputMixin, RegressorMixin, _EchoState):
             return validate_data(self, X, dtype=float, reset=False)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class EchoStateClassifier(ClassifierMixin, _EchoState):
     """An echo state network that labels whole series by their mean state.
 
-    X is an array (cases, channels, time), a list of (channels, time) arrays, or a table whose rows
-    are series of one frame. Channels are standardised. The options and fitted attributes are
-    listed in docs/plasticity.md.
+    X and `time_axis` are as for `LiquidClassifier`; a table's rows are series of one frame.
+    Channels are standardised. The options and fitted attributes are listed in docs/plasticity.md.
     """
+
+    time_axis: int | None = None
 
     def fit(self, X: Any, y: Any, *, unlabelled: Any = None) -> Self:
         """Adapt the reservoir on X and on the cases `unlabelled`, then fit the readout."""
@@ -194,15 +183,10 @@ class EchoStateClassifier(ClassifierMixin, _EchoState):
 
     def _read(self, X: Any, reset: bool = False) -> list[Floats]:
         with _as_input_errors():
-            listed = isinstance(X, list | tuple) and len(X) and np.ndim(X[0]) == 2
-            if not listed and getattr(X, "ndim", None) != 3:
-                return list(validate_data(self, X, dtype=float, reset=reset)[:, :, None])
-            cases = [check_array(case, dtype=float, input_name="X") for case in X]
-            for index, case in enumerate(cases):
-                validate_data(self, case.T, reset=reset and not index, skip_check_array=True)
-        if not cases:
-            raise InputError("The data has no cases.")
-        return cases
+            series = validated_samples(self, X, reset=reset)
+            if holds_series(X):
+                validate_data(self, series.values, reset=reset, skip_check_array=True)
+        return [series.frames(index).T.astype(float) for index in range(len(series))]
 
     def _standardised(self, cases: list[Floats]) -> Samples:
         series = Samples.of_series(cases)

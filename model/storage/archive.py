@@ -85,7 +85,7 @@ def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "i":
         size = np.min_scalar_type(min(int(array.min()), -1 - int(array.max()), -1)).itemsize
         return array.astype(f"<i{size}", order="C")
-    return array.astype("<f8", casting="safe")
+    return array.astype("<f8", order="C", casting="safe")
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

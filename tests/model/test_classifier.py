@@ -21,6 +21,7 @@ def chirps(count, rng):
     return [np.sin(12 * ramp**2) + rng.normal(0, 0.2, (2, len(ramp))) for ramp in ramps], rising
 
 
+@pytest.mark.filterwarnings("ignore:.*commonest class")
 def test_it_is_a_scikit_learn_estimator():
     results = check_estimator(small(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
@@ -59,7 +60,8 @@ def test_an_outlier_and_a_constant_column_cost_little():
 
 
 def test_features_that_never_vary_give_the_commonest_class():
-    classifier = small().fit(np.ones((6, 2)), list("abbbba"))
+    with pytest.warns(UserWarning, match="no better than always giving the commonest class"):
+        classifier = small().fit(np.ones((6, 2)), list("abbbba"))
     assert classifier.predict([[1, 1], [5, -5]]).tolist() == ["b", "b"]
 
 
@@ -119,6 +121,7 @@ def test_bad_series_are_refused_by_number(cases, cause):
         small().fit(cases, [0, 1])
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_window_too_large_for_the_core_is_refused_before_training():
     with pytest.raises(InputError, match="Window times channels"):
         small(hop=1).fit(np.ones((2, 10, 7000)), [0, 1])
