@@ -14,8 +14,8 @@ from eigenliquid.boards import Board
 from eigenliquid.boards.chips import Chip, Resources
 from eigenliquid.boards.flow import Flow
 from eigenliquid.boards.netlist import synthesis_recipe
-from eigenliquid.boards.pll import choose_pll
-from eigenliquid.hw import BoardTop, Capacity
+from eigenliquid.boards.tops import Hosted, choose_clock
+from eigenliquid.hw import Capacity
 from eigenliquid.model.contract.design import Design, Timing
 from eigenliquid.model.liquid.random_design import random_design
 
@@ -42,11 +42,11 @@ def sized_design(inputs: int, **sizes: Any) -> Design:
 
 def synthesised(design: Design, board: Board, lanes: int) -> Resources:
     """The whole board top's resources, as nextpnr counts them before it places anything."""
-    pll = choose_pll(board.chip.family, board.oscillator_mhz, board.chip.clock_mhz)
-    capacity = Capacity.of(design, lanes=lanes)
-    top = BoardTop(capacity, design, divisor=pll.clocks_per_bit)
+    top = Hosted()
+    clock = choose_clock(top, board)
+    gateware = top.gateware(Capacity.of(design, lanes=lanes), design, clock)
     with tempfile.TemporaryDirectory() as scratch:
         with mock.patch("eigenliquid.boards.flow.synthesis_recipe", _quick_recipe):
-            flow = Flow(top, board, pll, Path(scratch))
+            flow = Flow(gateware, top.pins(board), board, clock, Path(scratch))
         flow.synthesise()
         return flow.count()

@@ -1,7 +1,6 @@
 """From a design to a bitstream that fits and meets timing, or to a failure that says why."""
 
 import logging
-import math
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -10,18 +9,19 @@ from pathlib import Path
 
 from eigenliquid.boards.build_report import BuildReport
 from eigenliquid.boards.catalogue import Board, find_board
-from eigenliquid.boards.chips import UNTIMED_LIMIT_MHZ
-from eigenliquid.boards.costs import estimate_resources
-from eigenliquid.boards.fit import choose_lanes, useful_lanes
+from eigenliquid.boards.clocks import ClockPlan
+from eigenliquid.boards.fit import choose_lanes, first_clock, useful_lanes
 from eigenliquid.boards.flow import LOGS, DoesNotFit, Flow, Placement
 from eigenliquid.boards.netlist import ones_in_block_ram
-from eigenliquid.boards.pll import Pll, choose_pll
-from eigenliquid.hw.tops.hosted import BoardTop
+from eigenliquid.boards.processes import OutOfTime
+from eigenliquid.boards.tops import Hosted, Top
+from eigenliquid.boards.trained import Trained, design_of
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.contract.protocol import BAUD
 from eigenliquid.model.support.atomic import check_writable, write_files
-from eigenliquid.model.support.errors import CheckFailed, InputError
+from eigenliquid.model.support.errors import CheckFailed
 from eigenliquid.model.support.progress import progress
 
 _log = logging.getLogger(__name__)
@@ -30,7 +30,6 @@ _SEEDS = (1, 2)
 _SEED_REACH = 0.95  # of the clock: further short, another placement seldom closes the gap
 _CLOCK_MARGIN = 0.95  # a lower clock changes the netlist, and so the placement
 _HOPELESS = 1.3  # an estimate this far beyond the chip is refused without synthesis
-_FASTEST_MHZ = 275  # the slower family's PLL stops here, and no core comes near it
 
 
 class _MissesTiming(CheckFailed):
@@ -41,6 +40,7 @@ class _MissesTiming(CheckFailed):
 @dataclass(frozen=True)
 class _Job:
     design: Design
+    top: Top
     board: Board
     seeds: tuple[int, ...]
     spare: Mapping[str, int]
@@ -48,23 +48,38 @@ class _Job:
 
 
 def build(
-    design: Design,
+    design: Trained,
     board: str | Board,
     folder: str | Path,
     lanes: int | None = None,
     *,
     clock_mhz: float | None = None,
     seed: int | None = None,
+    baud: int = BAUD,
     **spare: int,
 ) -> BuildReport:
     """Write a bitstream and the tools' logs into `folder`. `spare` names fields of `Capacity`.
 
-    What is left as None is chosen, and revised by a fixed rule if the build fails: another placer
-    seed, then a lower clock; or fewer lanes. What is given is kept, and a failure raises
-    `CheckFailed` with `folder` untouched.
+    `design` may also be a `Model` or a fitted estimator. What is left as None is chosen, and
+    revised by a fixed rule if the build fails: another placer seed, then a lower clock; or fewer
+    lanes. What is given is kept, and a failure raises `CheckFailed` with `folder` untouched.
     """
-    board, folder = find_board(board), Path(folder)
-    pll = _first_clock(board, clock_mhz)
+    top, board = Hosted(baud), find_board(board)
+    return build_top(design_of(design), top, board, Path(folder), lanes, clock_mhz, seed, spare)
+
+
+def build_top(
+    design: Design,
+    top: Top,
+    board: Board,
+    folder: Path,
+    lanes: int | None,
+    clock_mhz: float | None,
+    seed: int | None,
+    spare: Mapping[str, int],
+) -> BuildReport:
+    """`build`, for any board top."""
+    clock = first_clock(top, board, clock_mhz)
     if seed is not None:
         check_range("The placer's seed", seed, 0, 2**31 - 1)
     if lanes is None:
@@ -75,43 +90,50 @@ def build(
     check_writable(folder)
 
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
-        job = _Job(design, board, _SEEDS if seed is None else (seed,), spare, Path(scratch))
+        job = _Job(design, top, board, _SEEDS if seed is None else (seed,), spare, Path(scratch))
         while True:
             capacity = Capacity.of(design, lanes=ladder[0], **spare)
             try:
-                return _attempt(job, capacity, pll, folder)
+                return _attempt(job, capacity, clock, folder)
             except DoesNotFit as excess:
                 if len(ladder) == 1:
                     raise CheckFailed(_fit_advice(job, capacity, excess)) from None
                 _log.info("%d lanes need %s. Trying %d.", ladder[0], excess, ladder[1])
                 del ladder[0]
+            except OutOfTime:
+                if len(ladder) == 1:
+                    raise
+                _log.info("%d lanes reached the time limit. Trying %d.", *ladder[:2])
+                del ladder[0]
             except _MissesTiming as miss:
-                slower = _slower_clock(board, miss.fmax_mhz)
+                slower = _slower_clock(job, miss.fmax_mhz)
                 if clock_mhz is not None or slower is None:
-                    raise CheckFailed(_timing_advice(job, pll, miss.fmax_mhz, slower)) from None
+                    raise CheckFailed(_timing_advice(job, clock, miss.fmax_mhz, slower)) from None
                 _log.info("Fmax is %.1f MHz. Trying a %g MHz clock.", miss.fmax_mhz, slower.mhz)
-                pll = slower
+                clock = slower
 
 
-def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildReport:
+def _attempt(job: _Job, capacity: Capacity, clock: ClockPlan, folder: Path) -> BuildReport:
     board = job.board
-    expected = estimate_resources(capacity, board.chip)
+    expected = job.top.resources(capacity, board.chip)
     if any(
         need > _HOPELESS * have for need, have in zip(expected, board.chip.resources, strict=True)
     ):
         raise DoesNotFit("about " + " and ".join(expected.beyond(board.chip.resources)))
 
-    _log.info("Building for the %s: lanes %d, clock %g MHz.", board.title, capacity.lanes, pll.mhz)
+    _log.info(
+        "Building for the %s: lanes %d, clock %g MHz.", board.title, capacity.lanes, clock.mhz
+    )
     with progress(None, "Synthesis", total=3) as bar:
-        top = BoardTop(capacity, job.design, divisor=pll.clocks_per_bit)
-        flow = Flow(top, board, pll, job.scratch)
+        gateware = job.top.gateware(capacity, job.design, clock)
+        flow = Flow(gateware, job.top.pins(board), board, clock, job.scratch)
         flow.synthesise(ones_in_block_ram(job.design, capacity), expected.multipliers)
         # Not left to nextpnr, which would use all of a die that is sold as a smaller chip.
         if excess := flow.count().beyond(board.chip.resources):
             raise DoesNotFit(" and ".join(excess))
         bar.set_description("Place and route", refresh=False)
         bar.update()
-        seed, placement = _place(flow, pll, job.seeds)
+        seed, placement = _place(flow, clock, job.seeds)
         bar.update()
         suffix, bitstream = flow.pack()
 
@@ -126,64 +148,38 @@ def _attempt(job: _Job, capacity: Capacity, pll: Pll, folder: Path) -> BuildRepo
         placement,
         bitstream=folder / (board.name + suffix),
         timing_log=folder / f"{board.name}-nextpnr.log",
-        clock_mhz=pll.mhz,
+        clock_mhz=clock.mhz,
         seed=seed,
+        top=job.top,
     )
 
 
-def _place(flow: Flow, pll: Pll, seeds: tuple[int, ...]) -> tuple[int, Placement]:
+def _place(flow: Flow, clock: ClockPlan, seeds: tuple[int, ...]) -> tuple[int, Placement]:
     best = 0.0
     for seed in seeds:
         if best:
             _log.info("Fmax is %.1f MHz. Trying placer seed %d.", best, seed)
         placement = flow.place(seed)
-        if placement.fmax_mhz >= pll.mhz:
+        if placement.fmax_mhz >= clock.fastest_mhz:
             return seed, placement
         best = max(best, placement.fmax_mhz)
-        if best < _SEED_REACH * pll.mhz:
+        if best < _SEED_REACH * clock.fastest_mhz:
             break
     raise _MissesTiming(best)
 
 
-def _first_clock(board: Board, mhz: float | None) -> Pll:
-    board.uart_pins  # noqa: B018 - refuse a board without a UART before any work
-    if mhz is None:
-        return _clock(board, board.chip.clock_mhz)
-    if not (math.isfinite(mhz) and mhz > 0):
-        raise InputError(f"The clock must be a positive number of MHz, not {mhz:g}.")
-    if board.chip.untimed_multipliers and mhz > UNTIMED_LIMIT_MHZ:
-        raise CheckFailed(
-            f"Timing cannot be met at {mhz:g} MHz: nextpnr does not time the {board.device}'s "
-            f"multipliers, so it is held to {UNTIMED_LIMIT_MHZ} MHz. Lower --clock."
-        )
-    if mhz > _FASTEST_MHZ:
-        raise CheckFailed(
-            f"Timing cannot be met at {mhz:g} MHz. Lower --clock; "
-            f"the {board.title} usually reaches {board.chip.clock_mhz:g}."
-        )
-    pll = _clock(board, mhz)
-    if pll.mhz != mhz:
-        _log.warning("The nearest clock below %g MHz on this board is %g MHz.", mhz, pll.mhz)
-    return pll
+def _slower_clock(job: _Job, fmax_mhz: float) -> ClockPlan | None:
+    """The fastest clock safely below Fmax: a whole number of MHz, if there is one."""
+    safe = [c for c in job.top.clocks(job.board) if c.fastest_mhz <= _CLOCK_MARGIN * fmax_mhz]
+    return max(safe, key=lambda clock: (clock.mhz % 1 == 0, clock.mhz), default=None)
 
 
-def _clock(board: Board, mhz: float, exact_baud: bool = False) -> Pll:
-    return choose_pll(board.chip.family, board.oscillator_mhz, mhz, exact_baud)
-
-
-def _slower_clock(board: Board, fmax_mhz: float) -> Pll | None:
-    try:
-        return _clock(board, _CLOCK_MARGIN * fmax_mhz, exact_baud=True)
-    except InputError:
-        return None
-
-
-def _timing_advice(job: _Job, pll: Pll, fmax_mhz: float, slower: Pll | None) -> str:
+def _timing_advice(job: _Job, clock: ClockPlan, fmax_mhz: float, slower: ClockPlan | None) -> str:
     # The output folder must stay as it was, so the evidence goes elsewhere.
     kept = shutil.copy(job.scratch / LOGS["nextpnr.log"], f"{job.scratch}-nextpnr.log")
     remedy = f"--clock {slower.mhz:g}" if slower else "a faster board"
     return (
-        f"The design misses timing: Fmax is {fmax_mhz:.1f} MHz and the clock is {pll.mhz:g} MHz. "
+        f"The design misses timing: Fmax is {fmax_mhz:.1f} MHz and the clock is {clock.mhz:g} MHz. "
         f"Try {remedy}, another --seed or fewer --lanes. The critical path is in {kept}."
     )
 

@@ -1,20 +1,22 @@
 """What a finished build reports."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from eigenliquid import hw
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.fit import usual_frames
 from eigenliquid.boards.flow import Placement
+from eigenliquid.boards.tops import Hosted, Top
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 
 
 @dataclass(frozen=True, kw_only=True)
 class BuildReport:
-    """Cells and Fmax are nextpnr's. Times are the core's, for the longest sample, with no UART."""
+    """Cells and Fmax are from place and route. Times are the core's alone, for `frames` frames."""
 
     bitstream: Path
     timing_log: Path
@@ -28,12 +30,13 @@ class BuildReport:
     cycles_per_sample: int
     latency_cycles: int
     neuron_updates_per_sample: int
+    top: Top = field(default_factory=Hosted)
 
     @classmethod
     def of(
         cls, design: Design, capacity: Capacity, board: Board, placement: Placement, **rest: Any
     ) -> Self:
-        frames = design.timing.max_frames
+        frames = usual_frames(design)
         return cls(
             board=board,
             capacity=capacity,
@@ -73,7 +76,7 @@ class BuildReport:
             "latency_us": round(self.latency_us, 2),
             "samples_per_second": round(self.samples_per_second, 2),
             "neuron_updates_per_second": round(self.updates_per_second),
-            "uart": dict(zip(("rx", "tx"), self.board.uart_pins, strict=True)),
+            **self.top.fields(self.board),
             "capacity": asdict(self.capacity),
             "timing_log": str(self.timing_log),
         }
@@ -81,8 +84,7 @@ class BuildReport:
     def text(self) -> str:
         """The report for a person."""
         available = self.board.chip.resources
-        rx, tx = self.board.uart_pins
-        longest = f" of {self.frames:,} frames, the longest," if self.frames > 1 else ""
+        length = f" of {self.frames:,} frames" if self.frames > 1 else ""
         rows = {
             "Bitstream": self.bitstream,
             "Board": f"{self.board.title} ({self.board.device})",
@@ -91,10 +93,10 @@ class BuildReport:
             "Logic cells": f"{self.used.logic_cells:,} of {available.logic_cells:,}",
             "Block RAMs": f"{self.used.block_rams} of {available.block_rams}",
             "Multipliers": f"{self.used.multipliers} of {available.multipliers}",
-            "Latency": f"{self.latency_us:,.1f} us a sample{longest} in the core",
-            "Throughput": f"{self.samples_per_second:,.0f} {'such ' * bool(longest)}samples/s, "
+            "Latency": f"{self.latency_us:,.1f} us a sample{length} in the core",
+            "Throughput": f"{self.samples_per_second:,.0f} {'such ' * bool(length)}samples/s, "
             f"{self.updates_per_second / 1e6:,.1f} M neuron updates/s",
-            "UART": f"receives on pin {rx}, sends on pin {tx}. {self.board.note}".strip(),
+            **self.top.wiring(self.board),
             "Critical path": self.timing_log,
         }
         return "\n".join(f"{name:<15}{value}" for name, value in rows.items())

@@ -24,6 +24,8 @@ class Board:
     uart: tuple[str, str] | None = None  # (rx, tx), in place of the platform's own
     pull_ups: tuple[str, ...] = ()
     note: str = ""
+    held_high: tuple[str, ...] = ()  # outputs that the board needs driven
+    bootloader: str = ""  # how to enter it, where `loader` speaks to one in the board's flash
 
     def platform(self) -> Any:
         """A fresh platform: Amaranth uses one up in each build."""
@@ -36,6 +38,10 @@ class Board:
     @property
     def chip(self) -> Chip:
         return CHIPS[self.device]
+
+    @property
+    def has_oscillator(self) -> bool:
+        return any(resource.clock for resource in self.platform().resources.values())
 
     @property
     def oscillator(self) -> Resource:
@@ -76,6 +82,8 @@ class Board:
             )
         for pin in set(pins) & set(self.oscillator_pins):
             raise InputError(f"Pin {pin} is the {self.title}'s clock input. Choose another.")
+        for pin in set(pins) & set(self.held_high):
+            raise InputError(f"Pin {pin} resets the {self.title}. Choose another.")
         return replace(self, uart=pins)
 
     def fields(self) -> dict[str, Any]:
@@ -91,6 +99,11 @@ class Board:
 
 
 _ICE40_LOADER = ("--board", "ice40_generic")
+_COLORLIGHT = "amaranth_boards.colorlight_5a75b_r7_0:Colorlight_5A75B_R70Platform"
+_COLORLIGHT_NOTE = (
+    "Wire a 3.3 V serial adapter to J19: KEY+ receives and DATA_LED- sends. KEY+ is the button's "
+    "line and may not pass a high rate, so build with --baud 115200, or 9600 if that fails."
+)
 
 BOARDS = (
     Board(
@@ -123,18 +136,22 @@ BOARDS = (
     ),
     *(
         Board(
-            f"ecpix5-{size}f",
-            f"ECPIX-5 {size}F",
+            f"ecpix5{name}-{size}f",
+            f"ECPIX-5 {title}{size}F",
             f"amaranth_boards.ecpix5:ECPIX5{size}Platform",
-            ("--board", "ecpix5"),
+            ("--board", "ecpix5", *cable),
         )
+        for name, title, cable in (("", "", ()), ("-r03", "r03 ", ("--cable", "ft4232")))
         for size in (45, 85)
     ),
+    Board("colorlight-5a-75b", "Colorlight 5A-75B v7.0", _COLORLIGHT, note=_COLORLIGHT_NOTE),
+    # Of the pins that a build uses, only the button's and the LED's have moved.
     Board(
-        "colorlight-5a-75b",
-        "Colorlight 5A-75B v7.0",
-        "amaranth_boards.colorlight_5a75b_r7_0:Colorlight_5A75B_R70Platform",
-        note="Wire a 3.3 V serial adapter to the UART pins, which are on J19.",
+        "colorlight-5a-75b-v8",
+        "Colorlight 5A-75B v8.0",
+        _COLORLIGHT,
+        uart=("R7", "T6"),
+        note=_COLORLIGHT_NOTE,
     ),
     *(
         Board(
@@ -144,6 +161,8 @@ BOARDS = (
             ("--board", "orangeCrab"),
             uart=("N17", "M18"),
             note="Wire a 3.3 V serial adapter to the UART pins. N17 and M18 are marked 0 and 1.",
+            held_high=("V17",),  # wired to PROGRAMN, so a low level reloads the bootloader
+            bootloader="Hold its button down while you plug it in",
         )
         for size in (25, 85)
     ),

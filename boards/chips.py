@@ -34,6 +34,11 @@ class Chip:
         return self.family == "ice40" and self.resources.multipliers > 0
 
     @property
+    def internal_oscillator(self) -> bool:
+        """The iCE40s that have multipliers also have SB_HFOSC."""
+        return self.untimed_multipliers
+
+    @property
     def synthesis_options(self) -> str:
         return "-dsp" if self.untimed_multipliers else ""
 

@@ -1,27 +1,41 @@
 """Whether a design is expected to fit a board, and with how many lanes."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
 from eigenliquid import hw
 from eigenliquid.boards.catalogue import Board, find_board
-from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.chips import UNTIMED_LIMIT_MHZ, Resources
+from eigenliquid.boards.clocks import ClockPlan
 from eigenliquid.boards.costs import estimate_resources
+from eigenliquid.boards.tops import Hosted, Top, choose_clock
+from eigenliquid.boards.trained import Trained, design_of
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.support.errors import CheckFailed
+
+_log = logging.getLogger(__name__)
 
 _FULLEST = 0.85  # of the logic cells: beyond this, routing is slow and timing suffers
 _WORTHWHILE = 0.95  # more lanes must cut the cycles to this share
+_MOST_ROUTED_LANES = 16  # 32 fit an ECP5 85F, but nextpnr's router does not finish
+_FASTEST_MHZ = 275  # the slower family's PLL stops here, and no core comes near it
+_SPARE_LENGTH = 4  # training leaves room for series this many times the longest that it saw
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a build is expected to use. The rate assumes the board's usual clock."""
+    """What a build is expected to use. Times are the core's alone, for `frames` frames."""
 
     board: Board
     lanes: int
     used: Resources
     samples_per_second: float
+    clock_mhz: float = 0  # 0 stands for the board's usual clock
+    latency_us: float = 0
+    frames: int = 1
 
     @property
     def excess(self) -> list[str]:
@@ -38,29 +52,79 @@ class Estimate:
             "fits": self.fits,
             "lanes": self.lanes,
             **self.used._asdict(),
-            "clock_mhz": self.board.chip.clock_mhz,
+            "clock_mhz": self.clock_mhz or self.board.chip.clock_mhz,
+            "frames": self.frames,
+            "latency_us": round(self.latency_us, 2),
             "samples_per_second": round(self.samples_per_second, 2),
         }
 
 
 def estimate(
-    design: Design, board: str | Board, lanes: int | None = None, **spare: int
+    design: Trained,
+    board: str | Board,
+    lanes: int | None = None,
+    *,
+    clock_mhz: float | None = None,
+    length: int | None = None,
+    **spare: int,
 ) -> Estimate:
-    """What `build` would use with the same arguments, in milliseconds and with no synthesis."""
-    board = find_board(board)
+    """What `build` would use with the same arguments, in milliseconds and with no synthesis.
+
+    Times are for a series of `length` frames, by default of the usual length.
+    """
+    design, board, top = design_of(design), find_board(board), Hosted()
+    mhz = board.chip.clock_mhz if clock_mhz is None else choose_clock(top, board, clock_mhz).mhz
+    frames = usual_frames(design) if length is None else length
+    check_range("The length in frames", frames, design.timing.frames or 1, design.timing.max_frames)
     if lanes is None:
         lanes = choose_lanes(design, board, **spare)
     capacity = Capacity.of(design, lanes=lanes, **spare)
-    rate = board.chip.clock_mhz * 1e6 / _cycles(design, capacity)
-    return Estimate(board, lanes, estimate_resources(capacity, board.chip), rate)
+    return Estimate(
+        board,
+        lanes,
+        top.resources(capacity, board.chip),
+        samples_per_second=mhz * 1e6 / hw.cycles_per_sample(design, capacity, frames),
+        clock_mhz=mhz,
+        latency_us=hw.latency_cycles(design, capacity, frames) / mhz,
+        frames=frames,
+    )
 
 
-def choose_lanes(design: Design, board: str | Board, **spare: int) -> int:
-    """The most lanes that help and are expected to fit the board, and at least 1."""
-    chip = find_board(board).chip
+def usual_frames(design: Design) -> int:
+    """The length of a sample or, where that varies, of the longest that training saw.
+
+    A model stores only its limit, which by default is a multiple of that length.
+    """
+    frames, rest = divmod(design.timing.max_frames, _SPARE_LENGTH)
+    return design.timing.frames or (design.timing.max_frames if rest else frames)
+
+
+def first_clock(top: Top, board: Board, mhz: float | None) -> ClockPlan:
+    """The clock with which a build starts. A request that no design could meet is refused."""
+    top.check(board)
+    clock = choose_clock(top, board, mhz)
+    if mhz is not None and board.chip.untimed_multipliers and mhz > UNTIMED_LIMIT_MHZ:
+        raise CheckFailed(
+            f"Timing cannot be met at {mhz:g} MHz: nextpnr does not time the {board.device}'s "
+            f"multipliers, so it is held to {UNTIMED_LIMIT_MHZ} MHz. Lower --clock."
+        )
+    if mhz is not None and mhz > _FASTEST_MHZ:
+        raise CheckFailed(
+            f"Timing cannot be met at {mhz:g} MHz. Lower --clock; "
+            f"the {board.title} usually reaches {board.chip.clock_mhz:g}."
+        )
+    if mhz is not None and clock.mhz != mhz:
+        _log.warning("The nearest clock below %g MHz on this board is %g MHz.", mhz, clock.mhz)
+    return clock
+
+
+def choose_lanes(design: Trained, board: str | Board, **spare: int) -> int:
+    """The most lanes that help and are expected to fit and route on the board, and at least 1."""
+    design, chip = design_of(design), find_board(board).chip
     room = chip.resources._replace(logic_cells=int(_FULLEST * chip.resources.logic_cells))
     for lanes in reversed(useful_lanes(design, **spare)):
-        if not estimate_resources(Capacity.of(design, lanes=lanes, **spare), chip).beyond(room):
+        used = estimate_resources(Capacity.of(design, lanes=lanes, **spare), chip)
+        if lanes <= _MOST_ROUTED_LANES and not used.beyond(room):
             return lanes
     return 1
 

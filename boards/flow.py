@@ -9,14 +9,17 @@ from typing import Any
 
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.boards.chips import Resources
+from eigenliquid.boards.clocks import ClockPlan
+from eigenliquid.boards.dsp_timing import slowest_path_ps
 from eigenliquid.boards.netlist import check_hard_cells, synthesis_recipe
-from eigenliquid.boards.pll import Pll
 from eigenliquid.boards.shell import Shell
 from eigenliquid.boards.toolchain import ToolFailed, run_tool
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 # The scratch folder's files that a user may want, by the ending that they are given.
 LOGS = {"yosys.log": "top.rpt", "nextpnr.log": "top.tim", "nextpnr.json": "report.json"}
+
+_IF_SLOW = "Try fewer --lanes or another --seed"
 
 _UTILISATION = {
     "ice40": ("ICESTORM_LC", "ICESTORM_RAM", "ICESTORM_DSP"),
@@ -37,13 +40,15 @@ class Placement:
 
 
 class Flow:
-    """Builds a component with `rx` and `tx` ports. Call `synthesise`, `place`, then `pack`."""
+    """Builds a component as `Shell` takes it. Call `synthesise`, `place`, then `pack`."""
 
-    def __init__(self, inner: Any, board: Board, pll: Pll, folder: Path) -> None:
-        self._board, self._pll, self._folder = board, pll, folder
+    def __init__(
+        self, inner: Any, pins: Mapping[str, str], board: Board, clock: ClockPlan, folder: Path
+    ) -> None:
+        self._board, self._clock, self._folder = board, clock, folder
         steps, options = synthesis_recipe(board.chip)
         plan = board.platform().prepare(
-            Shell(inner, board, pll),
+            Shell(inner, pins, board, clock),
             emit_src=False,
             script_after_read=steps,
             synth_opts=options,
@@ -71,8 +76,12 @@ class Flow:
     def place(self, seed: int) -> Placement:
         """Run nextpnr. It is for the caller to compare Fmax with the clock."""
         report = ("--report", LOGS["nextpnr.json"], "--timing-allow-fail")
-        self._run_nextpnr("--seed", str(seed), *report, *self._output)
-        return Placement(self._used(), self._fmax_mhz())
+        delays = ("--sdf", "top.sdf") * self._board.chip.untimed_multipliers
+        self._run_nextpnr("--seed", str(seed), *report, *delays, *self._output)
+        fmax_mhz = self._fmax_mhz()
+        if delays and (slowest := slowest_path_ps((self._folder / "top.sdf").read_text())):
+            fmax_mhz = min(fmax_mhz, 1e6 / slowest)
+        return Placement(self._used(), fmax_mhz)
 
     def pack(self) -> tuple[str, bytes]:
         """The bitstream's file ending and its bytes."""
@@ -82,7 +91,7 @@ class Flow:
 
     def _run_nextpnr(self, *options: str) -> None:
         try:
-            run_tool(*self._nextpnr, *options, cwd=self._folder)
+            run_tool(*self._nextpnr, *options, cwd=self._folder, advice=_IF_SLOW)
         except ToolFailed as error:
             self._explain(error)
             raise
@@ -96,15 +105,23 @@ class Flow:
 
     def _explain(self, error: ToolFailed) -> None:
         """Raise what a failure of nextpnr means to the user, where that is known."""
-        if self._board.uart and re.search(r"\bpin\b", error.reason):
-            raise InputError(f"The UART pins cannot be used: {error.reason}.") from None
+        if re.search(r"\bpin\b", error.reason):
+            raise InputError(f"The pins cannot be used: {error.reason}.") from None
         if re.search("(unable|failed) to (find|place|expand)", error.reason, re.IGNORECASE):
             cells = self._used().logic_cells
             raise DoesNotFit(f"{cells:,} logic cells, too many to place") from None
 
     def _fmax_mhz(self) -> float:
         clocks = json.loads((self._folder / LOGS["nextpnr.json"]).read_bytes())["fmax"].values()
+        plan = self._clock
+
+        def held_to(mhz: float) -> list[float]:
+            return [c["achieved"] for c in clocks if abs(c["constraint"] / mhz - 1) <= 0.005]
+
         # nextpnr derives the constraint from the PLL's dividers, which checks them too.
-        if not clocks or any(abs(c["constraint"] / self._pll.mhz - 1) > 0.005 for c in clocks):
-            raise CheckFailed(f"nextpnr did not time the design at {self._pll.mhz:g} MHz.")
-        return min(clock["achieved"] for clock in clocks)
+        core = held_to(plan.mhz)
+        divided = not (plan.uses_pll or plan.internal) and plan.divide_out > 1
+        divider = [mhz for mhz in held_to(plan.reference_mhz) if mhz >= plan.reference_mhz]
+        if not core or len(core) + divided * len(divider) != len(clocks):
+            raise CheckFailed(f"nextpnr did not time the design at {plan.mhz:g} MHz.")
+        return min(core)

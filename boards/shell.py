@@ -1,6 +1,7 @@
 """What a board adds round the platform-free top: its clock, its wait after configuration, pins."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
@@ -10,10 +11,11 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.boards.catalogue import Board
-from eigenliquid.boards.pll import Pll
+from eigenliquid.boards.clocks import ClockPlan
 
 # An iCE40's block RAM reads zero for about 3 microseconds after configuration.
 WAIT_MICROSECONDS = 15
+_INTERNAL_WAIT_MICROSECONDS = 100  # for the chip's own oscillator to settle
 
 
 class StartUp(wiring.Component):
@@ -22,8 +24,8 @@ class StartUp(wiring.Component):
     locked: In(1)  # type: ignore[valid-type]
     ready: Out(1)  # type: ignore[valid-type]
 
-    def __init__(self, mhz: float) -> None:
-        self._wait_bits = int(WAIT_MICROSECONDS * mhz).bit_length()
+    def __init__(self, mhz: float, microseconds: int = WAIT_MICROSECONDS) -> None:
+        self._wait_bits = int(microseconds * mhz).bit_length()
         super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
@@ -40,16 +42,22 @@ class StartUp(wiring.Component):
 
 
 class Shell(Elaboratable):
-    """Runs a component with `rx` and `tx` ports on a board, from a PLL."""
+    """Runs a component on a board. `pins` gives the package pin of each of its ports.
 
-    def __init__(self, inner: Any, board: Board, pll: Pll) -> None:
-        self._inner, self._board, self._pll = inner, board, pll
+    A port is one bit, in or out, or else `Out(io.Buffer.Signature("io", 1))` for both ways.
+    """
+
+    def __init__(
+        self, inner: wiring.Component, pins: Mapping[str, str], board: Board, clock: ClockPlan
+    ) -> None:
+        self._inner, self._pins, self._board, self._plan = inner, pins, board, clock
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
+        m, plan = Module(), self._plan
         m.domains.sync = ClockDomain()
         m.domains.start_up = ClockDomain(reset_less=True)
-        m.submodules.start_up = start_up = StartUp(self._pll.mhz)
+        wait = _INTERNAL_WAIT_MICROSECONDS if plan.internal else WAIT_MICROSECONDS
+        m.submodules.start_up = start_up = StartUp(plan.fastest_mhz, wait)
         clock = Signal(name="core_clock")
         self._make_clock(m, platform, clock, start_up.locked)
         m.d.comb += [
@@ -58,43 +66,65 @@ class Shell(Elaboratable):
             ResetSignal().eq(~start_up.ready),
         ]
 
-        rx_pin, tx_pin = self._board.uart_pins
-        m.submodules.rx = rx = self._pin(platform, "rx", rx_pin, "i")
-        m.submodules.tx = tx = self._pin(platform, "tx", tx_pin, "o")
         m.submodules.inner = inner = self._inner
-        m.d.comb += [inner.rx.eq(rx.i), tx.o.eq(inner.tx)]
+        for name, pin in self._pins.items():
+            member, port = inner.signature.members[name], getattr(inner, name)
+            if member.is_signature:
+                wiring.connect(m, port, self._pin(m, platform, name, pin, "io"))
+            elif member.flow == In:
+                m.d.comb += port.eq(self._pin(m, platform, name, pin, "i").i)
+            else:
+                m.d.comb += self._pin(m, platform, name, pin, "o").o.eq(port)
         for pin in self._board.pull_ups:
-            if pin not in (rx_pin, tx_pin):
-                m.submodules[f"pull_{pin}"] = self._pin(platform, f"pull_{pin}", pin, "i")
+            if pin not in self._pins.values():
+                self._pin(m, platform, f"pull_{pin}", pin, "i")
+        for pin in self._board.held_high:
+            m.d.comb += self._pin(m, platform, f"high_{pin}", pin, "o").o.eq(1)
         return m
 
-    def _pin(self, platform: Any, name: str, pin: str, direction: str) -> io.Buffer:
+    def _pin(self, m: Module, platform: Any, name: str, pin: str, direction: str) -> io.Buffer:
         """A pin with a pull-up, so that a loose wire is an idle line."""
         if self._board.chip.family == "ice40":
             attrs = Attrs(IO_STANDARD="SB_LVCMOS", PULLUP=1)
         else:
             attrs = Attrs(IO_TYPE=_io_type(platform, pin), PULLMODE="UP")
-        platform.add_resources([Resource(f"link_{name}", 0, Pins(pin, dir=direction), attrs)])
-        return io.Buffer(direction, platform.request(f"link_{name}", dir="-"))
+        platform.add_resources([Resource(f"pin_{name}", 0, Pins(pin, dir=direction), attrs)])
+        buffer = io.Buffer(direction, platform.request(f"pin_{name}", dir="-"))
+        m.submodules[f"pin_{name}"] = buffer
+        return buffer
 
     def _make_clock(self, m: Module, platform: Any, clock: Signal, locked: Signal) -> None:
-        pll, oscillator = self._pll, self._board.oscillator
+        plan = self._plan
+        if not plan.uses_pll:
+            m.d.comb += locked.eq(1)
+        if plan.internal:
+            divider = f"0b{plan.divide_out.bit_length() - 1:02b}"
+            m.submodules.oscillator = Instance(
+                "SB_HFOSC", p_CLKHF_DIV=divider, i_CLKHFPU=1, i_CLKHFEN=1, o_CLKHF=clock
+            )
+            return
+        oscillator = self._board.oscillator
         port = platform.request(oscillator.name, oscillator.number, dir="-")
-        family = self._board.chip.family
         # On these packages the PLL takes over pin 35's input, so it must read the pad itself.
         on_pad = platform.package == "SG48" and self._board.oscillator_pins == ["35"]
-        if on_pad and not pll.bypassed:
-            m.submodules.pll = _ice40_pll("SB_PLL40_PAD", pll, clock, locked, i_PACKAGEPIN=port.io)
+        if on_pad and plan.uses_pll:
+            m.submodules.pll = _ice40_pll("SB_PLL40_PAD", plan, clock, locked, i_PACKAGEPIN=port.io)
             return
         m.submodules.oscillator = reference = io.Buffer("i", port)
-        if pll.bypassed:
-            m.d.comb += [clock.eq(reference.i), locked.eq(1)]
-        elif family == "ice40":
+        if plan.uses_pll and self._board.chip.family == "ice40":
             m.submodules.pll = _ice40_pll(
-                "SB_PLL40_CORE", pll, clock, locked, i_REFERENCECLK=reference.i
+                "SB_PLL40_CORE", plan, clock, locked, i_REFERENCECLK=reference.i
             )
+        elif plan.uses_pll:
+            m.submodules.pll = _ecp5_pll(plan, clock, locked, reference.i)
+        elif plan.divide_out == 1:
+            m.d.comb += clock.eq(reference.i)
         else:
-            m.submodules.pll = _ecp5_pll(pll, clock, locked, reference.i)
+            m.domains.reference = ClockDomain(reset_less=True)
+            count = Signal(range(plan.divide_out))
+            m.d.reference += count.eq(count + 1)
+            m.d.comb += [ClockSignal("reference").eq(reference.i), clock.eq(count[-1])]
+            platform.add_clock_constraint(clock, plan.mhz * 1e6)
 
 
 def _io_type(platform: Any, pin: str) -> str:
@@ -105,7 +135,9 @@ def _io_type(platform: Any, pin: str) -> str:
     return "LVCMOS33"
 
 
-def _ice40_pll(cell: str, pll: Pll, clock: Signal, locked: Signal, **reference: Any) -> Instance:
+def _ice40_pll(
+    cell: str, pll: ClockPlan, clock: Signal, locked: Signal, **reference: Any
+) -> Instance:
     comparison_mhz = pll.reference_mhz / pll.divide_in
     return Instance(
         cell,
@@ -122,7 +154,7 @@ def _ice40_pll(cell: str, pll: Pll, clock: Signal, locked: Signal, **reference: 
     )
 
 
-def _ecp5_pll(pll: Pll, clock: Signal, locked: Signal, reference: Signal) -> Instance:
+def _ecp5_pll(pll: ClockPlan, clock: Signal, locked: Signal, reference: Signal) -> Instance:
     # CLKOP only closes the loop, which leaves CLKOS free to be any fraction of the VCO.
     feedback = Signal()
     return Instance(

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
@@ -12,9 +11,14 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from eigenliquid.boards.processes import run_program
+from eigenliquid.model.support.caches import cache_home
 from eigenliquid.model.support.errors import CheckFailed
 
 _log = logging.getLogger(__name__)
+
+_IF_SLOW = "Try a smaller design"
+_COMPILING = "Preparing to run"
 
 # Starts a console script by name, with no need for PATH.
 _LAUNCH = (
@@ -34,14 +38,15 @@ class ToolFailed(CheckFailed):
         super().__init__(f"{tool} failed: {self.reason}.")
 
 
-def run_tool(tool: str, *arguments: str, cwd: Path) -> str:
+def run_tool(tool: str, *arguments: str, cwd: Path, advice: str = _IF_SLOW) -> str:
     """Run `yosys`, `nextpnr-ice40`, `ecppack` or the like, and return all that it printed.
 
     Name files relative to `cwd`: these programs see a private temporary folder, not the system's.
+    `advice` is the next step for a user whose run reaches the time limit.
     """
     with suppress(OSError):  # nobody can rewrite a cache that is read-only
         _compile_alone(tool, cwd)
-    status, output = _run(tool, arguments, cwd)
+    status, output = _run(tool, arguments, cwd, advice)
     if status:
         raise ToolFailed(tool, output, status)
     return output
@@ -53,14 +58,20 @@ def _compile_alone(tool: str, cwd: Path) -> None:
     That run compiles it, and writes YoWASP's cache in place. A second process doing the same would
     pull the file from under the first, which then dies of SIGBUS.
     """
-    usual = platformdirs.user_cache_dir("YoWASP", appauthor=False)
-    done = Path(os.environ.get("YOWASP_CACHE_DIR", usual)) / "eigenliquid" / _release(tool)
-    if done.exists():
+    if os.path.exists(_marker(tool)):  # noqa: PTH110 - false, not an error, if it is out of reach
         return
+    cache_home()  # moves the cache if it cannot be written
+    done = _marker(tool)
     done.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{done}.lock"):
-        if not done.exists() and _run(tool, ("-h",), cwd)[0] >= 0:
+        if not done.exists() and _run(tool, ("-h",), cwd, "Try again")[0] >= 0:
             done.touch()
+
+
+def _marker(tool: str) -> Path:
+    """A file in YoWASP's cache that says that the tool is compiled."""
+    usual = platformdirs.user_cache_dir("YoWASP", appauthor=False)
+    return Path(os.environ.get("YOWASP_CACHE_DIR", usual)) / "eigenliquid" / _release(tool)
 
 
 @cache
@@ -70,25 +81,10 @@ def _release(tool: str) -> str:
     return f"{tool}-{package and package.version}-wasmtime-{metadata.version('wasmtime')}"
 
 
-def _run(tool: str, arguments: tuple[str, ...], cwd: Path) -> tuple[int, str]:
+def _run(tool: str, arguments: tuple[str, ...], cwd: Path, advice: str) -> tuple[int, str]:
+    def watch(printed: str) -> None:
+        if _COMPILING in printed:
+            _log.info("Compiling %s for this machine, once. It can take minutes.", tool)
+
     command = [sys.executable, "-P", "-c", _LAUNCH, f"yowasp-{tool}", *arguments]
-    lines = []
-    with subprocess.Popen(
-        command,
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    ) as process:
-        try:
-            for line in process.stdout or ():
-                if line.startswith("Preparing to run"):
-                    _log.info("Compiling %s for this machine, once. It can take minutes.", tool)
-                else:
-                    lines.append(line)
-        except BaseException:
-            process.kill()
-            raise
-    return process.returncode, "".join(lines)
+    return run_program(command, cwd=cwd, name=tool, advice=advice, watch=watch)

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from eigenliquid.model.support.atomic import replacing
+from eigenliquid.model.support.caches import cache_home
 
 _KEPT = 128
 
@@ -20,16 +19,21 @@ def cached(ingredients: Sequence[str], make: Callable[[Path], Path]) -> Path:
 
     Processes that race each build the file, and each puts it in place whole.
     """
-    folder = Path(os.environ.get("EIGENLIQUID_CACHE") or platformdirs.user_cache_dir("eigenliquid"))
-    path = folder.absolute() / "simulators" / hashlib.sha256(repr(ingredients).encode()).hexdigest()
-    try:
-        os.utime(path)
-    except FileNotFoundError:
-        with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
-            made = make(Path(scratch))
-            with replacing(path) as partial:
-                shutil.copy(made, partial)
-        _drop_least_used(path.parent)
+    home = os.environ.get("EIGENLIQUID_CACHE") or cache_home() / "eigenliquid"
+    folder = Path(home).absolute() / "simulators"
+    key = hashlib.sha256(repr(ingredients).encode()).hexdigest()
+    for path in folder.glob(f"{key}-*"):
+        with suppress(FileNotFoundError):  # another process has just dropped it
+            if path.name == f"{key}-{path.stat().st_size}":  # else it was cut short
+                with suppress(OSError):
+                    os.utime(path)
+                return path
+    with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
+        made = make(Path(scratch))
+        path = folder / f"{key}-{made.stat().st_size}"
+        with replacing(path) as partial:
+            shutil.copy(made, partial)
+    _drop_least_used(folder)
     return path
 
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from eigenliquid.boards import Board, choose_lanes, find_board
 from eigenliquid.boards.chips import UP5K
+from eigenliquid.boards.trained import Trained, design_of
 from eigenliquid.cosim.bench.checker import Outcome
 from eigenliquid.cosim.bench.script import Run
 from eigenliquid.cosim.bench.subject import Subject
+from eigenliquid.cosim.budget import affordable, default_samples
 from eigenliquid.cosim.report import CosimReport
 from eigenliquid.cosim.simulators.catalogue import choose, simulate
 from eigenliquid.model.contract.capacity import Capacity
@@ -22,14 +24,14 @@ from eigenliquid.model.support.errors import InputError
 
 _log = logging.getLogger(__name__)
 
-_FEW_SAMPLES = {"icarus": 4, "amaranth": 3}  # by default; the compiled simulators run them all
-_NETLIST_SAMPLES = {"icarus": 1, "verilator": 32}
+_LEAST_TIMED = 3  # samples: one under stalls, and two to time
+_NO_SAMPLES = "A cosimulation needs at least one sample."
 _ONE_STALLED_IN = 8  # where samples differ in time, so that all must also run back to back
 _LONGEST_TRACE = 1 << 26  # updates in one sample: about 1 GB of golden states
 
 
 def cosimulate(
-    design: Design,
+    design: Trained,
     data: Any,
     simulator: str | None = None,
     lanes: int | None = None,
@@ -43,29 +45,39 @@ def cosimulate(
 ) -> CosimReport:
     """Simulate a design's core on `data`, which is what `LiquidClassifier.predict` takes.
 
+    `design` may also be a `Model` or a fitted estimator. `samples` is by default as many as the
+    simulator runs in about a minute.
+
     `simulator` is "cxxrtl", "verilator", "icarus" or "amaranth", by default the first that is
     installed. `lanes` is by default what `board` holds, or 1, and `spare` raises the capacity as
     in a build. With `netlist`, the core is first synthesised for an iCE40. A mismatch leaves a
     VCD file at `waveform`. `seed` draws the stalls.
     """
-    raw = _encoded(design, data)
+    design = design_of(design)
+    raw = encoded(design, data)
     name = choose(simulator, netlist=netlist)
-    numbers = _pick(raw, samples, (_NETLIST_SAMPLES if netlist else _FEW_SAMPLES).get(name), design)
+    if samples is not None and samples < 1:
+        raise InputError(_NO_SAMPLES)
     chip = find_board(board).chip if board else UP5K
     if netlist and chip.family != "ice40":
         raise InputError("Only iCE40 netlists can be simulated: the ECP5's RAM has no open model.")
     if lanes is None:
         lanes = choose_lanes(design, board, **spare) if board else 1
 
-    subject = Subject(Capacity.of(design, lanes=lanes, **spare), design)
+    capacity = Capacity.of(design, lanes=lanes, **spare)
+    numbers = _pick(design, raw, samples or default_samples(design, capacity, raw, name, netlist))
+    subject = Subject(capacity, design)
     if netlist:
         _log.info("Synthesising the netlist.")
         subject = subject.synthesised(chip)
-    elif design.neuron_updates(int(raw.lengths[numbers].max())) > _LONGEST_TRACE:
+    elif design.neuron_updates(int(raw.lengths[numbers].max()) // design.stride) > _LONGEST_TRACE:
         _log.warning("These samples are too long to compare every state, so only results are.")
         subject = replace(subject, probed=False)
 
-    runs = _plan(design, raw, numbers, seed)
+    if len(numbers) == 1 and affordable(design, capacity, raw, name, netlist) < _LEAST_TIMED:
+        runs = [Run(design=design, raw=raw.take(numbers), numbers=numbers)]
+    else:
+        runs = _plan(design, raw, numbers, seed)
     outcome = simulate(name, subject, runs)
     waves = Path(waveform) if waveform and outcome.first else None
     if waves:
@@ -86,20 +98,22 @@ def cosimulate(
     )
 
 
-def _encoded(design: Design, data: Any) -> Samples:
+def encoded(design: Design, data: Any) -> Samples:
+    """What an estimator's `predict` takes, as raw words. `Samples` of int16 are that already."""
     if not isinstance(data, Samples):
         from eigenliquid.model.classifier import as_samples  # scikit-learn is slow to import
 
-        return as_samples(data).encoded(design)
-    data.check_against(design)
-    return data if data.values.dtype == np.int16 else data.encoded(design)
+        data = as_samples(data)
+    elif data.values.dtype == np.int16:
+        data = replace(data, is_encoded=True)
+    if not len(data):
+        raise InputError(_NO_SAMPLES)
+    return data.encoded(design)
 
 
-def _pick(raw: Samples, asked: int | None, default: int | None, design: Design) -> Integers:
+def _pick(design: Design, raw: Samples, count: int) -> Integers:
     """Samples spread over the data, which is often sorted by class, or the start of a stream."""
-    if not len(raw) or (asked is not None and asked < 1):
-        raise InputError("A cosimulation needs at least one sample.")
-    count = min(asked or default or len(raw), len(raw))
+    count = min(count, len(raw))
     return np.arange(count) if design.timing.hop else np.arange(count) * len(raw) // count
 
 
@@ -108,8 +122,9 @@ def _plan(design: Design, raw: Samples, numbers: Integers, seed: int) -> list[Ru
     timing = design.timing
     if timing.hop:
         stalled, timed = numbers, numbers[[0, 0]]
-        log = np.resize(raw.frames(numbers[0]), (timing.frames + timing.hop, design.channels))
-        timed_raw = Samples.of_log(log, timing.frames, timing.hop)
+        window, hop = timing.frames * design.stride, timing.hop * design.stride
+        log = np.resize(raw.frames(numbers[0]), (window + hop, design.channels))
+        timed_raw = replace(Samples.of_log(log, window, hop), is_encoded=True)
     else:
         if timing.frames and timing.looks == 1:  # every sample takes the same time
             stalled, timed = numbers[: max(len(numbers) - 2, 1)], np.resize(numbers[-2:], 2)
@@ -125,9 +140,10 @@ def _plan(design: Design, raw: Samples, numbers: Integers, seed: int) -> list[Ru
 def _throughput(timed: Run, outcome: Outcome) -> tuple[float | None, float | None]:
     """Mean cycles from one result to the next, and mean updates up to the deciding look."""
     times, design = outcome.packet_times[-1], timed.design
-    if len(times) != len(timed.raw):
+    if len(times) != len(timed.raw) or len(times) < 2:
         return None, None
-    frames = (timed.raw.lengths * outcome.looks[-1].astype(int))[1:].mean() / design.timing.looks
+    lengths = timed.raw.lengths // design.stride
+    frames = (lengths * outcome.looks[-1].astype(int))[1:].mean() / design.timing.looks
     return (times[-1] - times[0]) / (len(times) - 1), design.neuron_updates(1) * float(frames)
 
 

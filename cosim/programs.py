@@ -1,8 +1,8 @@
 """Calls to the system's compilers and simulators."""
 
-import subprocess
 from pathlib import Path
 
+from eigenliquid.boards.processes import run_program
 from eigenliquid.model.support.errors import CheckFailed
 
 
@@ -13,18 +13,10 @@ def write_sources(folder: Path, sources: dict[str, str]) -> None:
 
 def call(*command: str | Path, cwd: Path | None = None) -> str:
     """Run a program to its end and return what it printed."""
-    done = subprocess.run(
-        command,
-        cwd=cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
-        raise failure(Path(command[0]).name, done.stdout)
-    return done.stdout
+    status, output = run_program(command, cwd=cwd, advice="Try another --sim or fewer --lanes")
+    if status:
+        raise failure(Path(command[0]).name, output)
+    return output
 
 
 def failure(program: str, output: str) -> CheckFailed:

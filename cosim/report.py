@@ -19,7 +19,8 @@ _TITLES = {
 class CosimReport:
     """`mismatches` counts the samples with any wrong state or result, or with no result.
 
-    The two figures per sample are means with no stalls, and None if the core never got that far.
+    The two figures per sample are means with no stalls, and None if the core never got that far
+    or if its one sample was too long to run again.
     """
 
     simulator: str

@@ -2,6 +2,10 @@
 
 import importlib
 import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -41,18 +45,40 @@ class _Program(click.Group):
             return None
         return importlib.import_module(f"eigenliquid.scripts.commands.{cmd_name}").command
 
+    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
+        with _exit_codes():  # --help prints from here
+            return super().make_context(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _exit_codes():
             return super().invoke(ctx)
-        except InputError as error:
-            raise _BadInput(str(error)) from None
-        except CheckFailed as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
-            raise  # click ends quietly when a reader such as `head` leaves
-        except OSError as error:
-            path = error.filename2 or error.filename
-            raise _BadInput(f"{path}: {error.strerror}." if path else str(error)) from None
+
+
+@contextmanager
+def _exit_codes() -> Iterator[None]:
+    if sys.stdout is None:
+        raise _BadInput("Standard output is closed. Send it to a file, or to /dev/null.")
+    try:
+        yield
+        sys.stdout.flush()
+    except InputError as error:
+        raise _BadInput(str(error)) from None
+    except CheckFailed as error:
+        raise click.ClickException(str(error)) from None
+    except BrokenPipeError:
+        raise  # click ends quietly when a reader such as `head` leaves
+    except OSError as error:
+        _drop_unwritten_output()
+        path = error.filename2 or error.filename
+        raise _BadInput(f"{path}: {error.strerror}." if path else str(error)) from None
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try once more to write it at exit, and print an exception."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Notices(logging.Handler):

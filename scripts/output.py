@@ -7,6 +7,22 @@ from typing import Any
 
 import click
 
+from eigenliquid.model.support.atomic import check_output_file, check_writable
+
+
+class _Output(click.Path):
+    """A path that is refused before any work if it could not be written."""
+
+    def __init__(self, *, folder: bool) -> None:
+        super().__init__(file_okay=not folder, dir_okay=folder, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        (check_writable if self.dir_okay else check_output_file)(Path(value))
+        return super().convert(value, param, ctx)
+
+
+OUTPUT_FILE, OUTPUT_FOLDER = _Output(folder=False), _Output(folder=True)
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
 )
@@ -14,8 +30,9 @@ json_option = click.option(
 
 def folder_option(help: str) -> Callable[[Any], Any]:
     """`-o`, for a command whose files go to `out` unless it is told otherwise."""
-    folder = click.Path(file_okay=False, path_type=Path)
-    return click.option("-o", "--output", type=folder, default="out", show_default=True, help=help)
+    return click.option(
+        "-o", "--output", type=OUTPUT_FOLDER, default="out", show_default=True, help=help
+    )
 
 
 def show(fields: Mapping[str, Any], text: str, as_json: bool) -> None:

@@ -10,7 +10,7 @@ baud_option = click.option(
     type=click.IntRange(min=1),
     default=1_000_000,
     show_default=True,
-    help="Only for a BoardTop in a design of your own: `build` always uses the default.",
+    help="The UART's rate. A bitstream keeps the one that it was built with.",
 )
 
 

@@ -4,12 +4,16 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
+
+import numpy as np
 
 from eigenliquid.boards.exports.rom import Rom
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 
 _VERSION = 1
+_TIMING = ("steps_per_frame", "frames", "max_frames", "hop", "bins", "looks")
 
 
 def manifest(
@@ -46,14 +50,13 @@ def manifest(
         "rom_bits": design.rom_bits,
         "states": design.states,
         "dimension": design.basis_rows,
-        "timing": asdict(design.timing),
+        "timing": _named(design.timing, *_TIMING),
         "capacity": asdict(capacity),
         "channels": channels,
         "tasks": tasks,
-        "scales": {
-            name: array.tolist()
-            for name, array in (asdict(design.encoder) | asdict(design.scaler)).items()
-        },
+        "scales": _named(design.encoder, "origin", "step")
+        | _named(design.scaler, "channel", "lag", "centre", "scale"),
+        **_later_stages(design),
         "roms": {
             rom.name: {
                 "file": file,
@@ -67,3 +70,17 @@ def manifest(
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     }
     return json.dumps(content, indent=1, ensure_ascii=False, default=int) + "\n"
+
+
+def _later_stages(design: Design) -> dict[str, Any]:
+    """A key for each optional stage that the design has."""
+    stages = {}
+    if design.bank is not None:
+        stages["bank"] = _named(design.bank, "stride", "bands", "cosine", "sine", "gain")
+    if design.network.graded is not None:
+        stages["graded_inputs"] = _named(design.network.graded, "gain", "retention")
+    return stages
+
+
+def _named(part: object, *names: str) -> dict[str, Any]:
+    return {name: np.asarray(getattr(part, name)).tolist() for name in names}

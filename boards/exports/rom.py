@@ -36,14 +36,15 @@ def readout_roms(design: Design) -> list[Rom]:
     weights = np.concatenate([task.weights.ravel() for task in design.tasks]).tolist()
     biases = np.concatenate([task.bias.ravel() for task in design.tasks]).tolist()
     bias_width = max(max(biases), ~min(biases)).bit_length() + 1
-    column = "state" if design.basis is None else "dimension"
+    column = {"folded": "state", "factored": "dimension", "shared": "bin, dimension"}[design.layout]
     roms = [
         Rom("weights", design.bits, weights, True, f"task, class, {column}"),
         Rom("biases", bias_width, biases, True, "task, look, class"),
     ]
     if design.basis is not None:
         basis = design.basis.ravel().tolist()
-        roms.append(Rom("basis", design.bits, basis, True, "dimension, state"))
+        order = "dimension, neuron" if design.shares_basis else "dimension, state"
+        roms.append(Rom("basis", design.bits, basis, True, order))
     return roms
 
 

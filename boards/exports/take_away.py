@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from dataclasses import astuple
+from dataclasses import MISSING, fields
 from typing import Any
 
 from amaranth.back import rtlil
@@ -32,8 +32,16 @@ _log = logging.getLogger(__name__)
 
 
 def capacity_identity(capacity: Capacity) -> int:
-    """32 bits that tell apart cores whose memories are laid out differently."""
-    return zlib.crc32(",".join(map(str, (MEMORY_MAP_VERSION, *astuple(capacity)))).encode())
+    """32 bits that tell apart cores whose memories are laid out differently.
+
+    A size with a default counts only where it is used, so a new one changes no older core's.
+    """
+    sizes = [
+        value if size.default is MISSING else f"{size.name}={value}"
+        for size in fields(capacity)
+        if (value := getattr(capacity, size.name)) != size.default
+    ]
+    return zlib.crc32(",".join(map(str, (MEMORY_MAP_VERSION, *sizes))).encode())
 
 
 def take_away_files(

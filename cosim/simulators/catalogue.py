@@ -26,7 +26,7 @@ _SIMULATORS: dict[str, Callable[..., Outcome]] = {
     "icarus": partial(verilog.simulate, "icarus"),
     "amaranth": python.simulate,
 }
-_FOR_NETLISTS = ("verilator", "icarus")
+UNDER_COCOTB = ("verilator", "icarus")  # only these read Verilog, and so netlists
 _OLDEST_VERILATOR = 5.036  # that cocotb 2 supports
 
 
@@ -50,7 +50,7 @@ def _has_recent_verilator() -> bool:
 
 def choose(name: str | None = None, *, netlist: bool = False) -> str:
     """The simulator of that name, or the best that is installed."""
-    names = _FOR_NETLISTS if netlist else tuple(_SIMULATORS)
+    names = UNDER_COCOTB if netlist else tuple(_SIMULATORS)
     if name is None:
         best = next((name for name in names if not lacking(name)), None)
         return best or choose(names[-1], netlist=netlist)

@@ -1,23 +1,28 @@
 """The bench as Verilog under cocotb, in Icarus or Verilator."""
 
+import os
 import pickle
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
 from amaranth.back import verilog
+from cocotb_tools import config
 from cocotb_tools.check_results import get_results
+from find_libpython import find_libpython
 
+from eigenliquid.boards.processes import run_program
 from eigenliquid.cosim.bench.checker import Checker, Outcome
 from eigenliquid.cosim.bench.script import commands
 from eigenliquid.cosim.bench.subject import Subject
 from eigenliquid.cosim.programs import call, failure, write_sources
 from eigenliquid.cosim.simulators.verilator import compile_harness
+from eigenliquid.model.support.caches import cache_home
 from eigenliquid.model.support.errors import CheckFailed
 
 _BENCH = "eigenliquid.cosim.simulators.cocotb_bench"
@@ -31,6 +36,7 @@ def simulate(
     waveform: Path | None,
     report: Callable[[int], None],
 ) -> Outcome:
+    cache_home()  # Amaranth's Yosys needs one
     player = subject.player()
     sources = {
         "harness.v": (resources.files("eigenliquid.cosim") / "templates/harness.v").read_text(),
@@ -50,45 +56,49 @@ def simulate(
             for words in commands(checker.runs, subject.capacity):
                 print(words.astype(">u8").tobytes().hex("\n", 8), file=script)
         (folder / "checker.pickle").write_bytes(pickle.dumps(checker))
-        with ThreadPoolExecutor(1) as pool:
-            test = pool.submit(_test, name, folder)
-            while wait([test], timeout=0.5).not_done:
-                with suppress(OSError, ValueError):  # the bench is just writing it
-                    report(int((folder / "packets").read_text()))
-        outcome = test.result()
+        outcome = _test(name, folder, sum(len(run.raw) for run in checker.runs), report)
         if waveform:
             shutil.copy(folder / "waves.vcd", waveform)
     return outcome
 
 
-def _test(name: str, folder: Path) -> Outcome:
-    from cocotb_tools.runner import get_runner  # slow to import, and CXXRTL does without it
+def _test(name: str, folder: Path, samples: int, report: Callable[[int], None]) -> Outcome:
+    """Start the simulator as cocotb's makefiles do. Its Python runner can write no VCD file."""
 
-    results, log = folder / "results.xml", folder / "log.txt"
-    runner = get_runner(name)
-    runner.log.disabled = True
-    if name == "icarus":  # The runner asks it for FST or no waves, and the last flag wins.
-        vars(runner)["_get_sim_cmd_suffix"] = lambda: ["-vcd"]
-    # The runner returns, raises or exits on a failure, by where it runs. Only the files count.
-    with suppress(SystemExit, RuntimeError):
-        runner.test(
-            _BENCH,
-            _TOP,
-            hdl_toplevel_lang="verilog",
-            build_dir=folder,
-            results_xml=str(results),
-            log_file=log,
-            extra_env={"COCOTB_REWRITE_ASSERTION_FILES": ""},
-        )
+    def watch(printed: str) -> None:
+        with suppress(OSError, ValueError):  # the bench is just writing it
+            report(int((folder / "packets").read_text()))
+
+    results = folder / "results.xml"
+    icarus = ["vvp", "-m", config.lib_entry("vpi", "icarus"), "sim.vvp", "-vcd"]
+    variables = {
+        "COCOTB_TOPLEVEL": _TOP,
+        "COCOTB_TEST_MODULES": _BENCH,
+        "COCOTB_RESULTS_FILE": str(results),
+        "COCOTB_REWRITE_ASSERTION_FILES": "",
+        "GPI_USERS": f"{find_libpython()};{config.pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    # The exit status does not tell whether the test passed. Only the files do.
+    _, log = run_program(
+        icarus if name == "icarus" else [folder / _TOP],
+        cwd=folder,
+        name=name,
+        variables=variables,
+        advice="Try --sim cxxrtl",
+        jobs=samples,
+        watch=watch,
+    )
     if not results.exists():
-        raise failure(name, log.read_text(errors="replace"))
+        raise failure(name, log)
     tests, failures = get_results(results)
     if not tests:
         raise CheckFailed(f"cocotb ran no test in {name}, so nothing was compared.")
     saved = folder / "outcome.pickle"
     outcome = pickle.loads(saved.read_bytes()) if saved.exists() else None
     if outcome is None or (failures and outcome.first is None):
-        raise failure(name, log.read_text(errors="replace"))
+        raise failure(name, log)
     return outcome
 
 

@@ -1,1 +1,1 @@
-"""Errors, atomic outputs and progress bars, for every folder."""
+"""Errors, atomic outputs, caches and progress bars, for every folder."""

@@ -1,6 +1,7 @@
 """Outputs that are either whole or untouched, whenever the process dies."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,18 +10,37 @@ from pathlib import Path
 from eigenliquid.model.support.errors import InputError
 
 
+def is_writable(folder: Path) -> bool:
+    """Whether files could be made in a folder. Tried, since permissions tell nothing to root."""
+    try:
+        tempfile.TemporaryFile(dir=_nearest_existing(folder)).close()
+    except OSError:
+        return False
+    return True
+
+
 def check_writable(folder: Path) -> None:
     """Refuse, before minutes of work, a folder that the outputs could not go to."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+    if not is_writable(folder):
+        existing = _nearest_existing(folder)
         raise InputError(f"Cannot write to {folder}: {existing} is not a writable folder.")
+
+
+def check_output_file(path: Path) -> None:
+    """Refuse, before minutes of work, a path that `replacing` could not write."""
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 - never raises
+        raise InputError(f"{path} is a folder, pipe or device. The output must be a plain file.")
+    check_writable(Path(os.path.realpath(path)).parent)
+
+
+def _nearest_existing(folder: Path) -> Path:
+    return next(filter(os.path.lexists, (folder, *folder.absolute().parents)))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block succeeds."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a folder, pipe or device. The output must be a plain file.")
+    check_output_file(path)
     path = path.resolve()  # a link keeps pointing at the output
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")

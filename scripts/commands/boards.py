@@ -4,7 +4,7 @@ import click
 
 from eigenliquid.scripts.output import json_option, show
 
-_ROW = "{:<19}{:<24}{:<14}{:>7}{:>6}{:>6}{:>5}  {}"
+_ROW = "{:<22}{:<24}{:<14}{:>7}{:>6}{:>6}{:>5}  {}"
 
 
 @click.command("boards")

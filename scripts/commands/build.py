@@ -7,6 +7,7 @@ import click
 from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
 from eigenliquid.scripts.output import folder_option, json_option, show
+from eigenliquid.scripts.port_options import baud_option
 
 
 @click.command("build")
@@ -17,6 +18,7 @@ from eigenliquid.scripts.output import folder_option, json_option, show
 @clock_option
 @click.option("--seed", type=int, help="The placer's seed. Default: 1, then 2 if timing is close.")
 @uart_option
+@baud_option
 @spare_options
 @json_option
 def command(
@@ -27,6 +29,7 @@ def command(
     clock_mhz: float | None,
     seed: int | None,
     uart: str | None,
+    baud: int,
     spare: dict[str, int],
     as_json: bool,
 ) -> None:
@@ -38,6 +41,8 @@ def command(
     from eigenliquid.model.model_file import load_model
 
     target = chosen_board(board, uart)
-    design = load_model(model).design
-    report = build(design, target, output, lanes, clock_mhz=clock_mhz, seed=seed, **spare)
+    stored = load_model(model)
+    report = build(
+        stored, target, output, lanes, clock_mhz=clock_mhz, seed=seed, baud=baud, **spare
+    )
     show(report.fields(), report.text(), as_json)

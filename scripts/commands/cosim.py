@@ -7,7 +7,7 @@ import click
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
 from eigenliquid.scripts.data_options import dialect_options
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import OUTPUT_FILE, json_option, show
 from eigenliquid.scripts.simulator_options import simulator_option
 
 
@@ -18,14 +18,14 @@ from eigenliquid.scripts.simulator_options import simulator_option
 @click.option(
     "--samples",
     type=click.IntRange(min=1),
-    help="How many samples to run. Default: all in cxxrtl and verilator, and a few in the others.",
+    help="How many samples to run. Default: all, or as many as take about a minute.",
 )
 @click.option("--board", help="Simulate the core that a build for this board would hold.")
 @lanes_option
 @click.option("--netlist", is_flag=True, help="Simulate the synthesised iCE40 cells, not the RTL.")
 @click.option(
     "--waveform",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OUTPUT_FILE,
     help="On a mismatch, leave a VCD file of it here.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random stalls.")

@@ -1,6 +1,7 @@
 """`eigenliquid export`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -40,16 +41,7 @@ def command(
     from eigenliquid.boards import export
     from eigenliquid.model.model_file import load_model
 
-    stored = load_model(model)
-    paths = export(
-        stored.design,
-        output,
-        format,
-        stored.vectors,
-        prefix=prefix,
-        lanes=lanes or 1,
-        channel_names=stored.treatment.channel_names(),
-        **spare,
-    )
+    sizes: dict[str, Any] = {"lanes": lanes or 1, **spare}
+    paths = export(load_model(model), output, format, prefix=prefix, **sizes)
     files = [str(path) for path in paths]
     show({"format": format, "files": files}, "\n".join(files), as_json)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from eigenliquid.boards import bitstream, build, estimate, find_board
+from eigenliquid.boards import bitstream, build, estimate, find_board, tops
 from eigenliquid.boards.programmer import _check_made_for
 from eigenliquid.model.model_file import save_model
 from eigenliquid.scripts.cli import main
@@ -107,7 +107,7 @@ def failure(home, output, *options):
 
 
 def test_missed_timing_exits_1_and_leaves_no_bitstream(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(bitstream, "BoardTop", lambda *arguments, divisor: Slow())
+    monkeypatch.setattr(tops, "BoardTop", lambda *arguments, divisor: Slow())
     monkeypatch.setattr(bitstream, "ones_in_block_ram", lambda design, capacity: {})
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     message = failure(home, tmp_path / "out", "--board", "hx8k", "--lanes", "1", "--clock", "120")

@@ -2,14 +2,16 @@
 
 import pytest
 
-from eigenliquid.boards import bitstream, build, choose_lanes
+from eigenliquid.boards import bitstream, build, choose_lanes, estimate, tops
 from eigenliquid.boards.chips import Resources
 from eigenliquid.boards.flow import LOGS, Placement
+from eigenliquid.boards.processes import OutOfTime
 from eigenliquid.hw import Capacity, latency_cycles
 from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from helpers.exported import small_design
 from helpers.killing import torn_files
+from helpers.released import assert_released_keys
 
 DESIGN = small_design(rows=8, columns=8)
 
@@ -18,11 +20,12 @@ DESIGN = small_design(rows=8, columns=8)
 def tools(monkeypatch, tmp_path):
     class Tools:
         fmax_by_seed = (100, 100)
-        most_lanes = 8
+        most_lanes = routed_lanes = 8
         placed = []  # noqa: RUF012 - the class lives for one test
 
-        def __init__(self, capacity, board, pll, folder):
-            self.lanes, self.mhz = capacity.lanes, pll.mhz
+        def __init__(self, capacity, pins, board, clock, folder):
+            self.lanes, self.mhz = capacity.lanes, clock.mhz
+            Tools.pins = pins
             for name in LOGS.values():
                 (folder / name).write_text(f"{self.mhz} MHz")
 
@@ -34,13 +37,19 @@ def tools(monkeypatch, tmp_path):
 
         def place(self, seed):
             self.placed.append((self.lanes, self.mhz, seed))
+            if self.lanes > self.routed_lanes:
+                raise OutOfTime("nextpnr did not finish")
             return Placement(self.count(), self.fmax_by_seed[seed - 1])
 
         def pack(self):
             return ".bin", b"%d" % self.mhz
 
+    def board_top(capacity, design, divisor):
+        Tools.divisor = divisor
+        return capacity
+
     monkeypatch.setattr(bitstream, "Flow", Tools)
-    monkeypatch.setattr(bitstream, "BoardTop", lambda capacity, design, divisor: capacity)
+    monkeypatch.setattr(tops, "BoardTop", board_top)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     return Tools
 
@@ -53,14 +62,29 @@ def test_defaults_are_the_chosen_lanes_and_the_usual_clock(tools, tmp_path):
 
 def test_latency_counts_the_readout_that_throughput_hides(tools, tmp_path):
     fields = build(DESIGN, "icebreaker", tmp_path / "out", 1).fields()
+    assert_released_keys("build", fields)
     cycles = latency_cycles(DESIGN, Capacity.of(DESIGN), frames=1)
     assert fields["latency_us"] == round(cycles / 48, 2) > 1e6 / fields["samples_per_second"]
 
 
-def test_a_series_is_timed_at_its_longest_and_says_so(tools, tmp_path):
-    design = small_design(timing=Timing(steps_per_frame=8, frames=0, max_frames=50))
+def test_a_series_is_timed_at_its_usual_length_as_in_the_estimate(tools, tmp_path):
+    design = small_design(timing=Timing(steps_per_frame=8, frames=0, max_frames=48))
     report = build(design, "icebreaker", tmp_path / "out", 1)
-    assert report.fields()["frames"] == 50 and "of 50 frames, the longest" in report.text()
+    assert report.fields()["frames"] == 12 and "of 12 frames" in report.text()
+    assert report.latency_us == estimate(design, "icebreaker", 1).latency_us
+
+
+def test_baud_rate_sets_the_divisor_and_is_reported(tools, tmp_path):
+    report = build(DESIGN, "icebreaker", tmp_path / "out", 1, baud=921_600)
+    assert (tools.divisor, tools.pins, report.clock_mhz) == (52, {"rx": "6", "tx": "9"}, 48)
+    assert report.fields()["baud"] == 921_600 and "--baud 921600" in report.text()
+
+
+def test_default_lanes_give_way_at_the_time_limit(tools, tmp_path):
+    tools.routed_lanes = 1
+    with pytest.raises(OutOfTime):
+        build(DESIGN, "icebreaker", tmp_path / "out", 2)
+    assert build(DESIGN, "icebreaker", tmp_path / "out").capacity.lanes == 1
 
 
 @pytest.mark.parametrize(
@@ -107,7 +131,9 @@ def test_one_lane_that_does_not_fit_says_what_to_shrink(tools, tmp_path):
     ("options", "cause"),
     [
         ({"clock_mhz": float("nan")}, "positive number"),
-        ({"clock_mhz": 2}, "at least 12 MHz"),
+        ({"clock_mhz": 2}, "at least 6 MHz"),
+        ({"baud": 50}, "baud rate"),
+        ({"baud": 7_654_321, "clock_mhz": 12}, "at least"),
         ({"seed": -1}, "seed"),
         ({"lanes": 9}, "lanes"),
         ({"inputs": 1}, "3 inputs"),

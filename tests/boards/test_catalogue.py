@@ -67,3 +67,8 @@ def test_platform_class_in_the_working_folder(tmp_path, monkeypatch):
 def test_unusable_board_is_explained(name, cause):
     with pytest.raises(InputError, match=cause):
         find_board(name)
+
+
+def test_reset_pin_is_no_uart_pin():
+    with pytest.raises(InputError, match="resets"):
+        find_board("orangecrab-25f").with_uart("V17", "M18")

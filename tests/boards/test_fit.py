@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from eigenliquid.boards import BOARDS, choose_lanes, estimate
 from eigenliquid.boards.fit import useful_lanes
+from eigenliquid.hw import Capacity, latency_cycles
 from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.model_file import save_model
 from eigenliquid.scripts.cli import main
@@ -56,3 +57,23 @@ def test_estimate_command_covers_the_listed_boards(tmp_path):
     assert fits["ulx3s-85f"] and not fits["icebreaker"]
     assert "no: " in runner.invoke(main, [*command, "--board", "hx8k"]).stdout
     assert "ulx3s-85f" in runner.invoke(main, ["boards"]).stdout
+
+
+def test_default_lanes_are_no_more_than_are_known_to_route():
+    design = table(4, 3, side=32)
+    assert estimate(design, "ulx3s-85f", 32).fits and choose_lanes(design, "ulx3s-85f") == 16
+
+
+def test_estimate_gives_the_clock_the_latency_and_each_lane_count(tmp_path):
+    design = small_design(timing=Timing(steps_per_frame=8, frames=0, max_frames=40))
+    save_model(design, tmp_path / "model.npz")
+    command = ["estimate", str(tmp_path / "model.npz"), "--board", "icebreaker", "--clock", "24"]
+    (fields,) = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)["estimates"]
+    assert (fields["clock_mhz"], fields["frames"]) == (24, 10)
+    assert [row["lanes"] for row in fields["by_lanes"]] == useful_lanes(design)
+    for row in fields["by_lanes"]:
+        cycles = latency_cycles(design, Capacity.of(design, lanes=row["lanes"]), 10)
+        assert row["latency_us"] == round(cycles / 24, 2)
+    text = CliRunner().invoke(main, [*command, "--length", "40"]).stdout
+    assert text.count("icebreaker") == len(fields["by_lanes"]) > 1
+    assert text.count("(the default)") == 1 and "MHz" in text and "of 40 frames" in text

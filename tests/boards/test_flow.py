@@ -1,18 +1,22 @@
 """The real tools on small stand-ins, each with a fault that the flow must see."""
 
+import json
+
 import pytest
 
-from eigenliquid.boards import find_board
+from eigenliquid.boards import dsp_timing, find_board
+from eigenliquid.boards.clocks import ClockPlan
 from eigenliquid.boards.flow import Flow
-from eigenliquid.boards.pll import choose_pll
+from eigenliquid.boards.programmer import _devices
+from eigenliquid.boards.tops import Hosted, choose_clock
 from eigenliquid.model.support.errors import CheckFailed, InputError
-from helpers.small_tops import Echo, Product, Table
+from helpers.small_tops import Echo, Listener, Product, Table
 
 ICEBREAKER = find_board("icebreaker")
 
 
-def flow_of(top, folder, board=ICEBREAKER, mhz=48):
-    return Flow(top, board, choose_pll(board.chip.family, board.oscillator_mhz, mhz), folder)
+def flow_of(inner, folder, board=ICEBREAKER, mhz=48):
+    return Flow(inner, Hosted().pins(board), board, choose_clock(Hosted(), board, mhz), folder)
 
 
 @pytest.mark.parametrize("registered", [(False, True), (True, False)])
@@ -50,11 +54,37 @@ def test_same_input_gives_the_same_bitstream(tmp_path):
         flow.place(1)
         return flow.pack()
 
-    assert bitstream(tmp_path / "one") == bitstream(tmp_path / "another place")
+    first = bitstream(tmp_path / "one")
+    assert first == bitstream(tmp_path / "another place")
+    assert _devices(first[1][:512])[0] == "iCE40UP5K"
 
 
 def test_pin_that_the_package_lacks_is_bad_input(tmp_path):
     flow = flow_of(Echo(), tmp_path, ICEBREAKER.with_uart("99", "2"))
     flow.synthesise()
-    with pytest.raises(InputError, match=r"UART pins cannot be used.*99"):
+    with pytest.raises(InputError, match=r"pins cannot be used.*99"):
         flow.count()
+
+
+@pytest.mark.parametrize(
+    "clock", [ClockPlan(12, divide_out=4), ClockPlan(48, divide_out=8, internal=True)], ids=str
+)
+def test_a_top_with_no_uart_runs_from_a_low_clock(clock, tmp_path):
+    flow = Flow(Listener(), {"sound": "4", "event": "11", "bus": "2"}, ICEBREAKER, clock, tmp_path)
+    flow.synthesise()
+    assert flow.place(1).fmax_mhz > clock.fastest_mhz
+    assert f"PASS at {clock.mhz:.2f} MHz" in (tmp_path / "top.tim").read_text()
+    assert "SB_PLL40" not in (tmp_path / "top.il").read_text()
+
+
+def test_paths_from_a_multiplier_are_timed_with_its_own_delay(tmp_path, monkeypatch):
+    flow = flow_of(Product(True, True), tmp_path)
+    flow.synthesise()
+    fmax_mhz = flow.place(1).fmax_mhz
+    (theirs,) = json.loads((tmp_path / "report.json").read_text())["fmax"].values()
+    assert 0 < 1e6 / fmax_mhz - 1e6 / theirs["achieved"] <= dsp_timing.UNCOUNTED_PS + 1
+
+    # Taken from every register and with nothing added, the longest path must be nextpnr's own.
+    monkeypatch.setattr(dsp_timing, "UNCOUNTED_PS", 0)
+    everywhere = (tmp_path / "top.sdf").read_text().replace("ICESTORM_LC", "ICESTORM_DSP")
+    assert dsp_timing.slowest_path_ps(everywhere) == pytest.approx(1e6 / theirs["achieved"], abs=2)

@@ -5,14 +5,18 @@ import pytest
 from eigenliquid.boards import flash
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
-ICE40 = b"\xff\x00\x00\xff\x7e\xaa\x99\x7e"
+ICE40 = bytes.fromhex("ff0000ff 7eaa997e 5100 0105 920020 6202b3 820000 720150 1100 0101")
+HX8K = bytes.fromhex("ff0000ff 7eaa997e 5100 0105 920020 620367 720110 820000 1100 0101")
+ECPIX5 = b"\xff\x00Part: LFE5UM5G-85F-8CABGA554\x00"
 ECP5 = b"\xff\x00Part: LFE5U-25F-6CABGA381\x00"
 
 
 @pytest.fixture
 def loader(tmp_path, monkeypatch):
     script = tmp_path / "openFPGALoader"
-    script.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > arguments\nexit ${STATUS:-0}\n')
+    script.write_text(
+        '#!/bin/sh\nprintf "%s\\n" "$@" > arguments\nprintf "$SAYS"\nexit ${STATUS:-0}\n'
+    )
     script.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.chdir(tmp_path)
@@ -32,6 +36,10 @@ def bitstream(loader, content):
         ("upduino", ICE40, {"cable": "ft2232"}, "--board ice40_generic --cable ft2232"),
         ("ulx3s-25f", ECP5, {"keep": True}, "--board ulx3s --write-flash"),
         ("colorlight-5a-75b", ECP5, {"cable": "ft232"}, "--cable ft232"),
+        ("hx8k", HX8K, {}, "--board ice40_generic"),
+        ("ecpix5-r03-85f", ECPIX5, {}, "--board ecpix5 --cable ft4232"),
+        ("orangecrab-25f", ECP5, {}, "--board orangeCrab"),
+        ("orangecrab-25f", ECP5, {"cable": "ft232"}, "--cable ft232"),
     ],
 )
 def test_arguments_reach_the_loader_as_they_are(loader, board, content, options, arguments):
@@ -46,6 +54,9 @@ def test_arguments_reach_the_loader_as_they_are(loader, board, content, options,
     [
         ("icebreaker", ECP5, "not a bitstream for"),
         ("icebreaker", b"\x07\x0f", "not a bitstream for"),
+        ("icebreaker", HX8K, "It is for the iCE40HX8K"),
+        ("hx8k", ICE40, "It is for the iCE40UP5K"),
+        ("icebreaker", ICE40[:12], "not a bitstream for"),
         ("ulx3s-85f", ECP5, "not a bitstream for"),
         ("colorlight-5a-75b", ECP5, "--cable"),
     ],
@@ -66,3 +77,32 @@ def test_failure_of_the_loader_is_a_failed_check(loader, monkeypatch):
     monkeypatch.setenv("STATUS", "3")
     with pytest.raises(CheckFailed, match="exit status 3"):
         flash(bitstream(loader, ICE40), "icebreaker")
+
+
+@pytest.mark.parametrize(
+    ("says", "advice"),
+    [
+        ("Done\nWait for CDONE Fail\n", "CDONE Fail"),
+        ("Wait for CDONE \x1b[31mFAIL\x1b[0m\n", "CDONE FAIL"),
+        ("Error: block protection is set\nWait for CDONE DONE\n", "--unprotect-flash"),
+    ],
+)
+def test_failure_that_exits_0_is_a_failed_check(loader, monkeypatch, says, advice):
+    monkeypatch.setenv("SAYS", says)
+    with pytest.raises(CheckFailed, match=advice):
+        flash(bitstream(loader, ICE40), "icebreaker")
+
+
+def test_a_files_name_is_no_failure(loader, monkeypatch):
+    path = bitstream(loader, ICE40).rename("fail.bin").resolve()
+    monkeypatch.setenv("SAYS", f"Open file {path} DONE\nWait for CDONE DONE\n")
+    flash(path, "icebreaker")
+    assert str(path) in loader.with_name("arguments").read_text()
+
+
+def test_orangecrabs_bootloader_is_explained_and_never_overwritten(loader, monkeypatch):
+    with pytest.raises(InputError, match="bootloader"):
+        flash(bitstream(loader, ECP5), "orangecrab-25f", cable="ft232", keep=True)
+    monkeypatch.setenv("STATUS", "1")
+    with pytest.raises(CheckFailed, match="Hold its button"):
+        flash(bitstream(loader, ECP5), "orangecrab-25f")

@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from eigenliquid.boards import toolchain
+from eigenliquid.boards.processes import OutOfTime, run_program
 from eigenliquid.boards.toolchain import ToolFailed, run_tool
+from eigenliquid.model.support.errors import InputError
 
 
 def test_first_runs_at_once_compile_a_tool_only_once(tmp_path, monkeypatch):
@@ -19,3 +21,21 @@ def test_first_runs_at_once_compile_a_tool_only_once(tmp_path, monkeypatch):
 def test_a_failure_gives_the_tools_own_reason(tmp_path):
     with pytest.raises(ToolFailed, match="yosys failed: No such command: frobnicate"):
         run_tool("yosys", "-q", "-p", "frobnicate", cwd=tmp_path)
+
+
+def test_a_program_is_stopped_at_the_time_limit_with_a_next_step(monkeypatch):
+    monkeypatch.setenv("EIGENLIQUID_TIME_LIMIT", "0.001")
+    with pytest.raises(OutOfTime, match=r"sleep did not finish in 0\.001 minutes\. Try less, or"):
+        run_program(["sleep", "600"], advice="Try less")
+    monkeypatch.setenv("EIGENLIQUID_TIME_LIMIT", "soon")
+    with pytest.raises(InputError, match="positive number of minutes"):
+        run_program(["true"])
+
+
+def test_a_tool_runs_with_no_home_folder(tmp_path, monkeypatch):
+    monkeypatch.delenv("YOWASP_CACHE_DIR", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a file" / "cache"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "a file").touch()
+    assert "DIVF" in run_tool("icepll", "-o", "48", cwd=tmp_path)
+    assert list(tmp_path.glob("eigenliquid-cache-*/YoWASP"))

@@ -1,7 +1,7 @@
 """Stand-ins for the board top, which the real tools build in seconds."""
 
 from amaranth import Cat, Module, Signal
-from amaranth.lib import memory, wiring
+from amaranth.lib import io, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 
@@ -17,6 +17,19 @@ class Echo(wiring.Component):
 
     def mangle(self, m, heard):
         return heard[:2]
+
+
+class Listener(wiring.Component):
+    """A top with no UART, and a pin of each direction."""
+
+    sound: In(1)
+    event: Out(1)
+    bus: Out(io.Buffer.Signature("io", 1))
+
+    def elaborate(self, platform):
+        m = Module()
+        m.d.sync += [self.bus.oe.eq(self.sound ^ self.event), self.event.eq(self.bus.i)]
+        return m
 
 
 class Slow(Echo):

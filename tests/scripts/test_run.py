@@ -8,10 +8,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from eigenliquid import boards, cosim
+from eigenliquid import boards
+from eigenliquid.cosim import pipeline
 from eigenliquid.model import load_model
 from eigenliquid.scripts.cli import main
 from helpers.killing import contents
+from helpers.released import assert_released_keys
+from helpers.tools import require
 
 SMALL = ["iris", "--lattice", "3x3", "--steps", "48"]
 QUICK = [*SMALL, "--board", "icebreaker", "--lanes", "1", "--sim", "amaranth", "--samples", "1"]
@@ -25,10 +28,13 @@ def in_new_process(*arguments, cwd, **variables):
 
 
 def test_one_command_goes_from_data_to_a_bitstream(tmp_path):
+    require("iverilog")
     folder = tmp_path / "my work"
     folder.mkdir()
     report = json.loads(in_new_process("run", *QUICK, "--clock", "24", "--json", cwd=folder))
 
+    assert_released_keys("run", report)
+    assert (report["cocotb"]["simulator"], report["cocotb"]["mismatches"]) == ("icarus", 0)
     assert report["train"]["tasks"][0]["accuracy"] > 0.7
     assert (report["cosim"]["samples"], report["cosim"]["mismatches"]) == (1, 0)
     assert report["build"]["fmax_mhz"] >= report["build"]["clock_mhz"] == 24
@@ -48,8 +54,10 @@ def test_two_processes_with_one_seed_write_the_same_bytes(tmp_path):
 
 
 def test_a_mismatch_stops_the_run_before_any_rom_or_bitstream(tmp_path, monkeypatch):
-    real = cosim.cosimulate
-    monkeypatch.setattr(cosim, "cosimulate", lambda *a, **k: replace(real(*a, **k), mismatches=1))
+    real = pipeline.cosimulate
+    monkeypatch.setattr(
+        pipeline, "cosimulate", lambda *a, **k: replace(real(*a, **k), mismatches=1)
+    )
     monkeypatch.setattr(boards, "build", None)
     (tmp_path / "model.npz").write_text("earlier")
     done = CliRunner().invoke(main, ["run", *QUICK, "-o", str(tmp_path)])

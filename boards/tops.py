@@ -1,0 +1,111 @@
+"""What a build must know of a board top. Another top is another class with these methods."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from amaranth.lib import wiring
+
+from eigenliquid.boards.catalogue import Board
+from eigenliquid.boards.chips import Chip, Resources
+from eigenliquid.boards.clocks import ClockPlan, clock_plans
+from eigenliquid.boards.costs import estimate_resources
+from eigenliquid.hw import BoardTop
+from eigenliquid.hw.link.uart import MIN_DIVISOR
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.contract.protocol import BAUD
+from eigenliquid.model.support.errors import InputError
+
+_BAUD_RANGE = (9600, 12_000_000)
+_BAUD_TOLERANCE = 0.01
+
+
+class Top(Protocol):
+    """All the logic of a bitstream, as a board sees it."""
+
+    def check(self, board: Board) -> None:
+        """Refuse, before any work, a board that cannot carry this top."""
+
+    def pins(self, board: Board) -> dict[str, str]:
+        """The package pin of each port of the gateware."""
+
+    def clocks(self, board: Board) -> list[ClockPlan]:
+        """The clocks that it can run from; at least one."""
+
+    def usual_mhz(self, board: Board) -> float:
+        """The clock to aim at, unless the user names one."""
+
+    def gateware(self, capacity: Capacity, design: Design, clock: ClockPlan) -> wiring.Component:
+        """A component of the `sync` domain, with ports as `Shell` takes them."""
+
+    def resources(self, capacity: Capacity, chip: Chip) -> Resources:
+        """What synthesis is expected to use."""
+
+    def fields(self, board: Board) -> dict[str, Any]:
+        """Its own keys of a report's JSON."""
+
+    def wiring(self, board: Board) -> dict[str, str]:
+        """Its own lines of a report's text, by heading."""
+
+
+@dataclass(frozen=True)
+class Hosted:
+    """The core behind a UART, for a computer to drive."""
+
+    baud: int = BAUD
+
+    def __post_init__(self) -> None:
+        check_range("The baud rate", self.baud, *_BAUD_RANGE)
+
+    def check(self, board: Board) -> None:
+        self.pins(board)
+        self.clocks(board)
+
+    def pins(self, board: Board) -> dict[str, str]:
+        return dict(zip(("rx", "tx"), board.uart_pins, strict=True))
+
+    def clocks(self, board: Board) -> list[ClockPlan]:
+        usable = [clock for clock in clock_plans(board) if self._keeps_baud(clock)]
+        if not usable:
+            raise InputError(f"{board.title} has no clock input that gives {self.baud:,} baud.")
+        return usable
+
+    def usual_mhz(self, board: Board) -> float:
+        return board.chip.clock_mhz
+
+    def gateware(self, capacity: Capacity, design: Design, clock: ClockPlan) -> wiring.Component:
+        return BoardTop(capacity, design, divisor=self._clocks_per_bit(clock))
+
+    def resources(self, capacity: Capacity, chip: Chip) -> Resources:
+        return estimate_resources(capacity, chip)
+
+    def fields(self, board: Board) -> dict[str, Any]:
+        return {"uart": self.pins(board), "baud": self.baud}
+
+    def wiring(self, board: Board) -> dict[str, str]:
+        rx, tx = board.uart_pins
+        text = f"receives on pin {rx}, sends on pin {tx}, at {self.baud:,} baud."
+        if self.baud != BAUD:
+            text += f" Give --baud {self.baud} with --port."
+        return {"UART": f"{text} {board.note}".strip()}
+
+    def _clocks_per_bit(self, clock: ClockPlan) -> int:
+        return round(clock.mhz * 1e6 / self.baud)
+
+    def _keeps_baud(self, clock: ClockPlan) -> bool:
+        divisor = self._clocks_per_bit(clock)
+        error = abs(divisor * self.baud / (clock.mhz * 1e6) - 1) + clock.tolerance
+        return divisor >= MIN_DIVISOR and error <= _BAUD_TOLERANCE
+
+
+def choose_clock(top: Top, board: Board, mhz: float | None = None) -> ClockPlan:
+    """The top's fastest clock of at most `mhz`, by default its usual one."""
+    mhz = top.usual_mhz(board) if mhz is None else mhz
+    if not 0 < mhz < math.inf:
+        raise InputError(f"The clock must be a positive number of MHz, not {mhz:g}.")
+    usable = top.clocks(board)
+    if (slowest := min(clock.mhz for clock in usable)) > mhz:
+        raise InputError(f"The clock must be at least {slowest:g} MHz on this board, not {mhz:g}.")
+    return max((clock for clock in usable if clock.mhz <= mhz), key=lambda clock: clock.mhz)

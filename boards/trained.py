@@ -1,0 +1,31 @@
+"""Takes a fitted estimator or a `Model` wherever a `Design` will do.
+
+They are known by their attributes, since this package imports nothing that trains.
+"""
+
+from typing import Any, Protocol
+
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.support.errors import InputError
+
+
+class HasDesign(Protocol):
+    @property
+    def design(self) -> Design: ...
+
+
+class FittedEstimator(Protocol):
+    @property
+    def design_(self) -> Design: ...
+
+
+Trained = Design | HasDesign | FittedEstimator
+
+
+def design_of(trained: Trained) -> Design:
+    """The integers of a design, a model or a fitted estimator."""
+    design: Any = getattr(trained, "design_", getattr(trained, "design", trained))
+    if not isinstance(design, Design):
+        fault = "is not fitted" if hasattr(trained, "fit") else "is not a model or a design"
+        raise InputError(f"This {type(trained).__name__} {fault}.")
+    return design

@@ -1,0 +1,184 @@
+"""The whole flow as library calls: train, cosimulate, build and export."""
+
+import logging
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from eigenliquid import boards
+from eigenliquid.boards.fit import first_clock
+from eigenliquid.boards.tops import Hosted
+from eigenliquid.cosim.budget import affordable, default_samples
+from eigenliquid.cosim.cosimulation import cosimulate, encoded
+from eigenliquid.cosim.report import CosimReport
+from eigenliquid.cosim.simulators.catalogue import UNDER_COCOTB, choose, lacking
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.protocol import BAUD
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.support.atomic import check_output_file, write_files
+from eigenliquid.model.support.errors import CheckFailed
+
+if TYPE_CHECKING:
+    from eigenliquid.model.data.options import DataOptions
+    from eigenliquid.model.training.recipe import Recipe
+    from eigenliquid.model.workflow import TrainReport
+
+_log = logging.getLogger(__name__)
+
+_MOST_SAMPLES = 1000
+_COCOTB_SAMPLES = 3
+_HOW_TO_GET_COCOTB = (
+    "Nothing was checked under cocotb, which needs {need}. Get Icarus with "
+    "`sudo apt install iverilog` or `brew install icarus-verilog`."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunReport:
+    """Each step's report. `cocotb` is None if no simulator for it is installed."""
+
+    train: "TrainReport | None" = None
+    cosim: CosimReport
+    cocotb: CosimReport | None
+    build: boards.BuildReport
+    model: Path
+    files: list[Path]
+
+    def fields(self) -> dict[str, Any]:
+        """The report as JSON values."""
+        return {
+            "train": self.train and self.train.fields(),
+            "cosim": self.cosim.fields(),
+            "cocotb": self.cocotb and self.cocotb.fields(),
+            "build": self.build.fields(),
+            "model": str(self.model),
+            "files": [str(path) for path in self.files],
+        }
+
+    def text(self) -> str:
+        """The report for a person."""
+        trained = f"{self.train.text()}\n" if self.train else ""
+        checks = [self.cosim.text()]
+        if self.cocotb is None:
+            checks.append(_HOW_TO_GET_COCOTB.format(need=lacking("icarus")))
+        elif self.cocotb is not self.cosim:
+            checks.append(self.cocotb.text().splitlines()[0])
+        rom = f"ROM image      {self.files[0]}, and {len(self.files) - 1} more files beside it"
+        return "\n\n".join(
+            [f"{trained}Model:    {self.model}", "\n".join(checks), f"{rom}\n{self.build.text()}"]
+        )
+
+
+def run(
+    data: str | Path,
+    board: str | boards.Board,
+    folder: str | Path = "out",
+    *,
+    reading: "DataOptions | None" = None,
+    recipe: "Recipe | None" = None,
+    seed: int = 0,
+    simulator: str | None = None,
+    samples: int | None = None,
+    lanes: int | None = None,
+    clock_mhz: float | None = None,
+    baud: int = BAUD,
+) -> RunReport:
+    """Train on a file, a folder or a built-in set, then `deploy` the model: `eigenliquid run`."""
+    from eigenliquid.model.data.dataset import load_dataset  # these are slow to import
+    from eigenliquid.model.data.options import DataOptions
+    from eigenliquid.model.training.recipe import Recipe
+    from eigenliquid.model.workflow import train
+
+    simulator = choose(simulator)
+    clock = first_clock(Hosted(baud), boards.find_board(board), clock_mhz)
+    check_output_file(Path(folder, "model.npz"))
+    dataset = load_dataset(str(data), reading or DataOptions())
+    model, trained = train(dataset, recipe or Recipe(), seed)
+    try:
+        report = deploy(
+            model,
+            dataset.records.encoded(model.treatment, model.design),
+            board,
+            folder,
+            seed=seed,
+            simulator=simulator,
+            samples=samples,
+            lanes=lanes,
+            clock_mhz=clock_mhz and clock.mhz,
+            baud=baud,
+        )
+    except CheckFailed:
+        _log.warning(trained.text())
+        raise
+    return replace(report, train=trained)
+
+
+def deploy(
+    trained: Any,
+    data: Any,
+    board: str | boards.Board,
+    folder: str | Path = "out",
+    *,
+    seed: int = 0,
+    simulator: str | None = None,
+    samples: int | None = None,
+    lanes: int | None = None,
+    clock_mhz: float | None = None,
+    baud: int = BAUD,
+) -> RunReport:
+    """Cosimulate a fitted estimator, a `Model` or a `Design` on `data`, then build and export it.
+
+    Nothing in `folder` is replaced until every step has passed. If one raises `CheckFailed`, the
+    model is kept there as unbuilt.npz.
+    """
+    from eigenliquid.model.model_file import as_model, save_model
+
+    model, folder, simulator = as_model(trained), Path(folder), choose(simulator)
+    design, raw = model.design, encoded(model.design, data)
+    check_output_file(folder / "model.npz")
+
+    def check(lanes: int) -> tuple[CosimReport, CosimReport | None]:
+        capacity = Capacity.of(design, lanes=lanes)
+        count = samples or min(default_samples(design, capacity, raw, simulator), _MOST_SAMPLES)
+        report = cosimulate(design, raw, simulator, lanes, samples=count, seed=seed)
+        report.check()
+        if simulator in UNDER_COCOTB:
+            return report, report
+        return report, _check_under_cocotb(design, capacity, raw, seed)
+
+    with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
+        try:
+            checked, cocotb = check(lanes or boards.choose_lanes(design, board))
+            built = boards.build(design, board, scratch, lanes, clock_mhz=clock_mhz, baud=baud)
+            if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
+                checked, cocotb = check(built.capacity.lanes)
+        except CheckFailed:
+            save_model(model, folder / "unbuilt.npz")
+            _log.warning("The model is kept in %s.", folder / "unbuilt.npz")
+            raise
+        files = boards.export(model, folder, lanes=checked.lanes)
+        save_model(model, folder / "model.npz")
+        write_files(folder, {path.name: path.read_bytes() for path in Path(scratch).iterdir()})
+    built = replace(
+        built, bitstream=folder / built.bitstream.name, timing_log=folder / built.timing_log.name
+    )
+    return RunReport(
+        cosim=checked, cocotb=cocotb, build=built, model=folder / "model.npz", files=files
+    )
+
+
+def _check_under_cocotb(
+    design: Design, capacity: Capacity, raw: Samples, seed: int
+) -> CosimReport | None:
+    """Icarus starts at once and Verilator runs faster, so the length of a sample chooses."""
+    short = affordable(design, capacity, raw, "icarus") > 0
+    names = ("icarus", "verilator") if short else ("verilator", "icarus")
+    name = next((name for name in names if not lacking(name)), None)
+    if name is None:
+        return None
+    count = min(default_samples(design, capacity, raw, name), _COCOTB_SAMPLES)
+    report = cosimulate(design, raw, name, capacity.lanes, samples=count, seed=seed)
+    report.check()
+    return report
