@@ -49,7 +49,7 @@ def test_each_shortage_is_named():
 
 def test_estimate_command_covers_the_listed_boards(tmp_path):
     save_model(table(400, 3), tmp_path / "model.npz")
-    command, runner = ["estimate", str(tmp_path / "model.npz")], CliRunner()
+    command, runner = ["estimate", str(tmp_path / "model.npz"), "--lanes", "1"], CliRunner()
     listed = json.loads(runner.invoke(main, ["boards", "--json"]).stdout)["boards"]
     estimates = json.loads(runner.invoke(main, [*command, "--json"]).stdout)["estimates"]
     fits = {each["board"]: each["fits"] for each in estimates}
@@ -77,3 +77,7 @@ def test_estimate_gives_the_clock_the_latency_and_each_lane_count(tmp_path):
     text = CliRunner().invoke(main, [*command, "--length", "40"]).stdout
     assert text.count("icebreaker") == len(fields["by_lanes"]) > 1
     assert text.count("(the default)") == 1 and "MHz" in text and "of 40 frames" in text
+
+
+def test_estimate_assumes_no_clock_that_a_build_would_refuse():
+    assert estimate(table(4, 3), "icebreaker", clock_mhz=100).clock_mhz == 48

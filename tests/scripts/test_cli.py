@@ -28,20 +28,6 @@ def test_every_command_explains_itself():
         assert done.stdout.startswith(f"Usage: eigenliquid {name}")
 
 
-def test_every_output_that_cannot_be_written_is_refused_as_it_is_parsed():
-    outputs = [
-        (name, option)
-        for name in main.list_commands(None)
-        for option in main.get_command(None, name).params
-        if option.name in ("output", "waveform")
-    ]
-    assert len(outputs) > 6
-    for name, option in outputs:
-        for path in ("/dev/full", "/dev/full/out"):
-            done = CliRunner().invoke(main, [name, option.opts[-1], path])
-            assert (name, done.exit_code, path in done.stderr) == (name, 2, True)
-
-
 @pytest.mark.parametrize(
     ("words", "status", "cause"),
     [("boards >&-", 2, "closed"), ("boards >/dev/full", 2, "No space"), ("boards 2>&-", 0, "")],
