@@ -8,7 +8,7 @@ import click
 
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.options import Option
+from eigenliquid.model.training.options import Option, Switch
 from eigenliquid.model.training.recipe import CHOICES, OPTIONS, Recipe
 
 Command = Callable[..., Any]
@@ -23,7 +23,8 @@ seed_option = click.option(
 
 
 def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    negated = name in OPTIONS and OPTIONS[name].default is True
+    return "--" + "no-" * negated + name.replace("_", "-")
 
 
 def training_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
@@ -42,14 +43,18 @@ def training_options(*, without: Collection[str] = ()) -> Callable[[Command], Co
 
         decorated: Command = with_recipe
         for name, declared in reversed(flags.items()):
-            kind = click.Choice(CHOICES[name]) if name in CHOICES else declared.domain.parse
-            add = click.option(
-                flag_of(name), type=kind, metavar=declared.word, help=_help(declared)
-            )
-            decorated = add(decorated)
+            decorated = _flag(name, declared)(decorated)
         return decorated
 
     return decorate
+
+
+def _flag(name: str, declared: Option) -> Callable[[Command], Command]:
+    if isinstance(declared.domain, Switch):
+        other = not declared.default
+        return click.option(flag_of(name), name, flag_value=other, default=None, help=declared.help)
+    kind = click.Choice(CHOICES[name]) if name in CHOICES else declared.domain.parse
+    return click.option(flag_of(name), type=kind, metavar=declared.word, help=_help(declared))
 
 
 def _help(declared: Option) -> str:

@@ -72,6 +72,17 @@ class OneOf:
         return text
 
 
+class Switch:
+    """On or off. Its flag takes no value, and gives the opposite of the default."""
+
+    def check(self, name: str, value: Any) -> None:
+        if value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
+
+    def parse(self, text: str) -> Any:
+        return text
+
+
 class Weighting(OneOf):
     """A rule's name, a weight for each class, or None, which the command line spells none."""
 

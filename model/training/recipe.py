@@ -12,6 +12,7 @@ from eigenliquid.model.training.options import (
     Number,
     OneOf,
     Sides,
+    Switch,
     Weighting,
     Whole,
     WholeOrRule,
@@ -67,6 +68,13 @@ class LiquidOptions:
         OneOf(tuple(_PRESETS)),
         "The default method, or that of Arena, Patanè and Spinosa's paper.",
         "Common",
+    )
+    links: bool = option(
+        True,
+        Switch(),
+        "Without links between the lattice's neurons, the same training shows what they are worth.",
+        "Liquid",
+        of_liquid=True,
     )
     plasticity: str | None = option(
         None,

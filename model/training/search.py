@@ -10,6 +10,7 @@ from eigenliquid.model.contract.design import Encoder, Timing
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import by_bin
+from eigenliquid.model.liquid.lattice import Liquid
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
@@ -36,7 +37,8 @@ def choose_reservoir(
 ) -> Reservoir:
     """The candidate whose states give the least leave-one-out loss, averaged over the tasks."""
     if recipe.preset == "paper":
-        return paper_reservoir(encoder, raw, timing_for(raw, recipe), recipe, rng)
+        drawn = paper_reservoir(encoder, raw, timing_for(raw, recipe), recipe, rng)
+        return replace(drawn, liquid=_linked(drawn.liquid, recipe))
     most = int(np.clip(_SEARCH_FRAMES / raw.lengths.mean(), *_SEARCH_SAMPLES))
     some = spread_sample([target.labelling for target in targets], most)
     trial, tried = raw.take(some), [target.take(some) for target in targets]
@@ -45,7 +47,7 @@ def choose_reservoir(
     for candidate in progress(list(candidates(raw, recipe, timing.max_frames)), "Trying liquids"):
         scaler, codes = fit_scaler(raw, candidate.lags)
         steps = int(candidate.steps * np.median(raw.lengths))
-        liquid = draw_liquid(recipe.lattice, candidate.style, codes, steps, rng)
+        liquid = _linked(draw_liquid(recipe.lattice, candidate.style, codes, steps, rng), recipe)
         finest = replace(timing, steps_per_frame=candidate.steps, bins=candidate.bins[-1])
         reservoir = Reservoir(encoder=encoder, scaler=scaler, liquid=liquid, timing=finest)
         totals = reservoir.totals(trial)
@@ -58,6 +60,12 @@ def choose_reservoir(
                 (error * _COST_OF_DOUBLING ** np.log2(bins), replace(reservoir, timing=chosen))
             )
     return min(scored, key=lambda pair: pair[0])[1]
+
+
+def _linked(liquid: Liquid, recipe: Recipe) -> Liquid:
+    """Links are cut after the draw, so that all else is the same with them and without."""
+    cut = np.zeros_like(liquid.lattice_weights)
+    return liquid if recipe.links else replace(liquid, lattice_weights=cut)
 
 
 def timing_for(raw: Samples, recipe: Recipe) -> Timing:
