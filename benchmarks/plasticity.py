@@ -16,17 +16,16 @@ from pathlib import Path
 import pandas as pd
 from scipy import stats
 
-from eigenliquid.model.classifier import seeded_generator
 from eigenliquid.model.data.dataset import load_dataset
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.esn import RULES
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.liquid.plasticity import adapt
+from eigenliquid.model.studies.laplacian.experiment import DEFAULT
 from eigenliquid.model.studies.parallel import Workers, run_all
 from eigenliquid.model.studies.trial import share_right
-from eigenliquid.model.training.pipeline import prepare_states
+from eigenliquid.model.training.pipeline import prepare_states, seeded_generator
 from eigenliquid.model.training.readouts import choose_basis, fit_readouts
-from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.rounding import to_design
 from eigenliquid.model.training.targets import targets_of
 
@@ -45,7 +44,7 @@ def accuracies(name: str, seed: int, folder: Path, settings: list[Setting]) -> l
     else:
         options = DataOptions(test=str(folder / f"{name}_TEST.ts"))
         dataset = load_dataset(folder / f"{name}_TRAIN.ts", options)
-    split, rng, recipe = dataset.split(seed), seeded_generator(seed), Recipe().resolved()
+    split, rng, recipe = dataset.split(seed), seeded_generator(seed), DEFAULT.resolved()
     targets = targets_of(split.train.labels, recipe.class_weight)
     # The stages of `train`, but with the costly choice of a liquid made once for all settings.
     chosen, scores = prepare_states(split.train.samples, targets, recipe, rng), []

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from eigenliquid.model.classifier import seeded_generator
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Design, Floats, Integers
 from eigenliquid.model.contract.samples import Decisions, Samples
@@ -15,7 +14,7 @@ from eigenliquid.model.data.dataset import Split
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.pipeline import prepare_states
+from eigenliquid.model.training.pipeline import prepare_states, seeded_generator
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.rounding import to_design
 from eigenliquid.model.training.states import States, rates_of

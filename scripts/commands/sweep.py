@@ -9,6 +9,7 @@ import click
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.training.options import Sides
 from eigenliquid.model.training.recipe import CHOICES, Recipe
 from eigenliquid.scripts.data_options import data_options
 from eigenliquid.scripts.output import json_option, show
@@ -18,13 +19,14 @@ from eigenliquid.scripts.worker_options import jobs_option, scheduler_option
 _RULES = CHOICES["plasticity"]
 _ALL_RULES = ",".join(_RULES)
 _MOST_SEEDS = 1000
+_BETWEEN = re.compile(r"\s*,[,\s]*|(?<![\sxX\u00d7])\s+(?![\sxX\u00d7])")  # "8 x 8" is one value
 
 
 def _list_of(kind: click.ParamType) -> Callable[[click.Context, click.Parameter, Any], Any]:
     """A callback that reads values between commas, from any number of repeats of its option."""
 
     def read(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
-        words = [word for text in texts for word in re.split(r"[,\s]+", text.strip(", "))]
+        words = [word for text in texts for word in _BETWEEN.split(text.strip(", "))]
         return tuple(dict.fromkeys(kind.convert(word, option, context) for word in words))
 
     return read
@@ -71,6 +73,14 @@ class _Sweep(click.Command):
     "and a half, a quarter and an eighth of it.",
 )
 @click.option(
+    "--lattice",
+    "lattices",
+    multiple=True,
+    callback=_list_of(click.types.convert_type(Sides().parse)),
+    metavar="RxC,RxC...",
+    help="Lattice sizes to compare; all else is measured on the first. Default: 8x8,4x4,16x16.",
+)
+@click.option(
     "--plasticity",
     "rules",
     multiple=True,
@@ -81,7 +91,7 @@ class _Sweep(click.Command):
     help=f"Compare these rules with having none; given alone, all of {', '.join(_RULES)}.",
 )
 @data_options
-@training_options(without=("bits", "steps", "plasticity"))
+@training_options(without=("bits", "steps", "lattice", "plasticity"))
 @jobs_option
 @scheduler_option
 @json_option
@@ -91,6 +101,7 @@ def command(
     bits: tuple[int, ...],
     seeds: int,
     steps: tuple[int, ...],
+    lattices: tuple[tuple[int, int], ...],
     rules: tuple[str, ...],
     reading: DataOptions,
     recipe: Recipe,
@@ -98,9 +109,10 @@ def command(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    """Measure accuracy on DATA against bit width, basis, rounding and steps.
+    """Measure accuracy on DATA against bit width, basis, rounding, steps, links and size.
 
-    Logistic regression and an RBF SVM on the raw features show whether the liquid helps.
+    Controls show whether the liquid helps: linear models, an SVM and a forest. On series they
+    include standard window features, and MiniROCKET if sktime or aeon is installed.
     """
     from eigenliquid.model.data.dataset import load_dataset
 
@@ -114,7 +126,9 @@ def command(
     if output is not None:
         check_folder(output, filter(None, (data, reading.test, reading.unlabelled)))
     widths = tuple(sorted(bits)) or Plan.bits
-    plan = Plan(seeds=range(seeds), bits=widths, steps=tuple(sorted(steps)), rules=rules)
+    plan = Plan(
+        seeds=range(seeds), bits=widths, steps=tuple(sorted(steps)), lattices=lattices, rules=rules
+    )
     result = sweep(dataset, recipe, plan, Workers(jobs, scheduler))
     page, text = None, terminal_text(result)
     if output is not None:

@@ -9,6 +9,7 @@ from eigenliquid.model import LiquidClassifier
 from eigenliquid.model.studies.laplacian import experiment
 from eigenliquid.model.training import candidates, paper_liquid
 from eigenliquid.scripts.cli import main
+from helpers.released import assert_released_keys
 
 
 def reproduce(*words):
@@ -40,6 +41,7 @@ def read(study, name):
 
 def test_every_figure_table_and_claim_is_on_one_page(study):
     result, folder = study
+    assert_released_keys("reproduce", result)
     page = (folder / "index.html").read_text("utf-8")
     for number in range(1, 12):
         files = folder.glob(f"figure-{number:02}-*")

@@ -8,14 +8,27 @@ import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
 
+from eigenliquid.model.studies import sweep as sweep_package
+from eigenliquid.model.studies import trial
+from eigenliquid.model.studies.sweep import controls, minirocket
 from eigenliquid.model.studies.sweep.page import TABLES
+from eigenliquid.model.training import pipeline
 from eigenliquid.model.training import rounding as rounding_stage
 from eigenliquid.model.training.recipe import CHOICES
 from eigenliquid.scripts.cli import main
+from helpers.released import assert_released_keys
 
 SMALL = ("--lattice", "4x4")
 CLASSES = ["=1+1", r"<script>$\frac{$", '_a,"b"\nc']
 TASK = "=<b>$x^$"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_controls():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(minirocket, "installed", lambda: None)
+        patch.setattr(controls, "_TREES", 20)
+        yield
 
 
 def invoke(*words):
@@ -29,7 +42,7 @@ def fields(*words):
 
 
 def sweep(*words):
-    return fields("sweep", *words, *SMALL, "--jobs", 1)
+    return fields("sweep", *SMALL, *words, "--jobs", 1)
 
 
 def trained(folder, data, *words, seeds=2):
@@ -64,7 +77,7 @@ def table(tmp_path_factory):
 def swept(table, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a report")
     options = ("--seeds", 2, "--bits", "4, 2", "--steps", "64,16", "--plasticity", "anti-oja")
-    return sweep(*table, *options, "-o", folder), folder
+    return sweep(*table, *options, "--lattice", "3 x 3", "-o", folder), folder
 
 
 @pytest.mark.parametrize(("rounding", "quantiser"), [("error-feedback",) * 2, ("plain", "paper")])
@@ -74,6 +87,10 @@ def test_a_width_is_what_train_gives(swept, table, tmp_path, rounding, quantiser
     assert [row["task"] for row in rows] == [TASK, "side"]
     assert accuracies(rows) == expected
     assert rows[0]["rom_bits"] == rom == 2 * 16 * 5
+
+
+def test_the_released_keys_are_printed(swept):
+    assert_released_keys("sweep", swept[0])
 
 
 def test_steps_and_rules_are_what_train_gives(swept, table, tmp_path):
@@ -89,6 +106,58 @@ def test_steps_and_rules_are_what_train_gives(swept, table, tmp_path):
         assert row["gain"] == pytest.approx(row["accuracy"] - without)
 
 
+def test_other_liquids_are_what_train_gives(swept, table, tmp_path):
+    liquids, words = swept[0]["liquids"], (tmp_path, *table, "--steps", 64)
+    names = [row["liquid"] for row in rows_of(liquids, task="side")]
+    assert names == ["4x4", "no links", "no reduction", "3x3"]
+    usual = accuracies(liquids, liquid="4x4")
+    for name, options in {"no links": ["--no-links"], "3x3": ["--lattice", "3x3"]}.items():
+        expected, rom = trained(*words, *options)
+        rows = rows_of(liquids, liquid=name)
+        assert accuracies(rows) == expected and rows[0]["rom_bits"] == rom
+        assert [row["gain"] for row in rows] == pytest.approx(np.subtract(accuracies(rows), usual))
+    full = {"basis": "no reduction", "rounding": "error-feedback", "bits": 4}
+    assert accuracies(liquids, liquid="no reduction") == accuracies(swept[0]["accuracy"], **full)
+
+
+def test_the_liquids_are_counted_before_the_first_is_trained(monkeypatch):
+    events, prepare = [], pipeline.prepare_states
+
+    def prepared(*given):
+        states = prepare(*given)
+        liquid, timing = states.reservoir.liquid, states.reservoir.timing
+        events.append((liquid.neurons, timing.steps_per_frame, liquid.lattice_weights.any()))
+        return states
+
+    monkeypatch.setattr(sweep_package._log, "info", events.append)
+    for module in (pipeline, trial):
+        monkeypatch.setattr(module, "prepare_states", prepared)
+    sweep("iris", "--seeds", 2, "--bits", 4, "--steps", "8,16", "--lattice", "3x3")
+    assert events[0].startswith("This sweep trains 8 liquids")
+    each_seed = [(16, 16, True), (16, 16, False), (9, 16, True), (16, 8, True)]
+    assert sorted(events[1:]) == sorted(2 * each_seed)
+
+
+def test_the_headline_is_against_the_best_control_where_raw_values_flatter(tmp_path):
+    """Like EMG: a class is how strong each channel's noise is, which no weighted sum shows."""
+    rng, lines = np.random.default_rng(0), ["@problemName emg", "@classLabel true 0 1 2", "@data"]
+    for gesture in [0, 1, 2] * 80:
+        noise = rng.normal(0, 1 + 0.5 * (np.arange(3) == gesture), (48, 3)).T
+        lines.append(":".join([*(",".join(map(str, row)) for row in noise), str(gesture)]))
+    (tmp_path / "emg.ts").write_text("\n".join(lines))
+    options = ("--seeds", 1, "--bits", 4, "--steps", 8, "--holdout", 0.4, "-o", tmp_path)
+    result = sweep(tmp_path / "emg.ts", *options)
+
+    gains = {row["over"]: row["gain"] for row in result["gains"]}
+    assert gains["logistic regression"] > 0.2
+    (best,) = result["best_controls"]
+    assert best["control"].endswith(" features") and best["accuracy"] > 0.9
+    assert best["gain"] == gains[best["control"]] < 0
+    page = (tmp_path / "index.html").read_text("utf-8")
+    assert f"The best control, {best['control']}, reaches" in page and "the liquid cost" in page
+    assert "pip install sktime" in page
+
+
 def test_every_basis_and_control_is_measured_and_compared(swept):
     result, _ = swept
     assert (result["samples"], result["features"], result["bits"]) == (400, 3, [2, 4])
@@ -100,16 +169,17 @@ def test_every_basis_and_control_is_measured_and_compared(swept):
     usual = {"task": "side", "rounding": "error-feedback", "bits": 4}
     levels = {row["basis"]: row["accuracy"] for row in rows_of(result["accuracy"], **usual)}
     levels |= {row["control"]: row["accuracy"] for row in rows_of(result["controls"], task="side")}
+    levels["no links"] = accuracies(result["liquids"], task="side", liquid="no links")[0]
     ours = levels.pop("Laplacian")
     gains = {row["over"]: row["gain"] for row in rows_of(result["gains"], task="side")}
     assert gains == pytest.approx({name: ours - level for name, level in levels.items()})
-    assert len(gains) == 4
+    assert len(gains) == 6
 
 
 def test_the_report_has_its_files_and_labels_stay_text(swept):
     result, folder = swept
     assert {path.stem for path in folder.glob("*.csv")} == set(TABLES)
-    plots = {"accuracy", "steps", "plasticity", "noise", "raster", "confusion"}
+    plots = {"accuracy", "liquids", "steps", "plasticity", "noise", "raster", "confusion"}
     assert {path.stem for path in folder.glob("*.png")} == plots
     page = (folder / "index.html").read_text("utf-8")
     assert result["report"] == str(folder / "index.html")
@@ -144,7 +214,7 @@ def test_the_terminal_shows_every_width_and_fewer_steps_by_default():
     blocks = [
         [line.split() for line in block.splitlines()] for block in result.stdout.split("\n\n")
     ]
-    assert [line[0] for line in blocks[0][3:-1]] == [*"2345678", "float"]
+    assert [line[0] for line in blocks[0][3:]] == [*"2345678", "float"]
     assert blocks[1][3] == ["2"] + ["96"] * 6
     steps, taken = np.array([line[:2] for line in blocks[2][2:]], int).T
     assert steps.tolist() == [32, 64, 128, 256]
@@ -163,9 +233,9 @@ def test_early_decisions_are_set_beside_the_answers_at_the_last_look(tmp_path, m
         monkeypatch.setattr(rounding_stage, "with_early_margins", patched)
         return sweep(*words)["steps"][0]
 
-    hasty, patient = with_margin(1), with_margin(2**14)
-    assert hasty["steps_per_decision"] < patient["steps_per_decision"] == 64
-    assert hasty["accuracy"] < hasty["accuracy_at_end"] == patient["accuracy"]
+    eager, patient = with_margin(1), with_margin(2**14)
+    assert eager["steps_per_decision"] < patient["steps_per_decision"] == 64
+    assert eager["accuracy"] < eager["accuracy_at_end"] == patient["accuracy"]
     assert early["accuracy_at_end"] == patient["accuracy"]
 
 
@@ -202,6 +272,8 @@ def test_series_with_a_test_file_a_new_class_and_rejections(tmp_path, preset):
     [
         (["--bits", "2,9"], "9 is not in the range"),
         (["--bits", "two"], "'two' is not a valid"),
+        (["--lattice", "4x4,big"], "'big' is not ROWSxCOLUMNS"),
+        (["--lattice", "4x4,2x2"], "from 3 to 64, not 2"),
         (["--seeds", "0"], "0 is not in the range"),
         (["--steps", "30,64", "--looks", "4"], "30 steps cannot be cut into 4"),
         (["--plasticity", "oja"], "'oja' is not one of"),

@@ -1,57 +1,69 @@
-"""The paper's study on any data set: accuracy against bits, basis, rounding, steps and rules."""
+"""The paper's study on any data set: a liquid against its variants, and against controls."""
 
-import itertools
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+import logging
+from collections.abc import Iterable
 
 import pandas as pd
 
 from eigenliquid.model.data import summary
 from eigenliquid.model.data.dataset import Dataset, Split
 from eigenliquid.model.studies.parallel import Workers, run_all
-from eigenliquid.model.studies.sweep.measure import measure_recipe, measure_widths
-from eigenliquid.model.studies.sweep.plan import NO_RULE, Plan
+from eigenliquid.model.studies.sweep import minirocket
+from eigenliquid.model.studies.sweep.controls import is_series
+from eigenliquid.model.studies.sweep.measure import Measured, measure_widths
+from eigenliquid.model.studies.sweep.outcomes import measure_recipe
+from eigenliquid.model.studies.sweep.plan import FEWER_STEPS, Plan, Variants
 from eigenliquid.model.studies.sweep.results import Sweep
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.recipe import Recipe
 
-_FEWER_STEPS = (8, 4, 2, 1)  # divisors
+_log = logging.getLogger(__name__)
 
 
 def sweep(dataset: Dataset, recipe: Recipe, plan: Plan, workers: Workers) -> Sweep:
-    """Measure every variation of `recipe` that the plan asks for, on held-out samples."""
+    """Measure every variant of `recipe` that the plan asks for, on held-out samples."""
     if dataset.options.unlabelled is not None and not plan.rules:
         raise InputError("--unlabelled data is used by plasticity only. Give --plasticity too.")
-    recipe = replace(recipe, bits=plan.usual_bits, steps=max(plan.steps, default=None)).resolved()
-    _check(recipe, plan)
+    usual = plan.usual(recipe)
+    variants = {"liquid": plan.by_liquid(usual), "plasticity": plan.by_rule(usual)}
     first = _split(dataset, plan.seeds[0])
     summary.describe(dataset, first)
+    _log.info(_workload(plan, usual, variants.values()))
+    if is_series(first.train.samples) and minirocket.installed() is None:
+        _log.info(minirocket.HOW_TO_GET)
 
-    jobs = ((_split(dataset, seed), recipe, seed, plan.bits) for seed in plan.seeds)
-    measured = run_all(measure_widths, jobs, "Bit widths", workers, len(plan.seeds))
-    steps = plan.steps or _fewer_steps(measured[0].steps, recipe)
-    wanted = len(steps) > 1 or recipe.looks > 1
-    by_steps = {count: replace(recipe, steps=count) for count in steps if wanted}
-    by_rule = {rule: replace(recipe, plasticity=rule) for rule in plan.rules}
-    by_rule = {NO_RULE: recipe} | by_rule if by_rule else {}
+    jobs = ((_split(dataset, seed), usual, seed, plan.bits) for seed in plan.seeds)
+    measured = run_all(measure_widths, jobs, "Bit widths and controls", workers, len(plan.seeds))
+    variants["steps"] = plan.by_steps(usual, measured[0].steps)
+
+    tables = {
+        column: _compare(dataset, column, group, usual, measured, workers)
+        for column, group in variants.items()
+        if group
+    }
     return Sweep(
         source=dataset.records.table.source,
         samples=summary.rows_used(dataset, first),
         features=summary.features_used(first),
-        recipe=recipe,
+        series=is_series(first.train.samples),
+        recipe=usual,
         plan=plan,
         measured=measured,
-        by_steps=_compare(dataset, "steps", by_steps, plan, workers),
-        by_rule=_compare(dataset, "plasticity", by_rule, plan, workers),
+        by_liquid=tables["liquid"],
+        by_steps=tables.get("steps"),
+        by_rule=tables.get("plasticity"),
     )
 
 
-def _check(recipe: Recipe, plan: Plan) -> None:
-    """Refuse now what would otherwise fail after the first table."""
-    for steps in plan.steps:
-        if steps % _parts(recipe):
-            raise InputError(f"{steps} steps cannot be cut into {_parts(recipe)} equal parts.")
+def _workload(plan: Plan, usual: Recipe, variants: Iterable[Variants]) -> str:
+    """Steps that training chooses are not known yet, and may be too few to halve three times."""
+    each = 1 + sum(recipe != usual for group in variants for recipe in group.values())
+    each += len(plan.steps) - 1 if plan.steps else len(FEWER_STEPS)
+    return (
+        f"This sweep trains {'' if plan.steps else 'up to '}{each * len(plan.seeds):,} liquids, "
+        f"{each} for each seed. Each takes about as long as `train`. "
+        "For fewer, give fewer --seeds, or one value each of --steps and --lattice."
+    )
 
 
 def _split(dataset: Dataset, seed: int) -> Split:
@@ -61,24 +73,23 @@ def _split(dataset: Dataset, seed: int) -> Split:
     return split
 
 
-def _parts(recipe: Recipe) -> int:
-    return (recipe.bins or 1) * recipe.looks
-
-
-def _fewer_steps(steps: int, recipe: Recipe) -> tuple[int, ...]:
-    parts = _parts(recipe)
-    return tuple(sorted({max(steps // divisor // parts, 1) * parts for divisor in _FEWER_STEPS}))
-
-
 def _compare(
-    dataset: Dataset, column: str, recipes: Mapping[Any, Recipe], plan: Plan, workers: Workers
-) -> pd.DataFrame | None:
-    """Train each recipe on each seed. Its key goes into `column`."""
-    if not recipes:
-        return None
-    splits = ((seed, _split(dataset, seed)) for seed in plan.seeds)
-    jobs = ((split, recipe, seed) for seed, split in splits for recipe in recipes.values())
-    count = len(plan.seeds) * len(recipes)
-    tables = run_all(measure_recipe, jobs, column.capitalize(), workers, count)
-    keyed = zip(tables, itertools.cycle(recipes))
-    return pd.concat([table.assign(**{column: key}) for table, key in keyed], ignore_index=True)
+    dataset: Dataset,
+    column: str,
+    variants: Variants,
+    usual: Recipe,
+    measured: list[Measured],
+    workers: Workers,
+) -> pd.DataFrame:
+    """Each variant's outcome on each seed, named in `column`. The usual one is known already."""
+    others = [recipe for recipe in variants.values() if recipe != usual]
+    splits = ((part.seed, _split(dataset, part.seed)) for part in measured)
+    jobs = ((split, recipe, seed) for seed, split in splits for recipe in others)
+    count = len(measured) * len(others)
+    trained = iter(run_all(measure_recipe, jobs, column.capitalize(), workers, count))
+    tables = [
+        (part.outcome if recipe == usual else next(trained)).assign(**{column: name})
+        for part in measured
+        for name, recipe in variants.items()
+    ]
+    return pd.concat(tables, ignore_index=True)

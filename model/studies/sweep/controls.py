@@ -1,12 +1,15 @@
-"""Classifiers with no liquid, on the raw features, to show whether the liquid helps."""
+"""The classifiers that a practitioner would try in place of a liquid."""
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression, RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -15,41 +18,108 @@ from sklearn.utils import gen_batches
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data.dataset import Split
+from eigenliquid.model.readout.time_resolved import Labelling
+from eigenliquid.model.studies.sweep import minirocket, views
 from eigenliquid.model.studies.trial import share_right
-from eigenliquid.model.training.targets import spread_sample, targets_of
+from eigenliquid.model.training.subsets import spread_sample
+from eigenliquid.model.training.targets import targets_of
 
-MOST_SAMPLES = 10_000  # an SVM's training time grows with their square
-_MOST_FEATURES = 1024
-_BATCH = 4096
+LOGISTIC, SVM, FOREST = "logistic regression", "RBF SVM", "random forest"
+WINDOW_FOREST, WINDOW_LDA = "forest on window features", "LDA on window features"
+EMG_LDA, MINIROCKET = "LDA on EMG features", "MiniROCKET"
+
+MOST_RAW_SAMPLES = 10_000  # an SVM's training time grows with their square
+MOST_SAMPLES = 50_000
+MOST_VALUES = 50_000_000  # samples times features
+_MOST_LDA_FEATURES = 2048
+_TREES = 200
+_BATCH_VALUES = 2**20
 
 
-def measure_controls(split: Split) -> Iterator[dict[str, Any]]:
-    """scikit-learn's defaults, on standardised features."""
+@dataclass(frozen=True, eq=False)
+class ControlGroup:
+    """Classifiers that share a view of the samples, which is computed once."""
+
+    view: views.View
+    most_samples: int
+    models: dict[str, Any]
+
+
+def measure_controls(split: Split, seed: int) -> Iterator[dict[str, Any]]:
+    """Each control's accuracy on each task."""
+    train, test = _signals(split)
+    for group in _groups(train, seed):
+        most = min(group.most_samples, MOST_VALUES // group.view(train.take([0])).size)
+        for task, target in enumerate(targets_of(split.train.labels, None)):
+            some = _training_samples(target.labelling, most)
+            rows = np.vstack(list(_batches(group.view, train.take(some))))
+            models = dict(_fitted(group.models, rows, target.labelling.index[some]))
+            if not models:
+                continue
+            winners = [
+                np.column_stack([model.predict(batch) for model in models.values()])
+                for batch in _batches(group.view, test)
+            ]
+            answers = split.test.labels.iloc[:, [task]].to_numpy()
+            for name, accuracy in zip(
+                models, share_right(np.vstack(winners), answers), strict=True
+            ):
+                yield {"task": target.label, "control": name, "accuracy": float(accuracy)}
+
+
+def is_series(samples: Samples) -> bool:
+    return bool(samples.lengths.max() > 1)
+
+
+def _signals(split: Split) -> tuple[Samples, Samples]:
+    """The training and held-out samples. Sound is taken as log-mel bands, unless it is short."""
     train, test = split.train.samples, split.test.samples
-    points = int(min(np.median(train.lengths), max(_MOST_FEATURES // train.values.shape[1], 1)))
-    for task, target in enumerate(targets_of(split.train.labels, None)):
-        index = target.labelling.index
-        rarest_kept = [np.argmax(index == number) for number in range(target.labelling.classes)]
-        some = np.union1d(spread_sample([target.labelling], MOST_SAMPLES), rarest_kept)
-        some = some[target.labelling.weight[some] > 0]
-        rows = as_rows(train.take(some), points)
-        controls = {"logistic regression": LogisticRegression(max_iter=1000), "RBF SVM": SVC()}
-        for name, control in controls.items():
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model = make_pipeline(StandardScaler(), control).fit(rows, index[some])
-            batches = (as_rows(test.take(part), points) for part in gen_batches(len(test), _BATCH))
-            winners: Integers = np.concatenate([model.predict(batch) for batch in batches])
-            accuracy = share_right(winners, split.test.labels.iloc[:, task].to_numpy())
-            yield {"task": target.label, "control": name, "accuracy": float(accuracy)}
+    return train, test
 
 
-def as_rows(samples: Samples, points: int) -> Floats:
-    """Each channel read at evenly spaced points of each sample, between frames if need be."""
-    time = (np.arange(points) + 0.5) / points * samples.lengths[:, None] - 0.5
-    time = time.clip(0, samples.lengths[:, None] - 1)
-    before, after = (
-        samples.values[samples.starts[:, None] + edge(time).astype(np.int64)]
-        for edge in (np.floor, np.ceil)
-    )
-    share = (time % 1)[..., None]
-    return ((1 - share) * before + share * after).reshape(len(samples), -1)
+def _groups(train: Samples, seed: int) -> Iterator[ControlGroup]:
+    raw = views.raw_values(train)
+    plain = {LOGISTIC: LogisticRegression(max_iter=1000), SVM: SVC()}
+    yield ControlGroup(raw, MOST_RAW_SAMPLES, plain)
+    if not is_series(train):
+        forest = RandomForestClassifier(_TREES, random_state=seed)
+        yield ControlGroup(raw, MOST_SAMPLES, {FOREST: forest})
+        return
+    # Random thresholds outlast a drift between recordings better than the best ones do.
+    forest = ExtraTreesClassifier(_TREES, random_state=seed)
+    linear = make_pipeline(SelectKBest(k=_MOST_LDA_FEATURES), _shrunk_lda())
+    models = {WINDOW_FOREST: forest, WINDOW_LDA: linear}
+    yield ControlGroup(views.standard_features(train), MOST_SAMPLES, models)
+    few = views.standard_features(train, emg_only=True)
+    yield ControlGroup(few, MOST_SAMPLES, {EMG_LDA: _shrunk_lda()})
+    if (transformer := minirocket.installed()) is not None:
+        ridge = RidgeClassifierCV(np.logspace(-3, 4, 15))
+        kernels = views.random_kernels(train, transformer, seed)
+        yield ControlGroup(kernels, MOST_SAMPLES, {MINIROCKET: ridge})
+
+
+def _shrunk_lda() -> LinearDiscriminantAnalysis:
+    return LinearDiscriminantAnalysis("lsqr", shrinkage="auto")
+
+
+def _training_samples(labelling: Labelling, most: int) -> Integers:
+    """Labelled samples, with every class among them."""
+    rarest_kept = [np.argmax(labelling.index == number) for number in range(labelling.classes)]
+    some = np.union1d(spread_sample([labelling], most), rarest_kept)
+    return some[labelling.weight[some] > 0]
+
+
+def _fitted(models: dict[str, Any], rows: Floats, classes: Integers) -> Iterator[tuple[str, Any]]:
+    for name, model in models.items():
+        if name in (WINDOW_LDA, EMG_LDA) and np.bincount(classes).max() == 1:
+            continue  # LDA needs a spread within some class
+        # Constant features and slow convergence are nothing that the user could act on.
+        with warnings.catch_warnings(action="ignore"):
+            fitted = make_pipeline(StandardScaler(), model).fit(rows, classes)
+        yield name, fitted
+
+
+def _batches(view: views.View, samples: Samples) -> Iterator[Floats]:
+    size = _BATCH_VALUES // (int(samples.lengths.max()) * samples.values.shape[1])
+    for part in gen_batches(len(samples), int(np.clip(size, 1, 1024))):
+        yield view(samples.take(part))

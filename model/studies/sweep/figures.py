@@ -20,17 +20,15 @@ _REJECTED = "(rejected)"
 
 
 @rendered
-def widths(table: pd.DataFrame, controls: pd.DataFrame) -> Figure:
+def widths(table: pd.DataFrame, best_controls: pd.DataFrame) -> Figure:
     tasks = _by_task(table)
     figure, axes = panels(len(tasks), 2, sharey="row")
     for row, (task, runs) in enumerate(tasks):
         pair = axes[2 * row : 2 * row + 2]
         for ax, (rounding, rows) in zip(pair, runs.groupby("rounding", sort=False), strict=True):
             accuracy_curves(ax, rows, "bits", "basis")
-            others = controls[controls.task == task].itertuples()
-            for control, style in zip(others, ("--", ":"), strict=True):
-                level = 100 * control.accuracy
-                ax.axhline(level, color=COLOURS[-1], linestyle=style, label=control.control)
+            for accuracy in best_controls[best_controls.task == task].accuracy:
+                ax.axhline(100 * accuracy, color=COLOURS[-1], linestyle="--", label="best control")
             ax.set(title=f"{literal(task)}: {rounding} rounding")
     shared_legend(figure, axes[0])
     return figure
@@ -54,12 +52,12 @@ def steps(table: pd.DataFrame, *, early: bool) -> Figure:
 
 
 @rendered
-def plasticity(table: pd.DataFrame) -> Figure:
+def gains(table: pd.DataFrame, column: str, baseline: str) -> Figure:
     figure, axes = _task_panels(table)
     for ax, (task, rows) in zip(axes, _by_task(table), strict=True):
-        ax.errorbar(rows.plasticity, 100 * rows.gain, 100 * rows.gain_interval.fillna(0), fmt="o")
+        ax.errorbar(rows[column], 100 * rows.gain, 100 * rows.gain_interval.fillna(0), fmt="o")
         ax.axhline(0, color=COLOURS[-1], linewidth=1)
-        ax.set(title=literal(task), ylabel="points gained over no rule")
+        ax.set(title=literal(task), ylabel=f"points gained over {baseline}")
     return figure
 
 

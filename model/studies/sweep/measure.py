@@ -1,4 +1,4 @@
-"""A sweep's jobs. Each simulates one liquid once, and returns small tables."""
+"""A sweep's main job: one liquid, simulated once for every basis, rounding and width."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Design, Floats, Integers
+from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Decisions
 from eigenliquid.model.data.dataset import Split
-from eigenliquid.model.liquid import golden
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.studies.noise import accuracy_under_noise
 from eigenliquid.model.studies.sweep.controls import measure_controls
+from eigenliquid.model.studies.sweep.outcomes import outcome_of
 from eigenliquid.model.studies.trial import FLOAT, Trial, share_right
 from eigenliquid.model.training.readouts import choose_basis, fit_readouts
 from eigenliquid.model.training.recipe import Recipe
@@ -32,6 +32,8 @@ _RASTER_STEPS = 1024
 class Measured:
     """What one seed gave."""
 
+    seed: int
+    outcome: pd.DataFrame  # of the recipe itself, as `outcome_of` gives it
     widths: pd.DataFrame  # task, basis, rounding, bits, accuracy, rom_bits, dimension
     controls: pd.DataFrame  # task, control, accuracy
     noise: pd.DataFrame  # task, basis, noise, phi, accuracy
@@ -61,43 +63,17 @@ def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int
         for name in (LAPLACIAN, UNREDUCED)
         for task, table in _under_noise(trial, fits[name], tasks, seed)
     )
-    _, decisions = trial.on_chip(fits[LAPLACIAN], recipe)
+    design, decisions = trial.on_chip(fits[LAPLACIAN], recipe)
     return Measured(
+        seed=seed,
+        outcome=outcome_of(design, split, seed),
         widths=pd.DataFrame(rows).assign(seed=seed),
-        controls=pd.DataFrame(measure_controls(split)).assign(seed=seed),
+        controls=pd.DataFrame(measure_controls(split, seed)).assign(seed=seed),
         noise=pd.concat(noise).assign(seed=seed),
         confusion=pd.concat(_confusions(split, decisions)),
         raster=pd.concat(_rasters(split, trial)),
         steps=trial.states.reservoir.timing.steps_per_frame,
     )
-
-
-def measure_recipe(split: Split, recipe: Recipe, seed: int) -> pd.DataFrame:
-    """What `train` would report, with what early decisions saved in steps and cost in accuracy."""
-    trial = Trial.of(split, recipe, seed)
-    readouts = fit_readouts(trial.states, choose_basis(trial.states, trial.recipe), trial.recipe)
-    design, decisions = trial.on_chip(readouts, trial.recipe)
-    timing = design.timing
-    steps = trial.test.lengths * timing.steps_per_frame * decisions.looks / timing.looks
-    return pd.DataFrame(
-        {
-            "task": list(split.train.labels),
-            "accuracy": share_right(decisions.classes, trial.answers),
-            "steps_per_decision": steps.mean(),
-            "accuracy_at_end": share_right(_classes_at_end(trial, design), trial.answers),
-            "seed": seed,
-        }
-    )
-
-
-def _classes_at_end(trial: Trial, design: Design) -> Integers:
-    """What the chip would answer if no sample ended early: (samples, tasks)."""
-    by_look = golden.scores_by_look(design, trial.totals, trial.test.lengths)
-    columns = []
-    for task, scores in zip(design.tasks, by_look, strict=True):
-        rejected = golden.winning_margin(scores[:, -1]) < task.reject_margin
-        columns.append(np.where(rejected, formats.REJECTED, scores[:, -1].argmax(axis=1)))
-    return np.column_stack(columns)
 
 
 def _principal_axes(trial: Trial) -> Floats:

@@ -8,7 +8,8 @@ import pandas as pd
 from eigenliquid.model.studies.noise import DRAWS
 from eigenliquid.model.studies.report import Exhibit, Report
 from eigenliquid.model.studies.sweep import figures
-from eigenliquid.model.studies.sweep.controls import MOST_SAMPLES
+from eigenliquid.model.studies.sweep.controls import MOST_RAW_SAMPLES, MOST_SAMPLES
+from eigenliquid.model.studies.sweep.plan import size_of
 from eigenliquid.model.studies.sweep.results import Sweep
 from eigenliquid.model.studies.sweep.text import findings, percentages
 from eigenliquid.model.support.atomic import check_writable
@@ -16,7 +17,7 @@ from eigenliquid.model.support.errors import InputError
 
 TABLES = (
     *("accuracy", "accuracy-by-width", "rom-bits", "controls", "gains"),
-    *("steps", "plasticity", "noise", "raster", "confusion"),
+    *("liquids", "steps", "plasticity", "noise", "raster", "confusion"),
 )
 
 
@@ -41,7 +42,7 @@ def report_of(sweep: Sweep) -> Report:
         method += f" Plots show the first {figures.MOST_TASKS} tasks, and CSV files all of them."
     return Report(
         title=f"Sweep of {sweep.source}",
-        summary=[method, *findings(sweep)],
+        summary=[*findings(sweep), method],
         exhibits=[*_widths(sweep), *_variations(sweep), *_inside(sweep)],
     )
 
@@ -53,7 +54,7 @@ def _widths(sweep: Sweep) -> Iterator[Exhibit]:
         caption="The PCA basis has as many dimensions as the Laplacian one. Plain rounding is the "
         "paper's Eq. 14. Float is unrounded weights on the chip's spike counts.",
         table=sweep.accuracy,
-        plot=figures.widths(sweep.accuracy, sweep.controls),
+        plot=figures.widths(sweep.accuracy, sweep.best_controls),
     )
     table = sweep.accuracy.assign(cell=percentages(sweep.accuracy))
     yield Exhibit(
@@ -72,8 +73,9 @@ def _widths(sweep: Sweep) -> Iterator[Exhibit]:
     yield Exhibit(
         name="controls",
         title="Controls with no liquid",
-        caption="scikit-learn's defaults on standardised raw features, in floating point, trained "
-        f"on at most {MOST_SAMPLES:,} samples. A series is resampled to a fixed length.",
+        caption="In floating point, on the same splits. Logistic regression and the SVM take the "
+        f"raw values, of a series at a fixed length, and at most {MOST_RAW_SAMPLES:,} samples. "
+        f"The others train on at most {MOST_SAMPLES:,}, or fewer if they have many features.",
         table=sweep.controls,
     )
     yield Exhibit(
@@ -90,6 +92,15 @@ def _across_widths(table: pd.DataFrame, keys: list[str], value: str) -> pd.DataF
 
 
 def _variations(sweep: Sweep) -> Iterator[Exhibit]:
+    usual = size_of(sweep.recipe)
+    yield Exhibit(
+        name="liquids",
+        title="Links, reduction and lattice size",
+        caption=f"At {sweep.recipe.bits} bits. Each differs from the {usual} liquid in one option.",
+        table=sweep.liquids,
+        plot=figures.gains(sweep.liquids, "liquid", usual),
+        tabulated=True,
+    )
     if sweep.steps is not None:
         yield Exhibit(
             name="steps",
@@ -105,7 +116,7 @@ def _variations(sweep: Sweep) -> Iterator[Exhibit]:
             title="Plasticity",
             caption=f"At {sweep.recipe.bits} bits. Each rule starts from the same liquid.",
             table=sweep.plasticity,
-            plot=figures.plasticity(sweep.plasticity),
+            plot=figures.gains(sweep.plasticity, "plasticity", "no rule"),
         )
     noise = sweep.noise
     yield Exhibit(

@@ -1,6 +1,6 @@
 """`Sweep`: the measurements of all seeds, as tables of means with their intervals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,9 +8,11 @@ from typing import Any
 import pandas as pd
 
 from eigenliquid.model.studies.intervals import gain, summarise
-from eigenliquid.model.studies.sweep.measure import LAPLACIAN, ROUNDINGS, Measured
-from eigenliquid.model.studies.sweep.plan import NO_RULE, Plan
+from eigenliquid.model.studies.sweep.measure import LAPLACIAN, ROUNDINGS, UNREDUCED, Measured
+from eigenliquid.model.studies.sweep.plan import NO_LINKS, NO_RULE, Plan, size_of
 from eigenliquid.model.training.recipe import Recipe
+
+_JSON_TABLES = ("accuracy", "controls", "best_controls", "gains", "liquids", "steps", "plasticity")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,9 +22,11 @@ class Sweep:
     source: str
     samples: int
     features: int
+    series: bool
     recipe: Recipe  # resolved, at the plan's usual width
     plan: Plan
     measured: list[Measured]
+    by_liquid: pd.DataFrame
     by_steps: pd.DataFrame | None
     by_rule: pd.DataFrame | None
 
@@ -48,19 +52,30 @@ class Sweep:
         return pd.concat(gains, ignore_index=True)[["task", "over", "gain", "interval"]]
 
     @cached_property
+    def best_controls(self) -> pd.DataFrame:
+        """For each task, the control of the highest mean accuracy, and the gain over it."""
+        scored = self.controls.dropna(subset="accuracy")
+        best = scored.loc[scored.groupby("task", sort=False).accuracy.idxmax()]
+        return best.merge(
+            self.gains.rename(columns={"over": "control", "interval": "gain_interval"})
+        )
+
+    @cached_property
+    def liquids(self) -> pd.DataFrame:
+        """The usual liquid, then each other one, with its gain over the usual."""
+        unreduced = self.at_usual_width(self.runs, UNREDUCED).assign(liquid=UNREDUCED)
+        usual = self.by_liquid.liquid.isin([size_of(self.recipe), NO_LINKS])
+        runs = pd.concat([self.by_liquid[usual], unreduced, self.by_liquid[~usual]])
+        return _with_gains(runs, "liquid", size_of(self.recipe), ["rom_bits"])
+
+    @cached_property
     def steps(self) -> pd.DataFrame | None:
         return None if self.by_steps is None else summarise(self.by_steps, ["task", "steps"])
 
     @cached_property
     def plasticity(self) -> pd.DataFrame | None:
         """Each rule's accuracy, and its gain over having none."""
-        if self.by_rule is None:
-            return None
-        keys = ["task", "plasticity"]
-        runs = self.by_rule[[*keys, "seed", "accuracy"]]
-        without = runs[runs.plasticity == NO_RULE].drop(columns="plasticity")
-        gains = gain(runs, without.merge(runs.drop(columns="accuracy")), keys)
-        return summarise(runs, keys).merge(gains.rename(columns={"interval": "gain_interval"}))
+        return None if self.by_rule is None else _with_gains(self.by_rule, "plasticity", NO_RULE)
 
     @property
     def noise(self) -> pd.DataFrame:
@@ -85,23 +100,35 @@ class Sweep:
         return table[usual & (table.basis == basis)]
 
     def fields(self) -> dict[str, Any]:
-        tables = ("accuracy", "controls", "gains", "steps", "plasticity")
         return {
             "samples": self.samples,
             "features": self.features,
             "seeds": list(self.plan.seeds),
             "bits": list(self.plan.bits),
-            **{name: _records(getattr(self, name)) for name in tables},
+            **{name: _records(getattr(self, name)) for name in _JSON_TABLES},
         }
 
     def _rivals(self) -> Iterator[tuple[str, pd.DataFrame]]:
         for basis in self.runs.basis.unique():
             if basis != LAPLACIAN:
                 yield basis, self.at_usual_width(self.runs, basis)
+        if self.recipe.links:
+            yield NO_LINKS, self.by_liquid[self.by_liquid.liquid == NO_LINKS]
         yield from self._joined("controls").groupby("control", sort=False)
 
     def _joined(self, name: str) -> pd.DataFrame:
         return pd.concat([getattr(part, name) for part in self.measured], ignore_index=True)
+
+
+def _with_gains(
+    outcomes: pd.DataFrame, column: str, baseline: str, more: Sequence[str] = ()
+) -> pd.DataFrame:
+    """The accuracy of each variant named in `column`, and its gain over one of them."""
+    keys = ["task", column]
+    runs = outcomes[[*keys, "seed", "accuracy", *more]]
+    base = runs.loc[runs[column] == baseline, ["task", "seed", "accuracy"]]
+    gains = gain(runs, base.merge(runs[[*keys, "seed"]]), keys)
+    return summarise(runs, keys).merge(gains.rename(columns={"interval": "gain_interval"}))
 
 
 def _records(table: pd.DataFrame | None) -> list[dict[str, Any]]:

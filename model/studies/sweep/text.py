@@ -7,7 +7,10 @@ from textwrap import fill
 import pandas as pd
 
 from eigenliquid.model.studies.intervals import in_points
+from eigenliquid.model.studies.sweep.controls import MINIROCKET
 from eigenliquid.model.studies.sweep.measure import LAPLACIAN, PCA, UNREDUCED
+from eigenliquid.model.studies.sweep.minirocket import HOW_TO_GET
+from eigenliquid.model.studies.sweep.plan import NO_LINKS, size_of
 from eigenliquid.model.studies.sweep.results import Sweep
 from eigenliquid.model.studies.trial import FLOAT
 
@@ -15,28 +18,35 @@ _WIDTH = 100
 
 
 def findings(sweep: Sweep) -> Iterator[str]:
-    """What the reduction and the liquid cost or gained."""
+    """The liquid against the best control, then what its links and the reduction are worth."""
     ours, full = (sweep.at_usual_width(sweep.accuracy, basis) for basis in (LAPLACIAN, UNREDUCED))
+    for row in ours.itertuples():
+        if pd.isna(row.accuracy):
+            yield f"No held-out sample has the label {row.task!r}."
+            continue
+        best = sweep.best_controls.set_index("task").loc[row.task]
+        gains = sweep.gains[sweep.gains.task == row.task].set_index("over")
+        changes = {name: _change(gain, interval) for name, _, gain, interval in gains.itertuples()}
+        yield (
+            f"{row.task!r} reaches {in_points(row.accuracy, row.interval)}% at {row.bits} bits. "
+            f"The best control, {best.control}, reaches "
+            f"{in_points(best.accuracy, best.interval)}%: the liquid {changes[best.control]}."
+        )
+        links = f"The lattice's links {changes[NO_LINKS]}. " if NO_LINKS in changes else ""
+        yield (
+            f"{links}The reduction {changes[UNREDUCED]} against none, "
+            f"and {changes[PCA]} against PCA."
+        )
     kept, every = ours.iloc[0], full.iloc[0]
     yield (
         f"The Laplacian basis keeps {kept.dimension:.0f} of {every.dimension:.0f} dimensions on "
         f"average. At {kept.bits} bits its ROM has {kept.rom_bits:,.0f} bits, against "
         f"{every.rom_bits:,.0f} with no reduction."
     )
-    for row in ours.itertuples():
-        if pd.isna(row.accuracy):
-            yield f"No held-out sample has the label {row.task!r}."
-            continue
-        gains = sweep.gains[sweep.gains.task == row.task].set_index("over")
-        changes = {name: _change(gain, interval) for name, _, gain, interval in gains.itertuples()}
-        reduction, pca = changes.pop(UNREDUCED), changes.pop(PCA)
-        liquid = ", and ".join(f"{change} against {name}" for name, change in changes.items())
-        yield (
-            f"{row.task!r} reaches {in_points(row.accuracy, row.interval)}% at {row.bits} bits. "
-            f"The reduction {reduction} against none, and {pca} against PCA. The liquid {liquid}."
-        )
     if len(sweep.plan.seeds) > 1:
         yield "A gain or cost that is smaller than its ± may be chance."
+    if sweep.series and MINIROCKET not in set(sweep.controls.control):
+        yield HOW_TO_GET
 
 
 def terminal_text(sweep: Sweep) -> str:
@@ -44,12 +54,8 @@ def terminal_text(sweep: Sweep) -> str:
     over = f"mean ± 95% interval over {seeds} seeds" if seeds > 1 else "one seed"
     blocks = []
     for task, rows in sweep.accuracy.groupby("task", sort=False):
-        controls = sweep.controls[sweep.controls.task == task]
-        listed = ", ".join(controls.control + " " + percentages(controls))
-        blocks.append(
-            f"Held-out accuracy on {task!r} in %, {over}\n{_by_width(rows, percentages(rows))}\n"
-            f"On the raw features: {listed}"
-        )
+        table = _by_width(rows, percentages(rows))
+        blocks.append(f"Held-out accuracy on {task!r} in %, {over}\n{table}")
     first = sweep.accuracy.drop_duplicates(["basis", "rounding", "bits"])
     rounded = first[first.bits != FLOAT]
     blocks.append(f"ROM bits\n{_by_width(rounded, rounded.rom_bits.map('{:,.0f}'.format))}")
@@ -65,9 +71,14 @@ def terminal_text(sweep: Sweep) -> str:
             table.insert(0, "steps a decision", taken)
         blocks.append(f"{title}, {at}\n{_printed(table)}")
     if (rules := sweep.plasticity) is not None:
-        gains = [in_points(row.gain, row.gain_interval, "+") for row in rules.itertuples()]
-        table = _by_task(rules, "plasticity", percentages(rules) + " (" + gains + ")")
+        table = _by_task(rules, "plasticity", _with_gain(rules))
         blocks.append(f"Accuracy with plasticity (and the gain over none), {at}\n{_printed(table)}")
+    table = _by_task(sweep.liquids, "liquid", _with_gain(sweep.liquids))
+    table["ROM bits"] = sweep.liquids.groupby("liquid").rom_bits.first().map("{:,.0f}".format)
+    usual = size_of(sweep.recipe)
+    blocks.append(f"Accuracy of other liquids (and the gain over {usual}), {at}\n{_printed(table)}")
+    table = _by_task(sweep.controls, "control", percentages(sweep.controls))
+    blocks.append(f"Accuracy of controls with no liquid, in floating point\n{_printed(table)}")
     return "\n\n".join([*blocks, "\n".join(fill(line, _WIDTH) for line in findings(sweep))])
 
 
@@ -78,6 +89,11 @@ def _change(gain: float, interval: float) -> str:
 def percentages(rows: pd.DataFrame) -> pd.Series:
     """Each row's accuracy and interval, as text."""
     return rows.accuracy.combine(rows.interval, in_points).astype(str)
+
+
+def _with_gain(rows: pd.DataFrame) -> pd.Series:
+    gains = [in_points(row.gain, row.gain_interval, "+") for row in rows.itertuples()]
+    return percentages(rows) + " (" + gains + ")"
 
 
 def _by_width(rows: pd.DataFrame, cells: pd.Series) -> str:

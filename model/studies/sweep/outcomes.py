@@ -1,0 +1,52 @@
+"""A variant of the liquid: trained by the same call as `train` makes, and scored as a design."""
+
+import numpy as np
+import pandas as pd
+
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.design import Design, Integers
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.data.dataset import Split
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.reservoir import Reservoir
+from eigenliquid.model.studies.trial import share_right
+from eigenliquid.model.training import pipeline
+from eigenliquid.model.training.pipeline import seeded_generator
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.targets import targets_of
+from eigenliquid.model.workflow import recipe_for
+
+
+def measure_recipe(split: Split, recipe: Recipe, seed: int) -> pd.DataFrame:
+    recipe, rng = recipe_for(split, recipe), seeded_generator(seed)
+    targets = targets_of(split.train.labels, recipe.class_weight)
+    trained = pipeline.train(split.train.samples, targets, recipe, rng, split.unlabelled)
+    return outcome_of(trained.design, split, seed)
+
+
+def outcome_of(design: Design, split: Split, seed: int) -> pd.DataFrame:
+    """What `train` would report, with what early decisions saved in steps and cost in accuracy."""
+    raw, answers = split.test.samples.encoded(design), split.test.labels.to_numpy()
+    decisions, timing = golden.decide(design, raw), design.timing
+    at_end = _classes_at_end(design, raw) if timing.looks > 1 else decisions.classes
+    steps = raw.lengths // design.stride * timing.steps_per_frame * decisions.looks / timing.looks
+    return pd.DataFrame(
+        {
+            "task": list(split.train.labels),
+            "accuracy": share_right(decisions.classes, answers),
+            "steps_per_decision": steps.mean(),
+            "accuracy_at_end": share_right(at_end, answers),
+            "rom_bits": design.rom_bits,
+            "seed": seed,
+        }
+    )
+
+
+def _classes_at_end(design: Design, raw: Samples) -> Integers:
+    """What the chip would answer if no sample ended early: (samples, tasks)."""
+    by_look = golden.scores_by_look(design, Reservoir.of(design).totals(raw), raw.lengths)
+    columns = []
+    for task, scores in zip(design.tasks, by_look, strict=True):
+        rejected = golden.winning_margin(scores[:, -1]) < task.reject_margin
+        columns.append(np.where(rejected, formats.REJECTED, scores[:, -1].argmax(axis=1)))
+    return np.column_stack(columns)
