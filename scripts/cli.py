@@ -17,6 +17,7 @@ _COMMANDS = (
     "run",
     "train",
     "predict",
+    "evaluate",
     "cosim",
     "export",
     "build",

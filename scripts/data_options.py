@@ -33,6 +33,17 @@ _DIALECT = (
         metavar="TEXT",
         help="Another spelling of a missing value, such as -999.",
     ),
+    click.option(
+        "--rate",
+        type=float,
+        metavar="HZ",
+        help="Readings a second. Default: from the file or its time column.",
+    ),
+)
+name_pattern_option = click.option(
+    "--name-pattern",
+    metavar="REGEX",
+    help="Its named groups in a file's name become columns, as with (?P<speaker>[a-z]+)_.",
 )
 _COLUMNS = (
     click.option(
@@ -47,7 +58,7 @@ _COLUMNS = (
         "--keep", multiple=True, metavar="COL", help="Train on a column that looks like an id."
     ),
     click.option(
-        "--test", metavar="FILE", help="Measure accuracy on this file, and train on all of DATA."
+        "--test", metavar="PATH", help="Measure accuracy on this data, and train on all of DATA."
     ),
     click.option(
         "--holdout",
@@ -62,24 +73,23 @@ _COLUMNS = (
         metavar="COL",
         help="Keep each group, such as a person, on one side of the split.",
     ),
-    click.option("--series", is_flag=True, help="Each row is one time series."),
+    name_pattern_option,
     click.option(
-        "--window", type=int, metavar="N", help="DATA is a log: cut it into windows of N rows."
+        "--series",
+        is_flag=True,
+        help="Each row is one time series or, in a long table, the rows of each --group are.",
     ),
     click.option(
-        "--hop",
-        type=int,
-        metavar="N",
-        help="Rows from one window to the next. Default: half a window.",
+        "--window",
+        metavar="LENGTH",
+        help="Cut each log or recording into windows: so many readings, or such as 1.5s or 500ms.",
     ),
-    click.option("--audio", metavar="COL", help="The column of WAV paths, relative to DATA."),
     click.option(
-        "--bands",
-        type=int,
-        default=DataOptions.bands,
-        show_default=True,
-        metavar="N",
-        help="Log-mel bands for --audio.",
+        "--hop", metavar="LENGTH", help="From one window to the next. Default: half a window."
+    ),
+    click.option("--audio", metavar="COL", help="The column of sound files, relative to DATA."),
+    click.option(
+        "--bands", type=int, metavar="N", help="Turn sound into N log-mel bands, on the host."
     ),
     click.option(
         "--unlabelled", metavar="FILE", help="More data like DATA, for --plasticity alone."

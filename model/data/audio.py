@@ -1,4 +1,4 @@
-"""Recordings as log-mel series. This front end runs on the host, never on the chip."""
+"""Sound files as 16-bit readings, or as log-mel series. That front end runs on the host."""
 
 import math
 from collections import Counter
@@ -6,19 +6,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
+from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Floats
-from eigenliquid.model.data.series import check_length
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.data.schema import MAX_RATE, MIN_RATE, FrontEnd, Schema
 from eigenliquid.model.data.table import Column, Table
-from eigenliquid.model.data.treatment import MAX_RATE, MIN_RATE, FrontEnd
+from eigenliquid.model.data.windows import Spans
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 
 _HIGHEST_RATE = 16_000  # enough for speech; above it, bands would be spent on little
+_FULL_SCALE = 2**15
+_BLOCK = 2**20  # readings decoded at once
 _LOWEST_HZ = 40
 _PASSBAND = 0.9  # of half the rate: resamplers differ above this
 _FLOOR = 1e-9  # of a full-scale signal's power, just over the noise of 16-bit samples
@@ -27,6 +31,8 @@ _FLOOR = 1e-9  # of a full-scale signal's power, just over the noise of 16-bit s
 def recording_paths(table: Table, column: Column) -> list[Path]:
     """The files that a column names, relative to the table's folder."""
     folder, paths = Path(table.source).parent, []
+    if table.sound:
+        return [Path(path) for path in column.content.to_pylist()]
     for row in range(len(table)):
         if not (name := column.cell(row)):
             raise InputError(f"Data row {row + 1:,} of {table.source} names no recording.")
@@ -34,19 +40,62 @@ def recording_paths(table: Table, column: Column) -> list[Path]:
     return paths
 
 
-def front_end_for(paths: Sequence[Path], bands: int = FrontEnd.bands) -> FrontEnd:
-    """Settings for the commonest sample rate among some of the recordings."""
+def rate_for(paths: Sequence[Path], given: float | None = None, *, whole: bool = True) -> int:
+    """The commonest rate. A window counts a file's own readings, so only clips are slowed down."""
+    if given is not None:
+        limits.check_range("For sound, --rate", round(given), MIN_RATE, MAX_RATE)
+        return round(given)
     rates: Counter[int] = Counter()
     for path in paths[:: len(paths) // 100 + 1]:
         with _opened(path) as sound:
             rates[sound.samplerate] += 1
-    return FrontEnd(rate=min(rates.most_common(1)[0][0], _HIGHEST_RATE), bands=bands)
+    return min(rates.most_common(1)[0][0], _HIGHEST_RATE if whole else MAX_RATE)
+
+
+def front_end_for(paths: Sequence[Path]) -> FrontEnd:
+    return FrontEnd(rate=rate_for(paths))
+
+
+def read_all(paths: Sequence[Path], schema: Schema) -> tuple[np.ndarray, Spans]:
+    """The recordings end to end, of shape (readings, channels), and where each lies."""
+    if schema.front_end and not schema.window:
+        parts = [bands.T for bands in read_recordings(paths, schema.front_end)]
+    else:
+        files = progress(paths, "Reading recordings")
+        parts = [np.concatenate([*words(path, int(schema.rate or 0))]) for path in files]
+    return np.concatenate(parts), Spans.of_lengths([len(part) for part in parts])
+
+
+def words(path: Path, rate: int) -> Iterator[np.ndarray]:
+    """A recording in blocks of shape (readings, 1), as a 16-bit converter would give it."""
+    for block in _blocks(path, rate):
+        scaled = np.rint(block * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1)
+        yield scaled.astype(np.int16)[:, None]
 
 
 def read_recordings(paths: Sequence[Path], front_end: FrontEnd) -> list[Floats]:
-    """Each recording as an array of shape (bands, frames)."""
-    signals = (_read(path, front_end) for path in progress(paths, "Reading recordings"))
-    return [log_mel(signal, front_end) for signal in signals]
+    """Each recording's log-mel bands, of shape (bands, frames)."""
+    series = []
+    for path in progress(paths, "Reading recordings"):
+        with _opened(path) as sound:
+            check_length(str(path), 1000 * sound.frames // (sound.samplerate * front_end.hop_ms))
+        series.append(log_mel(np.concatenate([*_blocks(path, front_end.rate)]), front_end))
+    return series
+
+
+def log_mel_windows(windows: Samples, front_end: FrontEnd) -> Samples:
+    signals = (windows.frames(at)[:, 0] / _FULL_SCALE for at in range(len(windows)))
+    if series := [log_mel(signal, front_end) for signal in signals]:
+        return Samples.of_series(series)
+    return Samples.of_rows(np.empty((0, front_end.bands)))
+
+
+def check_length(what: str, frames: int) -> None:
+    if frames > limits.MAX_FRAMES:
+        raise InputError(
+            f"{what} has {frames:,} frames; the limit of the hardware's counters is "
+            f"{limits.MAX_FRAMES:,}. Shorten it, or cut it with --window."
+        )
 
 
 def log_mel(signal: Floats, front_end: FrontEnd) -> Floats:
@@ -70,7 +119,9 @@ def _mel_filters(front_end: FrontEnd, window: int) -> Floats:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+def _opened(path: Path) -> Iterator[Any]:
+    import soundfile  # loads a system library
+
     if not path.is_file():
         raise InputError(f"There is no recording {path}. Paths are relative to the table's folder.")
     try:
@@ -86,17 +137,30 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
         raise InputError(f"{path} cannot be read as a recording: {reason}") from None
 
 
-def _read(path: Path, front_end: FrontEnd) -> Floats:
-    """One channel, at the front end's rate."""
+def _blocks(path: Path, rate: int) -> Iterator[Floats]:
+    """One channel at this rate. Some codecs, such as GSM, can be read only by counted blocks."""
     with _opened(path) as sound:
-        rate = sound.samplerate
-        check_length(str(path), 1000 * sound.frames // (rate * front_end.hop_ms))
-        signal = sound.read(always_2d=True).mean(axis=1)
-    if not len(signal) or not np.isfinite(signal).all():
-        raise InputError(f"The recording {path} is empty, or holds NaN.")
-    if rate == front_end.rate:
-        return signal
-    from scipy.signal import resample_poly  # slow to import, and seldom needed
+        common = math.gcd(rate, sound.samplerate)
+        up, down = rate // common, sound.samplerate // common
+        size, reach = down * -(-_BLOCK // down), down * (20 // min(up, down) + 1)
 
-    common = math.gcd(rate, front_end.rate)
-    return resample_poly(signal, front_end.rate // common, rate // common, padtype="mean")
+        def following() -> Floats:
+            return sound.read(min(size, sound.frames), always_2d=True).mean(axis=1)
+
+        block = following()
+        before = block[:0]
+        if not len(block):
+            raise InputError(f"The recording {path} is empty.")
+        while len(block):
+            after = following()
+            if not np.isfinite(block).all():
+                raise InputError(f"The recording {path} holds NaN.")
+            if up == down:
+                yield block
+            else:
+                from scipy.signal import resample_poly  # slow to import, and seldom needed
+
+                around = np.concatenate([before, block, after[:reach]])
+                resampled = resample_poly(around, up, down, padtype="mean")
+                yield resampled[len(before) * up // down :][: -(-len(block) * up // down)]
+            before, block = block[-reach:], after

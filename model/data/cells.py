@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 # "None" and "Na" can be classes, so they count as gaps only among numbers.
 GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", r"\N"})
+LABEL_NAMES = frozenset({"class", "classes", "classlabel", "label", "labels", "target", "y"})
 _GAP_AMONG_NUMBERS = (
     "(?i)^(na|n/a|n[.]a[.]|-?nan|null|none|missing|-+|[.]|\u2013|\u2014|#[^0-9].*[!?])$"
 )
@@ -40,10 +41,6 @@ def clean(cell: str) -> str:
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
 
 
-def printed(value: object) -> str:
-    return "" if value is None or value != value else clean(str(value))
-
-
 def is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type))
 
@@ -51,6 +48,11 @@ def is_text(cells: Any) -> bool:
 def loosely(name: str) -> str:
     """A name without its case, spacing and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def words_of(name: str) -> list[str]:
+    """The words and numbers of a name such as timeMs or PatientID_2, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def marks_of(cell: str) -> set[str]:
@@ -80,27 +82,40 @@ def trimmed(cells: Any) -> Any:
     return pc.utf8_trim(cells, _BLANKS)
 
 
-def without_gaps(cells: Any, missing: Collection[str]) -> Any:
-    """Trimmed cells, null where the value is missing."""
-    cells = trimmed(cells)
-    gaps = pc.is_in(cells, pa.array([*GAPS, *missing], cells.type))
-    return pc.if_else(gaps, pa.scalar(None, cells.type), cells)
+def encoded(cells: Any) -> tuple[NDArray[np.integer[Any]], Any]:
+    """Each cell's index among the distinct ones, or -1 for a null, and those cells."""
+    distinct = pc.unique(cells).drop_null()
+    return pc.fill_null(pc.index_in(cells, distinct), -1).to_numpy(), distinct
+
+
+def numbers(
+    cells: Any, mark: str, missing: Collection[str]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """An Arrow array's values, with NaN for gaps and words, and which cells are words."""
+    if (values := plain_numbers(cells, mark)) is None:
+        cells = trimmed(cells)
+        cells = pc.if_else(pc.is_in(cells, pa.array([*GAPS, *missing])), None, cells)
+        if (values := plain_numbers(cells, mark)) is None:
+            codes, spellings = encoded(cells)
+            values, words = _spelled_numbers(spellings, mark)
+            return np.append(values, np.nan)[codes], np.append(words, False)[codes]
+    return values, np.zeros(len(values), bool)
 
 
 def plain_numbers(cells: Any, mark: str) -> NDArray[np.float64] | None:
     """The quick way: the values if every cell is a bare number or null, else None."""
-    if mark == ",":
+    if mark == "," and is_text(cells):
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         cells = pc.replace_substring(cells, ",", ".")
     try:
-        pc.cast(cells[:64], pa.float64())  # failing is slow, so fail on a few
-        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+        pc.cast(cells[:64], pa.float64(), safe=False)  # failing is slow, so fail on a few
+        return pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
 
 
-def spelled_numbers(cells: Any, mark: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+def _spelled_numbers(cells: Any, mark: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Values with thousands marks and a common unit allowed, and which cells are words."""
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
     cells = pc.if_else(pc.match_substring_regex(cells, _GAP_AMONG_NUMBERS), None, cells)

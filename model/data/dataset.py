@@ -1,28 +1,45 @@
-"""`load_dataset`: a labelled file, ready to be split and trained on."""
+"""`load_dataset`: labelled data, ready to be split and trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Integers
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.data import splits
-from eigenliquid.model.data.categories import MISSING
-from eigenliquid.model.data.features import learn_feature
-from eigenliquid.model.data.heading import Known
-from eigenliquid.model.data.options import DataOptions
-from eigenliquid.model.data.records import Records, read_records, read_table_for, records_of
-from eigenliquid.model.data.roles import add_labels, assign_roles, check_same_reading
-from eigenliquid.model.data.sources import read_table
-from eigenliquid.model.data.table import listed
-from eigenliquid.model.data.treatment import Field, Treatment
+from eigenliquid.model.data import audio, rates, splits
+from eigenliquid.model.data.columns import roles
+from eigenliquid.model.data.columns.categories import MISSING, Categories
+from eigenliquid.model.data.columns.features import learn_feature
+from eigenliquid.model.data.columns.matching import Match
+from eigenliquid.model.data.notices import listed
+from eigenliquid.model.data.options import DEFAULT_BANDS, DataOptions
+from eigenliquid.model.data.read import read_table
+from eigenliquid.model.data.read.expected import Expected
+from eigenliquid.model.data.records import (
+    Records,
+    check_rate,
+    check_windows,
+    expected_by,
+    group_of,
+    read_records,
+    records_of,
+    shown_rates,
+)
+from eigenliquid.model.data.schema import Field, FrontEnd, Schema
+from eigenliquid.model.data.table import Table
 from eigenliquid.model.support.errors import InputError
+
+# Windows of a long log, or at a short hop, mostly repeat each other. These bound how many are cut,
+# and how many of those training takes.
+_MOST_CUT = 1_000_000
+_TRAINING_WINDOWS = (4_000, 20_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,141 +54,233 @@ class Part:
     labels: pd.DataFrame
     classes: tuple[tuple[str, ...], ...]  # per task, the name of each number
     which: Integers  # these samples' places among those of their file
+    groups: Integers  # samples with one number belong together, so validation must not part them
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    treatment: Treatment  # learned on `train` alone
+    schema: Schema  # learned on `train` alone
     train: Part
     test: Part
     unlabelled: Samples | None
+    how: str  # the test part was chosen
+    used: Integers  # the data's samples on either side, before any windows were thinned out
+    held_groups: tuple[str, ...] = ()
+
+    @property
+    def treatment(self) -> Schema:
+        return self.schema
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A training file, read once and split as often as needed."""
+    """Training data, read once and split as often as needed."""
 
     options: DataOptions
-    layout: Treatment  # the columns' roles, before anything is learned of the features
+    layout: Schema  # the columns' roles, before anything is learned of the features
     records: Records
     trained: int = 0  # how many of the labels a model has already
 
     def split(self, seed: int) -> Split:
-        """Hold out the test file or some of the samples, and learn from the rest."""
-        return self._fixed_split if self.options.test is not None else self._split(seed)
+        """Hold out the test data or some of the samples, and learn from the rest."""
+        if self.options.test is not None:
+            return self._fixed_split
+        usable, share, records = self._usable, self.options.holdout, self.records
+        codes, spans = self._codes[usable], records.spans.take(usable)
+        if not share:
+            return self._split(usable, usable[:0], "nothing")
+        if self.groups is not None:
+            how, (train, test) = (
+                "whole groups",
+                splits.by_group(codes, self.groups.codes[usable], share, seed),
+            )
+        elif self.layout.window:
+            how, (train, test) = splits.of_windows(
+                codes, records.recordings[usable], spans, share, seed
+            )
+        else:
+            how, (train, test) = "stratified", splits.stratified(codes, share, seed)
+        return self._split(usable[train], usable[test], how)
 
-    def rows_of(self, samples: Integers) -> Integers:
-        """The file's rows that some of its samples are made of."""
-        windows = self.records.windows
-        return samples if windows is None else windows.rows[windows.covered(samples) > 0]
+    def folds(self, count: int, seed: int) -> Iterator[Split]:
+        """Splits that hold out each sample once, and never part a group or a recording."""
+        usable, spans = self._usable, self.records.spans.take(self._usable)
+        numbers = splits.folds(
+            self._codes[usable], self._together(usable, count, count), count, seed
+        )
 
-    def tasks(self, treatment: Treatment) -> list[Field]:
-        return treatment.with_role("label")[self.trained :]
+        def split(held: np.ndarray) -> Split:
+            train = ~spans.overlap(spans.take(held))
+            return self._split(usable[train], usable[held], "a fold")
+
+        return (split(numbers == fold) for fold in range(count))
 
     @cached_property
-    def _fixed_split(self) -> Split:
-        return self._split(0)
+    def groups(self) -> Categories | None:
+        """Each sample's --group, unless that only tells the series of a long table apart."""
+        column = group_of(self.layout, self.records.columns)
+        if column is None or self.records.groups_are_series(self.layout):
+            return None
+        return self.records.groups(column)
 
-    def _split(self, seed: int) -> Split:
-        codes = _codes(self.records, self.tasks(self.layout))
-        train, held = self._parts(codes, seed)
-        treatment = self._learn(train, codes[train])
-        tasks, samples = self.tasks(treatment), self.records.samples(treatment)
-        channels, unlabelled = samples.values.shape[1], None
-        if self.options.unlabelled is not None:
-            _, unlabelled = self._companion(self.options.unlabelled, treatment, channels)
-        if self.options.test is None:
-            test = _part(self.records, samples, tasks, held)
-        else:
-            records, others = self._companion(self.options.test, treatment, channels)
-            for field in (field for field in tasks if field.position not in records.columns):
-                raise InputError(
-                    f"The test file {self.options.test} lacks the label {field.quoted}."
-                )
-            labelled = np.flatnonzero((_codes(records, tasks) != MISSING).any(axis=1))
-            test = _part(records, others, tasks, labelled)
-            _check_classes_in_common(self.options.test, tasks, test)
-        return Split(treatment, _part(self.records, samples, tasks, train), test, unlabelled)
+    def tasks(self, schema: Schema) -> list[Field]:
+        return schema.with_role("label")[self.trained :]
 
-    def _parts(self, codes: Integers, seed: int) -> splits.Parts:
-        records, share = self.records, self.options.holdout
-        usable = np.flatnonzero((codes != MISSING).any(axis=1) & self._has_features())
-        if not len(usable) and records.windows is not None:
+    @cached_property
+    def _codes(self) -> Integers:
+        return _codes(self.records, self.tasks(self.layout))
+
+    @cached_property
+    def _usable(self) -> Integers:
+        """The samples that have a label and features."""
+        records, features = self.records, self.layout.with_role("feature")
+        filled = np.full(len(records), self.layout.kind != "table" or not features)
+        for column in (records.columns[field.position] for field in features):
+            if not filled.all():
+                filled |= ~np.isnan(column.values)
+                filled[column.word_rows] = True
+        if len(usable := np.flatnonzero((self._codes != MISSING).any(axis=1) & filled)):
+            return usable
+        if self.layout.window:
             raise InputError(
                 f"No window of {records.table.source} has one class in most of its rows. "
                 "Give a shorter --window."
             )
-        if not len(usable):
-            raise InputError(f"No sample of {records.table.source} has both a label and features.")
-        if self.options.test is not None or not share:
-            return usable, usable[:0]
-        if records.groups is not None:
-            parts = splits.by_group(codes[usable], records.groups[usable], share, seed)
-        elif records.windows is not None:
-            windows = replace(records.windows, starts=records.windows.starts[usable])
-            parts = splits.by_time(codes[usable], windows, share)
-        else:
-            parts = splits.stratified(codes[usable], share, seed)
-        return usable[parts[0]], usable[parts[1]]
+        raise InputError(f"No sample of {records.table.source} has both a label and features.")
 
-    def _has_features(self) -> np.ndarray:
-        features = self.layout.with_role("feature")
-        filled = np.full(len(self.records), self.layout.kind != "table" or not features)
-        for column in (self.records.columns[field.position] for field in features):
-            if not filled.all():
-                filled |= ~np.isnan(column.values)
-                filled[column.word_rows] = True
-        return filled
+    def _together(self, which: Integers, least: int = 2, blocks: int = 10) -> Integers:
+        if self.groups is not None:
+            return self.groups.codes[which]
+        recordings = self.records.recordings[which]
+        if self.layout.window and len(which):
+            return splits.stretches(self._codes[which], recordings, least, blocks)
+        return recordings
 
-    def _learn(self, train: Integers, codes: Integers) -> Treatment:
-        records, rows = self.records, np.sort(self.rows_of(train))
+    @cached_property
+    def _fixed_split(self) -> Split:
+        path, split = str(self.options.test), self._split(self._usable, self._usable[:0], "")
+        tasks = self.tasks(split.schema)
+        records, samples = self._companion(path, split.schema, split.train.samples)
+        for field in (field for field in tasks if field.position not in records.columns):
+            raise InputError(f"The test file {path} lacks the label {field.quoted}.")
+        which = np.flatnonzero((_codes(records, tasks) != MISSING).any(axis=1))
+        test = _part(records, samples.take(which), tasks, which, records.recordings[which])
+        for field, least, names in zip(tasks, test.labels.min(), test.classes, strict=True):
+            if least >= (known := len(field.levels)):
+                theirs, ours = (
+                    listed([*map(repr, each)], 4) for each in (names[known:], field.levels)
+                )
+                raise InputError(
+                    f"{path} has no class of {field.quoted} in common with training: it has "
+                    f"{theirs}, and training has {ours}."
+                )
+        return replace(split, test=test, how=f"from {path}")
+
+    def _split(self, train: Integers, held: Integers, how: str) -> Split:
+        used, groups = np.concatenate([train, held]), self.groups
+        names = [groups.names[at] for at in np.unique(groups.codes[held])] if groups else []
+        if window := self.layout.window:
+            readings = self.records.spans.take(train).without_overlap().lengths.sum()
+            most = int(np.clip(2.5 * readings / window, *_TRAINING_WINDOWS))
+            train = train[splits.thinned(self._codes[train], most)]
+            held = held[splits.evenly(len(held), most)]
+        schema = self._learn(train)
+        samples = self.records.samples(schema, np.concatenate([train, held]))
+        parts = [
+            _part(
+                self.records, samples.take(side), self.tasks(schema), which, self._together(which)
+            )
+            for which, side in ((train, slice(len(train))), (held, slice(len(train), None)))
+        ]
+        path = self.options.unlabelled
+        unlabelled = None if path is None else self._companion(path, schema, samples)[1]
+        return Split(schema, parts[0], parts[1], unlabelled, how, used, tuple(names))
+
+    def _learn(self, train: Integers) -> Schema:
+        records, features = self.records, [] if self.trained else self.layout.with_role("feature")
         fields = {field.position: field for field in self.layout.fields}
-        for field, column in zip(self.tasks(self.layout), codes.T, strict=True):
-            fields[field.position] = _with_classes_in(field, column)
-        for field in [] if self.trained else self.layout.with_role("feature"):
+        for field, codes in zip(self.tasks(self.layout), self._codes[train].T, strict=True):
+            fields[field.position] = _with_classes_in(field, codes)
+        rows = records.spans.take(train).readings() if features else train
+        for field in features:
             column = records.columns[field.position]
             fields[field.position] = learn_feature(field, column, records.table, rows)
-        treatment = replace(self.layout, fields=tuple(fields.values()))
-        if records.series is None:
-            _check_inputs(treatment, records.table.source)
-        return treatment
+        schema = replace(self.layout, fields=tuple(fields.values()))
+        if records.readings is None:
+            _check_inputs(schema, records.table.source)
+        return schema
 
-    def _companion(self, path: str, treatment: Treatment, channels: int) -> tuple[Records, Samples]:
-        records = read_records(path, treatment, self.options.dialect)
-        samples = records.samples(treatment)
-        if samples.values.shape[1] != channels:
+    def _companion(self, path: str, schema: Schema, like: Samples) -> tuple[Records, Samples]:
+        records = read_records(path, schema, self.options.dialect)
+        samples = records.samples(schema)
+        if (channels := samples.values.shape[1]) != like.values.shape[1]:
+            source = self.records.table.source
             raise InputError(
-                f"{path} has {samples.values.shape[1]} channels, and "
-                f"{self.records.table.source} has {channels}."
+                f"{path} has {channels} channels, and {source} has {like.values.shape[1]}."
             )
         return records, samples
 
 
 def load_dataset(data: str | Path, options: DataOptions) -> Dataset:
-    """Read DATA, a path or a built-in name, and work out what its columns are."""
+    """Read DATA, a file, a folder or a built-in name, and work out what its columns are."""
     named = [*options.labels, *options.ignore, *options.keep, options.audio, options.group]
-    known = Known([name for name in named if name])
-    table = read_table(data, options.dialect, known, series=options.series)
-    table = table.without_blank_rows()
+    expected = Expected(
+        dialect=options.dialect,
+        names=[name for name in named if name],
+        series=options.series,
+        signal=options.window is not None and options.audio is None,
+        name_pattern=options.name_pattern,
+    )
+    table = read_table(data, expected).without_blank_rows()
+    if table.sound and len(table) < 2:
+        raise InputError(f"{table.source} is one recording. Give a folder of them, or a list.")
     if len(table) < 2:
         raise InputError(f"{table.source} has only one row, so there is nothing to train on.")
-    layout = assign_roles(table, options)
+    if (long := roles.is_long(table, options)) and Path(data).is_file():
+        table = read_table(data, replace(expected, series=False, signal=True)).without_blank_rows()
+    layout = roles.assign_roles(table, options, long=long)
     columns = {field.position: table.columns[field.position] for field in layout.fields}
-    for field in layout.with_role("audio"):
-        from eigenliquid.model.data import audio  # loads a system library
-
-        paths = audio.recording_paths(table, columns[field.position])
-        layout = replace(layout, front_end=audio.front_end_for(paths, options.bands))
-    return Dataset(options, layout, records_of(table, layout, columns))
+    layout, options = _timed(layout, table, columns, options)
+    return _dataset(options, layout, table, columns)
 
 
-def load_for_new_tasks(data: str | Path, options: DataOptions, treatment: Treatment) -> Dataset:
+def load_for_new_tasks(data: str | Path, options: DataOptions, schema: Schema) -> Dataset:
     """Read DATA as a trained model does, with more labels."""
-    table = read_table_for(data, treatment, options.dialect).without_blank_rows()
-    layout, columns = add_labels(treatment, table, options.labels)
-    check_same_reading(layout, table, columns, options)
-    trained = len(treatment.with_role("label"))
-    return Dataset(options, layout, records_of(table, layout, columns), trained)
+    schema = replace(schema, name_pattern=options.name_pattern or schema.name_pattern)
+    table = read_table(data, expected_by(schema, options.dialect)).without_blank_rows()
+    layout, columns = roles.add_labels(schema, table, options.labels)
+    roles.check_same_reading(layout, table, columns, options)
+    check_rate(layout, table, columns, options.dialect)
+    return _dataset(options, layout, table, columns, len(schema.with_role("label")))
+
+
+def _dataset(
+    options: DataOptions, layout: Schema, table: Table, columns: Match, trained: int = 0
+) -> Dataset:
+    records = records_of(layout, table, columns, _MOST_CUT)
+    check_windows(records, layout)
+    pa.default_memory_pool().release_unused()  # training needs what parsing has finished with
+    return Dataset(options, layout, records, trained)
+
+
+def _timed(
+    layout: Schema, table: Table, columns: Match, options: DataOptions
+) -> tuple[Schema, DataOptions]:
+    """The layout with its rate and windows, and the options for the files that go with this one."""
+    given, front_end = options.dialect.rate, None
+    if layout.is_sound:
+        paths = audio.recording_paths(table, columns[layout.with_role("audio")[0].position])
+        rate: float | None = audio.rate_for(paths, given, whole=options.window is None)
+        bands = DEFAULT_BANDS if options.bands is None and not options.window else options.bands
+        front_end = None if bands is None else FrontEnd(rate=int(rate or 0), bands=bands)
+    else:
+        shown = shown_rates(layout, table, columns, given)
+        rate = rates.settle_rate(shown, given)
+        if rate and all(rates.agree(rate, each) for each in shown.values()):
+            # The clocks can be trusted, so --rate must not hide another rate in the test data.
+            options = replace(options, dialect=replace(options.dialect, rate=None))
+    window, hop = options.window_and_hop(rate)
+    return replace(layout, rate=rate, front_end=front_end, window=window, hop=hop), options
 
 
 def _codes(records: Records, tasks: Sequence[Field]) -> Integers:
@@ -189,23 +298,13 @@ def _with_classes_in(field: Field, codes: Integers) -> Field:
     return replace(field, levels=levels)
 
 
-def _check_classes_in_common(source: str, tasks: Sequence[Field], test: Part) -> None:
-    for field, least, names in zip(tasks, test.labels.min(), test.classes, strict=True):
-        if least >= (known := len(field.levels)):
-            theirs, ours = (listed([*map(repr, each)], 4) for each in (names[known:], field.levels))
-            raise InputError(
-                f"{source} has no class of {field.quoted} in common with training: it has "
-                f"{theirs}, and training has {ours}."
-            )
-
-
-def _check_inputs(treatment: Treatment, source: str) -> None:
-    inputs = sum(len(field.fill) for field in treatment.with_role("feature"))
+def _check_inputs(schema: Schema, source: str) -> None:
+    inputs = sum(len(field.fill) for field in schema.with_role("feature"))
     if not inputs:
-        left = [f"{field.quoted} ({field.reason})" for field in treatment.fields if field.reason]
+        left = [f"{field.quoted} ({field.reason})" for field in schema.fields if field.reason]
         why = f" Left out: {listed(left)}." if left else ""
         raise InputError(f"{source} has no features to train on.{why}")
-    check_range("--window times the channels", treatment.window * inputs, 0, limits.MAX_HISTORY)
+    check_range("--window times the channels", schema.window * inputs, 0, limits.MAX_HISTORY)
     if inputs > limits.MAX_INPUTS:
         raise InputError(
             f"The features of {source} need {inputs:,} inputs, with one for each category; the "
@@ -213,9 +312,11 @@ def _check_inputs(treatment: Treatment, source: str) -> None:
         )
 
 
-def _part(records: Records, samples: Samples, tasks: Sequence[Field], which: Integers) -> Part:
+def _part(
+    records: Records, samples: Samples, tasks: Sequence[Field], which: Integers, groups: Integers
+) -> Part:
     found = [records.labels(field) for field in tasks]
     codes = np.stack([each.codes[which] for each in found], axis=1)
     titles = [field.title for field in tasks]
     labels = pd.DataFrame(np.where(codes == MISSING, np.nan, codes), columns=titles)
-    return Part(samples.take(which), labels, tuple(each.names for each in found), which)
+    return Part(samples, labels, tuple(each.names for each in found), which, groups)

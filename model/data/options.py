@@ -1,10 +1,16 @@
-"""What the user can say about a data file. Plain values only, so that `--help` stays quick."""
+"""What the user can say about the data. Plain values only, so that `--help` stays quick."""
 
+import re
 from dataclasses import dataclass
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.support.errors import InputError
+
+# Log-mel bands for whole sound clips when --bands is not given. None gives their 16-bit readings.
+DEFAULT_BANDS: int | None = 16
+
+_DURATION = re.compile(r"(\d{1,9}\.?\d*|\.\d+) ?(m?)s")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +22,15 @@ class Dialect:
     header: bool | None = None
     sheet: str | None = None
     missing: tuple[str, ...] = ()  # spellings of a missing value, beyond the usual ones
+    rate: float | None = None  # readings a second
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "ascii")
+        except (LookupError, UnicodeError):
+            raise InputError(f"There is no --encoding {self.encoding}.") from None
+        if self.rate is not None and not 0 < self.rate <= 1e9:
+            raise InputError(f"--rate must be a positive number of hertz, not {self.rate:g}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,20 +45,53 @@ class DataOptions:
     unlabelled: str | None = None
     series: bool = False
     audio: str | None = None
-    bands: int = 16
-    window: int | None = None
-    hop: int | None = None
+    bands: int | None = None
+    window: int | str | None = None  # readings, or a duration such as "1.5s" or "500ms"
+    hop: int | str | None = None
     group: str | None = None
+    name_pattern: str | None = None
     dialect: Dialect = Dialect()
 
     def __post_init__(self) -> None:
-        if self.series + (self.audio is not None) + (self.window is not None) > 1:
-            raise InputError("Give only one of --series, --audio and --window.")
+        if self.series and (self.audio is not None or self.window is not None):
+            raise InputError("Give only one of --series and --window, or --series and --audio.")
         if not 0 <= self.holdout <= 0.9:
             raise InputError(f"--holdout must be from 0 to 0.9, not {self.holdout}.")
         if self.hop is not None and self.window is None:
             raise InputError("--hop needs --window.")
-        for name, frames in (("--window", self.window), ("--hop", self.hop)):
-            if frames is not None:
-                check_range(name, frames, 1, limits.MAX_FRAMES)
+        for flag, length in (("--window", self.window), ("--hop", self.hop)):
+            if not _DURATION.fullmatch(str(length)):
+                _readings(flag, length, None)
         check_range("The number of labels", len(self.labels), 0, limits.MAX_TASKS)
+        if self.name_pattern is not None:
+            check_name_pattern(self.name_pattern)
+
+    def window_and_hop(self, rate: float | None) -> tuple[int, int]:
+        """In readings, or 0 and 0. The hop is half a window unless it is given."""
+        window = _readings("--window", self.window, rate)
+        return window, _readings("--hop", self.hop, rate) or -(-window // 2)
+
+
+def _readings(flag: str, length: int | str | None, rate: float | None) -> int:
+    if length is None:
+        return 0
+    if duration := _DURATION.fullmatch(str(length)):
+        if rate is None:
+            raise InputError(
+                f"{flag} {length} needs a sample rate, which the data lacks. Give --rate."
+            )
+        length = round(float(duration[1]) * rate / (1000 if duration[2] else 1))
+        flag += f", in readings at {rate:g} Hz,"
+    elif not re.fullmatch(r"[-+]?\d{1,18}", str(length)):
+        raise InputError(f"{flag} must be like 128 (readings), 1.5s or 500ms, not {length!r}.")
+    check_range(flag, int(length), 1, limits.MAX_FRAMES)
+    return int(length)
+
+
+def check_name_pattern(pattern: str) -> None:
+    try:
+        groups = re.compile(pattern).groupindex
+    except re.error as error:
+        raise InputError(f"--name-pattern is no regular expression: {error}.") from None
+    if not groups:
+        raise InputError("--name-pattern needs a named group, such as (?P<speaker>[a-z]+).")

@@ -1,14 +1,17 @@
 """Which samples are held out. `labels` is (samples, tasks), and each split is (train, test)."""
 
 import numpy as np
+import pandas as pd
 
 from eigenliquid.model.contract.design import Integers
-from eigenliquid.model.data.windows import Windows
+from eigenliquid.model.data.windows import Spans
 from eigenliquid.model.support.errors import InputError
 
 Parts = tuple[Integers, Integers]
 
 _GROUP_DRAWS = 50
+_ENOUGH_RECORDINGS = 3  # of a class, to hold out whole ones
+_FEWEST_KEPT = 200  # samples of a class that thinning leaves
 
 
 def stratified(labels: Integers, share: float, seed: int) -> Parts:
@@ -49,10 +52,77 @@ def by_group(labels: Integers, groups: Integers, share: float, seed: int) -> Par
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def by_time(labels: Integers, windows: Windows, share: float) -> Parts:
-    """The latest windows of each class. Those that share a frame with them go to neither side."""
-    test = np.flatnonzero(_last_of_each(_strata(labels), share))
-    return np.flatnonzero(windows.total(windows.covered(test) > 0) == 0), test
+def of_windows(
+    labels: Integers, recordings: Integers, windows: Spans, share: float, seed: int
+) -> tuple[str, Parts]:
+    """Whole recordings where a class has enough, and else its latest windows; and which it was.
+
+    Windows that share a reading with those held out go to neither side.
+    """
+    strata, rng = _strata(labels), np.random.default_rng(seed)
+    scarce = _recordings_of_class(strata, recordings) < _ENOUGH_RECORDINGS
+    if (pd.Series(strata).groupby(recordings).nunique() > 1).any():  # one holds several classes
+        if not scarce.any():
+            return "whole recordings", by_group(labels, recordings, share, seed)
+        scarce[:] = True
+    held = _last_of_each(strata, share) & scarce
+    for stratum in np.unique(strata[~scarce]):
+        own = rng.permutation(np.unique(recordings[strata == stratum]))
+        held |= np.isin(recordings, own[: np.clip(round(share * len(own)), 1, len(own) - 1)])
+    how = ["whole recordings"] * (not scarce.all())
+    how += ["the latest of each class, with no reading in common"] * bool(scarce.any())
+    train = ~windows.overlap(windows.take(held))
+    return ", or ".join(how), (np.flatnonzero(train), np.flatnonzero(held))
+
+
+def stretches(labels: Integers, recordings: Integers, least: int, blocks: int) -> Integers:
+    """Each window's recording or, in a class with fewer than `least`, its block of time."""
+    strata = _strata(labels)
+    place = pd.Series(strata).groupby(strata).cumcount().to_numpy() / np.bincount(strata)[strata]
+    block = recordings.max() + 1 + strata * blocks + (place * blocks).astype(int)
+    return np.where(_recordings_of_class(strata, recordings) < least, block, recordings)
+
+
+def folds(labels: Integers, groups: Integers, count: int, seed: int) -> Integers:
+    """Each sample's fold. A group lies in one, and classes are spread as evenly as that allows."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # slow to import
+
+    strata, numbers, distinct = _strata(labels), np.zeros(len(labels), int), len(np.unique(groups))
+    if not 2 <= count <= distinct:
+        raise InputError(
+            f"--folds must be from 2 to {distinct:,}, the number of groups, not {count}."
+        )
+    if distinct == len(groups):
+        order = np.random.default_rng(seed).permutation(len(groups))
+        numbers[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(groups)) % count
+        return numbers
+    splitter = GroupKFold(count)
+    if count < distinct and count <= np.bincount(strata).min():
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+    held = [test for _, test in splitter.split(labels, strata, groups)]
+    if not all(map(len, held)):
+        held = [test for _, test in GroupKFold(count).split(labels, strata, groups)]
+    for fold, test in enumerate(held):
+        numbers[test] = fold
+    return numbers
+
+
+def thinned(labels: Integers, most: int) -> Integers:
+    """About `most` samples or fewer, spread evenly through each class. Rare classes keep more."""
+    if len(labels) <= most:
+        return np.arange(len(labels))
+    classes = pd.Series(labels[:, 0]).groupby(_strata(labels)).indices.values()
+    least = min(_FEWEST_KEPT, most // (4 * len(classes)) + 1)
+    kept = [own[evenly(len(own), max(least, most * len(own) // len(labels)))] for own in classes]
+    return np.sort(np.concatenate(kept))
+
+
+def evenly(count: int, most: int) -> Integers:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def _recordings_of_class(strata: Integers, recordings: Integers) -> Integers:
+    return np.asarray(pd.Series(recordings).groupby(strata).transform("nunique"))
 
 
 def _strata(labels: Integers) -> Integers:

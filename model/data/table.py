@@ -1,8 +1,8 @@
-"""`Table`: named columns of numbers or text, whatever file they came from."""
+"""`Table`: named columns of numbers or text, whatever file or folder they came from."""
 
-import logging
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,39 +12,35 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.data import cells
-from eigenliquid.model.data.treatment import Titled
+from eigenliquid.model.data.notices import listed, log
+from eigenliquid.model.data.schema import Titled
 from eigenliquid.model.support.errors import InputError
 
-MAX_FILE_BYTES = 2**32
 MAX_CELLS = 500_000_000
 MAX_COLUMNS = 2 * limits.MAX_INPUTS  # leaves room for labels, ids and constant columns
 MAX_SERIES_COLUMNS = limits.MAX_FRAMES + limits.MAX_TASKS
 
-_log = logging.getLogger(__name__)
+# Where a row came from. A damaged line stays as a row of gaps, and a blank one is bare separators.
+ORIGIN = np.dtype([("file", "u4"), ("line", "u4"), ("row", "u4"), ("damaged", "?"), ("blank", "?")])
 
 
 def check_size(source: str, rows: int, columns: int, *, series: bool = False) -> None:
-    """Refuse a table that is too large, before it is parsed."""
     if rows > limits.MAX_ROWS:
         raise InputError(f"{source} has {rows:,} rows; the limit is {limits.MAX_ROWS:,}.")
     if columns > (MAX_SERIES_COLUMNS if series else MAX_COLUMNS):
-        limit = (
-            f"{limits.MAX_FRAMES:,} frames in a series"
-            if series
-            else f"{limits.MAX_INPUTS:,} features. If each row is a time series, give --series"
-        )
+        limit = f"{limits.MAX_INPUTS:,} features. If each row is a time series, give --series"
+        limit = f"{limits.MAX_FRAMES:,} readings in a series" if series else limit
         raise InputError(f"{source} has {columns:,} columns; the limit is {limit}.")
     if rows * columns > MAX_CELLS:
         raise InputError(f"{source} has {rows * columns:,} cells; the limit is {MAX_CELLS:,}.")
 
 
-def listed(items: Sequence[object], most: int = 8) -> str:
-    """Items for a message, with the middle of a long list cut out."""
-    words = [str(item) for item in items]
-    if len(words) > most:
-        words[most - 2 : -1] = [f"... {len(words) - most + 1:,} more ..."]
-    return ", ".join(words)
+def origins(lines: Any) -> NDArray[Any]:
+    origin = np.zeros(len(lines), ORIGIN)
+    origin["line"], origin["row"] = lines, np.arange(len(lines))
+    return origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,125 +53,167 @@ class Column(Titled):
     decimal: str = "."
     missing: tuple[str, ...] = ()
     nominal: bool = False  # the file declares categories, even if they are spelled as numbers
+    in_name: bool = False  # it comes from the recording's folder or file name
 
     @cached_property
-    def _parsed(self) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
-        content = self.content
-        if not cells.is_text(content):
-            values = pc.cast(content, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        elif (values := cells.plain_numbers(content, self.decimal)) is None:
-            content = cells.without_gaps(content, self.missing)
-            if (values := cells.plain_numbers(content, self.decimal)) is None:
-                # Each distinct spelling is read once. The entry at -1 stands for a gap.
-                codes, spellings = _encode(content)
-                values, words = cells.spelled_numbers(spellings, self.decimal)
-                return np.append(values, np.nan)[codes], np.append(words, False)[codes]
-        return values, None
+    def _parsed(self) -> tuple[Floats, Integers]:
+        chunks = getattr(self.content, "chunks", None) or [self.content]
+        values, words = zip(
+            *(cells.numbers(c, self.decimal, self.missing) for c in chunks), strict=True
+        )
+        whole = np.concatenate(values) if len(values) > 1 else values[0]
+        return whole, np.flatnonzero(np.concatenate(words))
 
     @cached_property
-    def values(self) -> NDArray[np.float64]:
+    def values(self) -> Floats:
         """Each cell as a number, and NaN where it is a gap, infinite or a word."""
         values = self._parsed[0]
-        sentinels = [float(text) for text in self.missing if cells.is_plain_number(text)]
-        unusable = np.isinf(values)
-        if unusable.any():
-            _log.warning(f"Infinite values of {self.quoted} count as missing ({unusable.sum():,}).")
-        if sentinels:
-            unusable |= np.isin(values, sentinels)
+        if (unusable := np.isinf(values)).any():
+            log.warning(f"Infinite values of {self.quoted} count as missing ({unusable.sum():,}).")
+        unusable |= np.isin(values, [float(t) for t in self.missing if cells.is_plain_number(t)])
         return np.where(unusable, np.nan, values) if unusable.any() else values
 
-    @cached_property
-    def word_rows(self) -> NDArray[np.intp]:
+    @property
+    def word_rows(self) -> Integers:
         """The rows whose cell is neither a number nor a gap."""
-        words = self._parsed[1]
-        return np.flatnonzero([] if words is None else words)
+        return self._parsed[1]
 
     @property
     def numeric(self) -> bool:
         return not len(self.word_rows)
 
+    @property
+    def mostly_words(self) -> bool:
+        return len(self.word_rows) > np.isfinite(self.values).sum()
+
     @cached_property
-    def spellings(self) -> tuple[NDArray[np.integer[Any]], list[str]]:
+    def spellings(self) -> tuple[Integers, list[str]]:
         """Each row's index among the distinct cells, or -1 for a null, and those cells."""
-        codes, distinct = _encode(self.content)
+        codes, distinct = cells.encoded(self.content)
         return codes, [cells.clean(text) for text in pc.cast(distinct, pa.string()).to_pylist()]
 
-    def head(self, rows: int) -> Self:
-        return replace(self, content=self.content[:rows])
+    def take(self, rows: Any) -> Self:
+        content = self.content[rows] if isinstance(rows, slice) else self.content.take(rows)
+        return replace(self, content=content)
 
     def cell(self, row: int) -> str:
-        return cells.printed(self.content[int(row)].as_py())
-
-
-def _encode(content: Any) -> tuple[NDArray[np.integer[Any]], Any]:
-    distinct = pc.unique(content).drop_null()
-    return pc.fill_null(pc.index_in(content, distinct), -1).to_numpy(), distinct
+        value = self.content[int(row)].as_py()
+        return "" if value is None or value != value else cells.clean(str(value))
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The columns of a file, in its order."""
+    """The columns of a file in its order, and then any that come from its name."""
 
     source: str
     columns: tuple[Column, ...]
     header: bool  # the user wrote the names, so a name that does not match is an error
     labels: tuple[int, ...] = ()  # the positions of the labels, where the format states them
     classes: tuple[str, ...] = ()  # their order, where a built-in set states it
-    blank_rows: tuple[int, ...] = ()  # rows of bare separators, between others
-    series: Sequence[NDArray[np.float64]] | None = None  # per row: (channels, time)
+    series: Sequence[Floats] | None = None  # per row: (channels, time)
+    sound: bool = False  # the first column holds the paths of sound files
+    rates: dict[int, float] = field(default_factory=dict)  # of each file that states its own
+    files: Sequence[str] = ()  # those of a folder, as `origin` numbers them
+    origin: NDArray[Any] = field(default_factory=lambda: origins([]))
+
+    def __post_init__(self) -> None:
+        if len(self.origin) != len(self):
+            object.__setattr__(self, "origin", origins(np.arange(len(self)) + 1))
 
     def __len__(self) -> int:
-        return len(self.columns[0].content if self.series is None else self.series)
+        if self.series is not None:
+            return len(self.series)
+        return len(self.columns[0].content) if self.columns else 0
+
+    @property
+    def own_columns(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if not column.in_name)
+
+    def file_of(self, row: int) -> str:
+        return self.files[self.origin["file"][row]] if self.files else self.source
+
+    def take(self, rows: Any) -> Self:
+        """The rows picked by a slice or by indices."""
+        columns = tuple(column.take(rows) for column in self.columns)
+        return replace(self, columns=columns, origin=self.origin[rows])
 
     def without_blank_rows(self) -> Self:
-        if not self.blank_rows:
-            return self
-        filled = np.ones(len(self), bool)
-        filled[list(self.blank_rows)] = False
-        columns = tuple(replace(each, content=each.content.filter(filled)) for each in self.columns)
-        return replace(self, columns=columns, blank_rows=())
+        blank = self.origin["blank"]
+        return self.take(np.flatnonzero(~blank)) if blank.any() else self
 
-    def named(self, name: str) -> Column | None:
-        """The column of this name. Case, spacing and punctuation matter only to tell two apart."""
+    def find(self, wanted: str) -> Column:
+        """The column that the user means, by a number counted from 1 or by a name.
+
+        Case, spacing and punctuation matter only to tell two names apart.
+        """
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.columns):
+            return self.columns[int(wanted) - 1]
+        named = [column for column in self.columns if column.name]
         for spell in (cells.clean, str.casefold, cells.loosely):
-            found = self._spellings[spell].get(spell(name), [])
+            found = [column for column in named if spell(column.name) == spell(wanted)]
             if len(found) > 1:
                 numbers = listed([column.position + 1 for column in found])
                 raise InputError(
-                    f"Columns {numbers} of {self.source} are all named {name!r}. Rename them."
+                    f"Columns {numbers} of {self.source} are all named {wanted!r}. Rename them."
                 )
             if found:
                 return found[0]
-        return None
-
-    @cached_property
-    def _spellings(self) -> dict[Any, dict[str, list[Column]]]:
-        index: dict[Any, dict[str, list[Column]]] = {}
-        for spell in (cells.clean, str.casefold, cells.loosely):
-            index[spell] = {}
-            for column in self.columns:
-                if column.name:
-                    index[spell].setdefault(spell(column.name), []).append(column)
-        return index
-
-    def find(self, wanted: str) -> Column:
-        """The column that the user means by a number counted from 1, or by a name."""
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.columns):
-            return self.columns[int(wanted) - 1]
-        if column := self.named(wanted):
-            return column
-        names = [column.quoted for column in self.columns if column.name]
-        choice = f"one of {listed(names, 40)}, or " if names else ""
+        choice = f"one of {listed([column.quoted for column in named], 40)}, or " if named else ""
         raise InputError(
             f"{self.source} has no column {wanted!r}. "
             f"Give {choice}a number from 1 to {len(self.columns)}."
         )
 
-    def numbers(self, column: Column) -> NDArray[np.float64]:
-        """The values of a column that must hold numbers."""
-        for row in column.word_rows:
+    def numbers(self, column: Column) -> Floats:
+        """The values of a column that must hold numbers, but for those in damaged rows."""
+        for row in column.word_rows[~self.origin["damaged"][column.word_rows]]:
             raise InputError(
-                f"Data row {row + 1:,} of {self.source} has {column.cell(row)!r} in "
-                f"{column.quoted}, where a number should be. Mend it, or name it with --missing."
+                f"Data row {self.origin['row'][row] + 1:,} of {self.file_of(row)} has "
+                f"{column.cell(row)!r} in {column.quoted}, where a number should be. "
+                "Mend it, or name it with --missing."
             )
         return column.values
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """Tables one below the other. Columns meet by name if all have names, and else by place."""
+    if len(tables) == 1:
+        return tables[0]
+    by_name = all(t.header or all(column.name for column in t.columns) for t in tables)
+    parts: dict[tuple[bool, str, int], dict[int, Column]] = defaultdict(dict)
+    for at, table in enumerate(tables):
+        seen: Counter[tuple[bool, str]] = Counter()
+        for column in table.columns:
+            key = column.in_name, cells.loosely(column.name) * (by_name or column.in_name)
+            seen[key] += 1
+            parts[(*key, seen[key])][at] = column
+    keys, sizes = sorted(parts, key=lambda key: key[0]), [len(table) for table in tables]
+    columns = [replace(_stacked(parts[key], sizes), position=at) for at, key in enumerate(keys)]
+    stated = [tables[0].columns[at] for at in tables[0].labels]
+    return replace(
+        tables[0],
+        columns=tuple(columns),
+        labels=tuple(at for at, key in enumerate(keys) if parts[key].get(0) in stated),
+        rates={file: rate for table in tables for file, rate in table.rates.items()},
+        origin=np.concatenate([table.origin for table in tables]),
+    )
+
+
+def _stacked(parts: dict[int, Column], sizes: Sequence[int]) -> Column:
+    """Numbers if all parts are, and else text with one decimal mark. An absent part is gaps."""
+    texts = [part for part in parts.values() if cells.is_text(part.content)]
+    name = next((part.name for part in parts.values() if part.name), "")
+    like = replace((texts or list(parts.values()))[0], name=name)
+    chunks: list[Any] = []
+    for at, size in enumerate(sizes):
+        part = parts.get(at) or replace(like, content=pa.nulls(size, pa.float64()))
+        content = part.content
+        if not texts:
+            chunks.append(cells.plain_numbers(content, "."))
+            continue
+        if not cells.is_text(content) or (part.decimal != like.decimal and part.numeric):
+            spelled = pa.array(part.values, from_pandas=True).cast(pa.string())
+            content = pc.replace_substring(spelled, ".", like.decimal)
+        chunks += getattr(content, "chunks", [content])
+    whole = pa.chunked_array(chunks, pa.string()) if texts else pa.array(np.concatenate(chunks))
+    return replace(like, content=whole)

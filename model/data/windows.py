@@ -1,79 +1,87 @@
-"""A sensor log cut into windows, which never span two groups."""
+"""Where samples lie among readings. No sample spans two unbroken runs."""
 
-import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from eigenliquid.model.contract.design import Floats, Integers
-from eigenliquid.model.data.categories import MISSING
-from eigenliquid.model.data.table import Table
-from eigenliquid.model.support.errors import InputError
-
-_log = logging.getLogger(__name__)
+from eigenliquid.model.data.columns.categories import MISSING
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    rows: Integers  # the table's row for each frame
-    runs: Integers  # the first frame of each unbroken recording
-    starts: Integers  # the first frame of each window
-    length: int
+class Spans:
+    """Stretches of readings, in order: runs, whole series, or windows that may overlap."""
+
+    starts: Integers
+    ends: Integers
+
+    @classmethod
+    def of_lengths(cls, lengths: Any) -> Self:
+        ends = np.cumsum(lengths, dtype=np.int64)
+        return cls(ends - lengths, ends)
+
+    @classmethod
+    def between(cls, breaks: np.ndarray) -> Self:
+        """From each reading that starts one to the next."""
+        starts = np.flatnonzero(breaks)
+        return cls(starts, np.append(starts[1:], len(breaks)))
+
+    def __len__(self) -> int:
+        return len(self.starts)
 
     @property
-    def last_rows(self) -> Integers:
-        return self.rows[self.starts + self.length - 1]
+    def lengths(self) -> Integers:
+        return self.ends - self.starts
 
-    def covered(self, which: Integers) -> Integers:
-        """For each frame, how many of the chosen windows hold it."""
-        size, starts = len(self.rows) + 1, self.starts[which]
-        edges = np.bincount(starts, minlength=size) - np.bincount(
-            starts + self.length, minlength=size
+    def take(self, which: Any) -> Self:
+        return replace(self, starts=self.starts[which], ends=self.ends[which])
+
+    def counts(self, length: int, hop: int) -> Integers:
+        """How many whole windows each holds."""
+        return np.maximum(0, (self.lengths - length) // hop + 1)
+
+    def windows(self, length: int, hop: int) -> Self:
+        counts = self.counts(length, hop)
+        place = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+        starts = np.repeat(self.starts, counts) + hop * place
+        return replace(self, starts=starts, ends=starts + length)
+
+    def without_overlap(self) -> Self:
+        """The same readings, each in one span."""
+        starts, ends = np.sort(self.starts), np.sort(self.ends)
+        return replace(self, starts=np.maximum(starts, np.append(0, ends[:-1])), ends=ends)
+
+    def readings(self) -> Integers:
+        """Every reading that is in a span, once and in order."""
+        apart = self.without_overlap()
+        lengths = apart.lengths
+        return np.arange(lengths.sum()) + np.repeat(apart.ends - lengths.cumsum(), lengths)
+
+    def overlap(self, others: Self) -> np.ndarray:
+        """Which of these share a reading with any of the others."""
+        return np.sort(others.starts).searchsorted(self.ends) > np.sort(others.ends).searchsorted(
+            self.starts, "right"
         )
-        return edges.cumsum()[:-1]
 
-    def total(self, per_frame: np.ndarray) -> Integers:
-        """The sum over each window."""
-        running = np.concatenate([[0], per_frame.cumsum()])
-        return running[self.starts + self.length] - running[self.starts]
+    def vote(self, codes: Integers) -> Integers:
+        """The class of more than half of each span's labelled readings, if half are labelled."""
 
-    def labels(self, codes: Integers) -> Integers:
-        """The class of more than half of each window's labelled frames, if there is one."""
-        codes = codes[self.rows]
-        labelled, labels = self.total(codes != MISSING), np.full(len(self.starts), MISSING)
-        for code in np.unique(codes[codes != MISSING]):
-            labels[2 * self.total(codes == code) > labelled] = code
-        return np.where(2 * labelled >= self.length, labels, MISSING)
+        def count(chosen: np.ndarray) -> Integers:
+            rows = np.flatnonzero(chosen)
+            return rows.searchsorted(self.ends) - rows.searchsorted(self.starts)
 
-    def frames(self, values: Floats) -> Floats:
-        """The table's values in order of time. A gap holds the last value, as a sensor would."""
-        frames = values[self.rows]
-        for channel in np.flatnonzero(np.isnan(frames).any(axis=0)):
-            source = np.where(np.isnan(frames[:, channel]), 0, np.arange(len(frames)))
-            source[self.runs] = self.runs
-            frames[:, channel] = frames[np.maximum.accumulate(source), channel]
-        return frames
+        labelled, winners = self.lengths - count(codes == MISSING), np.full(len(self), MISSING)
+        for code in range(codes.max() + 1):
+            winners[2 * count(codes == code) > labelled] = code
+        return np.where(2 * labelled >= self.lengths, winners, MISSING)
 
 
-def cut_windows(table: Table, groups: Integers | None, length: int, hop: int) -> Windows:
-    """Every whole window of each run of rows that belongs to one group."""
-    rows: Integers = np.arange(len(table))
-    runs: Integers = np.zeros(1, np.int64)
-    if groups is not None:
-        runs = _run_starts(groups)
-        if np.median(np.diff(runs, append=len(rows))) < length:  # the groups take turns
-            rows = np.argsort(groups, kind="stable")
-            runs = _run_starts(groups[rows])
-    sizes = np.diff(runs, append=len(rows))
-    counts = np.maximum(0, (sizes - length) // hop + 1)
-    if not counts.any():
-        where = table.source if groups is None else f"The longest group of {table.source}"
-        raise InputError(f"{where} has {sizes.max():,} rows, fewer than a window of {length:,}.")
-    if short := int((counts == 0).sum()):
-        _log.warning(f"{short:,} stretches of {table.source} are too short for one window.")
-    place = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    return Windows(rows, runs, np.repeat(runs, counts) + hop * place, length)
-
-
-def _run_starts(groups: Integers) -> Integers:
-    return np.concatenate([[0], np.flatnonzero(np.diff(groups)) + 1])
+def held(values: Floats, restarts: Integers, before: float = np.nan) -> Floats:
+    """A gap holds the last value of its run, as a sensor would."""
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values
+    gaps[restarts] = False
+    source = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(values))))
+    return np.where((source == 0) & np.isnan(values[0]), before, values[source])

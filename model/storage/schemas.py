@@ -1,16 +1,19 @@
 """How data files are read, as the JSON of each version. Version 1's mapping never changes."""
 
+from dataclasses import replace
 from typing import Any
 
-from eigenliquid.model.data.treatment import Field, FrontEnd, Treatment
+from eigenliquid.model.data.schema import Field, FrontEnd, Schema
 
 
-def fits_v1(schema: Treatment) -> bool:
-    """Whether version 1 keeps all of a schema."""
-    return read_v1(write_v1(schema)) == schema
+def fits_v1(schema: Schema) -> bool:
+    """Whether version 1 keeps all of a schema, and its readers know that kind of data."""
+    long_table = schema.kind == "series" and schema.rows_are_readings
+    sound_in_windows = schema.is_sound and schema.window
+    return not (long_table or sound_in_windows) and read_v1(write_v1(schema)) == schema
 
 
-def write_v1(schema: Treatment) -> dict[str, Any]:
+def write_v1(schema: Schema) -> dict[str, Any]:
     audio = schema.front_end
     return {
         "kind": schema.kind,
@@ -41,9 +44,9 @@ def write_v1(schema: Treatment) -> dict[str, Any]:
     }
 
 
-def read_v1(stored: dict[str, Any]) -> Treatment:
+def read_v1(stored: dict[str, Any]) -> Schema:
     audio = stored["front_end"]
-    return Treatment(
+    return Schema(
         kind=stored["kind"],
         fields=tuple(
             Field(
@@ -72,9 +75,20 @@ def read_v1(stored: dict[str, Any]) -> Treatment:
     )
 
 
-def write_v2(schema: Treatment) -> dict[str, Any]:
-    return write_v1(schema)
+def write_v2(schema: Schema) -> dict[str, Any]:
+    return write_v1(schema) | {
+        "rate": schema.rate,
+        "name_pattern": schema.name_pattern,
+        "in_name": [field.position for field in schema.fields if field.in_name],
+    }
 
 
-def read_v2(stored: dict[str, Any]) -> Treatment:
-    return read_v1(stored)
+def read_v2(stored: dict[str, Any]) -> Schema:
+    schema = read_v1(stored)
+    fields = (replace(each, in_name=each.position in stored["in_name"]) for each in schema.fields)
+    return replace(
+        schema, fields=tuple(fields), rate=stored["rate"], name_pattern=stored["name_pattern"]
+    )
+
+
+Treatment = Schema

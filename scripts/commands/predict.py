@@ -1,14 +1,31 @@
 """`eigenliquid predict`."""
 
 import io
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.scripts.data_options import dialect_options
 from eigenliquid.scripts.port_options import baud_option, port_option
+
+
+@contextmanager
+def deciding_on(port: str | None, baud: int) -> Iterator[Any]:
+    """A board's `decide`, or None for the golden model's."""
+    if port is None:
+        yield None
+        return
+    from eigenliquid.boards import Connection
+
+    with Connection(port, baud=baud) as board:
+        yield board.decide
 
 
 @click.command("predict")
@@ -40,27 +57,20 @@ def command(
 ) -> None:
     """Print MODEL's classes for DATA as CSV, from the golden model or from a board.
 
-    There is one column for each task, and one row for each row of DATA or each window of a log.
+    There is one column for each task, and one row for each row, window or recording of DATA.
     """
-    from eigenliquid.model.data.predictions import write_predictions
-    from eigenliquid.model.data.records import read_records
+    from eigenliquid.model.data.pieces import read_pieces
+    from eigenliquid.model.evaluation.decisions import decisions_for
+    from eigenliquid.model.evaluation.predictions import write_predictions
     from eigenliquid.model.model_file import load_model
 
     model = load_model(model_path)
-    records = read_records(data, model.treatment, dialect)
-    raw = records.encoded(model.treatment, model.design)
-    if port is None:
-        from eigenliquid.model.liquid.golden import decide
-
-        decisions = decide(model.design, raw)
-    else:
-        from eigenliquid.boards import Connection
-
-        with Connection(port, baud=baud) as board:
-            decisions = board.decide(model.design, raw)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a class may be in any script
-    rows = None if records.windows is None else records.windows.last_rows
-    write_predictions(
-        sys.stdout, model.design, decisions, reject=reject, margins=margins, rows=rows
-    )
+    # Nothing is printed until all of DATA has proved sound.
+    with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8", newline="") as rows:
+        with deciding_on(port, baud) as decide:
+            decided = decisions_for(model, read_pieces(data, model.treatment, dialect), decide)
+            write_predictions(rows, model, decided, reject=reject, margins=margins)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # a class may hold any text
+        rows.seek(0)
+        shutil.copyfileobj(rows, sys.stdout)

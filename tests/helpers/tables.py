@@ -37,12 +37,12 @@ def contents_of(frame):
 
 
 def left_out(split):
-    return {field.title: field.reason for field in split.treatment.fields if field.reason}
+    return {field.title: field.reason for field in split.schema.fields if field.reason}
 
 
 def read_like(split, path):
     """Another file's samples, read as the training file was."""
-    return read_records(path, split.treatment).samples(split.treatment)
+    return read_records(path, split.schema).samples(split.schema)
 
 
 def write_tone(path, hertz, rate=8000, channels=1, seconds=0.2, **options):

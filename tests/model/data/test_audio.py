@@ -6,7 +6,7 @@ import soundfile
 
 from eigenliquid.model import InputError
 from eigenliquid.model.data.audio import log_mel, read_recordings
-from eigenliquid.model.data.treatment import FrontEnd
+from eigenliquid.model.data.schema import FrontEnd
 from helpers.tables import read_like, split_of, write_tone
 
 FRONT_END = FrontEnd(rate=8000)
@@ -51,7 +51,7 @@ def test_the_same_sound_saved_another_way(options, tmp_path):
 
 def test_paths_are_relative_to_the_table_and_the_settings_are_kept(listing, save):
     split = split_of(listing, audio="file", bands=12, holdout=0)
-    assert split.treatment.front_end == FrontEnd(rate=8000, bands=12)
+    assert split.schema.front_end == FrontEnd(rate=8000, bands=12)
     assert split.train.samples.lengths.tolist() == [11] * 4
     new = read_like(split, save("file\nmy sounds/310.wav\n", "new.csv"))
     np.testing.assert_array_equal(new.values, split.train.samples.frames(1))

@@ -83,4 +83,4 @@ def test_a_random_table_in_a_random_dialect_is_read_back(seed, save):
     path = save(content)
     assert contents(path) == (filled(rows), labels)
     if header:
-        assert split_of(path, "outcome", holdout=0).treatment.channel_names() == header
+        assert split_of(path, "outcome", holdout=0).schema.channel_names() == header

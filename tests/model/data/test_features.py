@@ -24,7 +24,7 @@ def test_held_out_rows_teach_nothing(save):
     before = split_of(save(frame), "fruit")
     frame.loc[before.test.which, ["width", "shade", "batch"]] = 1000.0, "blue", 2
     after = split_of(save(frame), "fruit")
-    assert after.treatment == before.treatment
+    assert after.schema == before.schema
     assert left_out(after) == {"batch": "constant"}
 
 
@@ -32,7 +32,7 @@ def test_text_gets_an_input_for_each_category(save, notices):
     frame = fruit()[["width", "fruit"]]
     frame = frame.assign(farm=["n", "n", "s", "w"] * 6, ripe=["no", "yes", "yes"] * 8)
     split = split_of(save(frame), "fruit", holdout=0)
-    assert split.treatment.channel_names() == ["width", "farm=n", "farm=s", "farm=w", "ripe=yes"]
+    assert split.schema.channel_names() == ["width", "farm=n", "farm=s", "farm=w", "ripe=yes"]
     new = read_like(split, save("width,farm,ripe\n1,s,no\n2,e,\n", "new.csv"))
     np.testing.assert_allclose(new.values, [[1, 0, 1, 0, 0], [2, 0.5, 0.25, 0.25, 2 / 3]])
     assert "no input for, which count as missing: 'e'" in notices.text

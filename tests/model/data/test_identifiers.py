@@ -73,7 +73,7 @@ def test_a_measurement_is_kept(case, save):
 
 def test_the_user_has_the_last_word(save):
     split = split_of(table_with(save, "id", COUNT), keep=("id",), ignore=("3",))
-    assert split.treatment.channel_names() == ["id", "a"]
+    assert split.schema.channel_names() == ["id", "a"]
 
 
 @pytest.mark.parametrize(

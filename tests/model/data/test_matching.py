@@ -69,7 +69,7 @@ def test_a_slip_in_the_first_row_is_not_taken_for_units(save):
 def test_every_row_gives_a_sample_however_empty(save):
     text = "width,height,mass,acidity\n1,2,3,4\nNA,NA,NA,NA\n,,,\n\n5,6,7,8\n"
     split = split_of(PLAIN)
-    medians = [field.fill[0] for field in split.treatment.with_role("feature")]
+    medians = [field.fill[0] for field in split.schema.with_role("feature")]
     expected = [[1, 2, 3, 4], medians, medians, [5, 6, 7, 8]]
     assert read_like(split, save(text)).values.tolist() == expected
 

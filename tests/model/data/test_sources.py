@@ -36,7 +36,7 @@ def test_no_header_is_needed_when_every_column_is_numeric():
     ],
 )
 def test_names_stand_over_their_own_columns(name, names):
-    assert split_of(FILES / name).treatment.channel_names() == names
+    assert split_of(FILES / name).schema.channel_names() == names
 
 
 @pytest.mark.parametrize("name", ["fruit.xlsx", "fruit.parquet", "fruit.npz", "fruit.arff"])

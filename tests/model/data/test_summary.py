@@ -26,7 +26,7 @@ def test_a_clean_table_is_described_without_warnings(told, notices):
     assert "24 rows and 5 columns" in text
     assert "Features (4): 'width', 'height', 'mass', 'acidity'." in text
     assert "Label 'fruit': 3 classes" in text
-    assert "Training on 19 samples and holding out 5 (stratified)." in text
+    assert "Training on 19 rows and holding out 5 (stratified)." in text
     assert {record.levelname for record in notices.records} == {"INFO"}
 
 
@@ -72,4 +72,4 @@ def test_a_group_stays_on_one_side(save):
     split = split_of(save(fruit().assign(tree=trees)), group="tree")
     assert len(split.test.which) == 6
     assert set(trees[split.train.which]).isdisjoint(trees[split.test.which])
-    assert "tree" not in split.treatment.channel_names()
+    assert "tree" not in split.schema.channel_names()

@@ -3,30 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
-from eigenliquid.model.data.cells import is_gap, is_number, is_plain_number, is_quantity, loosely
+from eigenliquid.model.data.cells import (
+    LABEL_NAMES,
+    is_gap,
+    is_number,
+    is_plain_number,
+    is_quantity,
+    loosely,
+)
+from eigenliquid.model.data.read.expected import Expected
 
 HEAD_ROWS = 500  # how many rows the layout is worked out from
-LABEL_NAMES = frozenset({"class", "classes", "classlabel", "label", "labels", "target", "y"})
 _FEWEST_ROWS = 20  # that show a column's range
 
 Row = Sequence[str]
-
-
-@dataclass(frozen=True)
-class Known:
-    """What the options or a model say that a file holds."""
-
-    names: Collection[str] = ()  # of columns, which help to spot a header
-    words: Collection[str] = ()  # classes and categories, whose rows are never notes or totals
-
-
-@dataclass(frozen=True)
-class Heading:
-    start: int  # the first row of data
-    header: int | None  # the row of column names
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -35,33 +27,36 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: counts[width] * width)
 
 
-def find_heading(
-    rows: Sequence[Row], known: Collection[str], header: bool | None, *, ragged: bool = False
-) -> Heading:
-    """Lay out the first rows of a file. `known` names, such as a model's, help to spot a header."""
-    head = _Head(rows, known)
+def find_heading(rows: Sequence[Row], expected: Expected) -> tuple[int | None, int]:
+    """The row of names, if there is one, and the first row of data."""
+    head, header = _Head(rows, expected.names), expected.dialect.header
     full = [
         index
         for index, row in enumerate(rows)
-        if head.is_full(row) or (ragged and sum(map(is_quantity, row[:8])) > 2)
+        if head.is_full(row) or (expected.series and sum(map(is_quantity, row[:8])) > 2)
     ] or [0]
     first = next((index for index in full if head.is_data(rows[index])), len(rows))
     if header is False:
-        return Heading(full[0], None)
+        return None, full[0]
     while 0 < first < len(rows) and head.is_sparse_data(rows[first - 1]):
         first -= 1
-    if above := [index for index in full if index < first]:
+    above = [index for index in full if index < first]
+    if expected.signal:  # a log may start in the middle of a line
+        above = [
+            at for at in above if len(rows[at]) >= head.width or not any(map(is_number, rows[at]))
+        ]
+    if above:
         names = max(reversed(above), key=lambda index: head.merit_as_names(rows[index]))
     elif header or head.has_names_like_data(first):
         names = first
     elif not head.numeric and first + 1 < len(rows) and head.is_known(rows[first + 1]):
         names = first + 1
     else:
-        return Heading(first, None)
+        return None, first
     start = names + 1
     while start < first and (head.holds_units(rows[start]) or _is_rule(rows[start])):
         start += 1
-    return Heading(start, names)
+    return names, start
 
 
 class _Head:

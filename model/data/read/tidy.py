@@ -1,6 +1,5 @@
-"""From the body of a text file or a sheet to a `Table`: stray rows, and the decimal mark."""
+"""From parsed text to a `Table`: names, stray rows, and the decimal mark."""
 
-import logging
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,101 +10,84 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from eigenliquid.model.data import cells
-from eigenliquid.model.data.heading import HEAD_ROWS, Heading, Row
-from eigenliquid.model.data.options import Dialect
-from eigenliquid.model.data.table import Column, Table, listed
+from eigenliquid.model.data.notices import listed, log
+from eigenliquid.model.data.read.expected import Expected
+from eigenliquid.model.data.read.heading import HEAD_ROWS, Row
+from eigenliquid.model.data.table import Column, Table
 from eigenliquid.model.support.errors import InputError
 
 _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|mean|count):?")
 
-_log = logging.getLogger(__name__)
 
-
-def report_heading(source: str, rows: Sequence[Row], heading: Heading) -> None:
-    names = [] if heading.header is None else list(filter(None, rows[heading.header]))
+def report_heading(source: str, above: Sequence[Row], header: int | None) -> None:
+    names = [] if header is None else list(filter(None, above[header]))
     if 2 * sum(map(cells.is_number, names)) > len(names):
-        _log.warning(
-            f"The first row of {source} is read as names. If it is data, give --no-header."
-        )
-    skipped = [row for index, row in enumerate(rows[: heading.start]) if index != heading.header]
-    if skipped:
-        _log.info(
-            f"Skipped above the data of {source}: {listed([_glimpse(r) for r in skipped], 4)}."
-        )
+        log.warning(f"The first row of {source} is read as names. If it is data, give --no-header.")
+    if skipped := [glimpse(row) for index, row in enumerate(above) if index != header]:
+        log.info(f"Skipped above the data of {source}: {listed(skipped, 4)}.")
 
 
-def _glimpse(row: Row) -> str:
+def glimpse(row: Row) -> str:
     return repr(" ".join(filter(None, row))[:40])
 
 
-def table_of_grid(
-    source: str,
+def tidied(
+    table: Table,
     names: Row | None,
-    body: Sequence[Any],
-    dialect: Dialect,
-    words: Collection[str],
-    separator: str = "",
-    mark: str | None = None,
+    expected: Expected,
+    separator: str,
+    mark: str | None,
+    width: int | None,
 ) -> Table:
-    """Make a table from Arrow columns of text, and any that were parsed with a decimal `mark`."""
-    blank = _rows_reading([""] * len(body), body)
-    stray = np.zeros(len(blank), bool)
+    """`mark` is that of the columns parsed as numbers, and `width` that of earlier pieces."""
+    source, columns = table.source, table.columns
+    table.origin["blank"] = _rows_reading([""] * len(columns), columns) & ~table.origin["damaged"]
+    stray = np.zeros(len(table), bool)
     if names and not all(map(cells.is_number, filter(None, names))):
-        stray = _rows_reading(names, body)
+        stray = _rows_reading(names, columns)
         if stray.any():
-            _log.info(f"Skipped {stray.sum():,} repeats of the header in {source}.")
-    stray[_end_of_data(source, body, blank, words) :] = True
-    if stray.all():
-        raise InputError(f"{source} has no rows of data.")
+            log.info(f"Skipped {stray.sum():,} repeats of the header in {source}.")
+    stray[_end_of_data(table, expected.words) :] = True
     if stray.any():
-        body = [column.filter(~stray) for column in body]
-
-    titles = [*(names or ()), *[""] * len(body)]
-    columns = [
-        Column(titles[index], index, content, missing=dialect.missing)
-        for index, content in enumerate(body)
-    ]
-    while len(columns) > 1 and not columns[-1].name and _is_empty(columns[-1].content):
-        columns.pop()
-    return Table(
-        source,
-        _with_decimal_marks(source, columns, dialect.decimal, separator, mark),
-        header=names is not None,
-        blank_rows=tuple(np.flatnonzero(blank[~stray]).tolist()),
-    )
+        table = table.take(np.flatnonzero(~stray))
+    titles = [*(names or ()), *[""] * len(columns)]
+    named = [replace(column, name=titles[column.position]) for column in table.columns[:width]]
+    while (
+        not width
+        and len(named) > 1
+        and not named[-1].name
+        and _rows_reading([""], named[-1:]).all()
+    ):
+        named.pop()
+    marked = _with_decimal_marks(source, named, expected.dialect.decimal, separator, mark)
+    return replace(table, columns=marked, header=names is not None)
 
 
-def _is_empty(content: Any) -> bool:
-    return bool(_rows_reading([""], [content]).all())
-
-
-def _rows_reading(row: Row, body: Sequence[Any]) -> NDArray[np.bool_]:
+def _rows_reading(row: Row, columns: Sequence[Column]) -> NDArray[np.bool_]:
     """Which rows are this one. Most fail at the first column, so the rest are seldom touched."""
-    matches = np.ones(len(body[0]), bool)
-    for cell, column in zip(row, body, strict=False):
+    matches = np.ones(len(columns[0].content), bool)
+    for cell, column in zip(row, columns, strict=False):
         if matches.any():
-            rest = column if matches.all() else column.filter(matches)
-            if cells.is_text(column):
-                same = pc.equal(cells.trimmed(rest), cell)
+            rest = column.content if matches.all() else column.content.filter(matches)
+            if cells.is_text(rest):
+                same = pc.fill_null(pc.equal(cells.trimmed(rest), cell), not cell)
             else:
-                same = pc.and_(pc.is_nan(rest), not cell)
+                same = pc.and_(pc.is_null(rest, nan_is_null=True), not cell)
             matches[matches] = same.to_numpy(zero_copy_only=False)
     return matches
 
 
-def _end_of_data(
-    source: str, body: Sequence[Any], blank: NDArray[np.bool_], words: Collection[str]
-) -> int:
+def _end_of_data(table: Table, words: Collection[str]) -> int:
     """The number of rows above any totals, notes and blank rows."""
-    for index in np.flatnonzero(~blank)[::-1]:
-        row = [cells.printed(column[int(index)].as_py()) for column in body]
-        at, word = next((at, cell) for at, cell in enumerate(row) if cell)
-        note = len(body) > 2 and not any(row[at + 1 :]) and at == 0 and not cells.is_gap(word)
+    for index in np.flatnonzero(~table.origin["blank"])[::-1]:
+        row = [column.cell(index) for column in table.columns]
+        at, word = next(((at, cell) for at, cell in enumerate(row) if cell), (0, ""))
+        note = len(row) > 2 and not any(row[1:]) and not cells.is_gap(word)
         if word in words or cells.is_quantity(word) or not (note or _SUMMARY.fullmatch(word)):
             return int(index) + 1
-        if not index or _rows_reading([word], [body[at]]).sum() > 1:
+        if not index or _rows_reading([word], table.columns[at:]).sum() > 1:
             return int(index) + 1
-        _log.warning(f"Skipped a total or note below the data of {source}: {_glimpse(row)}.")
+        log.warning(f"Skipped a total or note below the data of {table.source}: {glimpse(row)}.")
     return 0
 
 

@@ -1,6 +1,5 @@
 """Feature columns as numbers: what is learned from the training rows, and how it is applied."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,15 +7,14 @@ import numpy as np
 
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.data import cells
-from eigenliquid.model.data.categories import MISSING, categories_of
-from eigenliquid.model.data.table import Column, Table, listed
-from eigenliquid.model.data.treatment import Field
+from eigenliquid.model.data.columns.categories import MISSING, categories_of
+from eigenliquid.model.data.notices import listed, log
+from eigenliquid.model.data.schema import Field
+from eigenliquid.model.data.table import Column, Table
 
 MAX_CATEGORIES = 32  # of one text feature, the commonest
 _MEDIAN_ROWS = 100_000
 _FEW_VALUES = 12
-
-_log = logging.getLogger(__name__)
 
 
 def learn_feature(field: Field, column: Column, table: Table, rows: Integers) -> Field:
@@ -38,6 +36,8 @@ def holds_categories(column: Column) -> bool:
     if column.nominal or column.numeric:
         return column.nominal
     words = len(column.word_rows)
+    if words < len(column.values) / 1000:
+        return False
     spellings = column.spellings[1]
     if len(spellings) <= _FEW_VALUES and words > max(2, len(column.values) / 50):
         return True
@@ -62,29 +62,20 @@ def _learn_categories(field: Field, column: Column, rows: Integers) -> Field:
     return replace(field, levels=names, fill=shares)
 
 
-def feature_values(fields: Sequence[Field], columns: Mapping[int, Column], table: Table) -> Floats:
-    """The inputs, of shape (rows, inputs), with NaN where a cell is missing or unknown."""
-    values = np.empty((sum(len(field.fill) for field in fields), len(table)))
-    start = 0
-    for field in fields:
-        column, inputs = columns[field.position], slice(start, start + len(field.fill))
-        values[inputs] = _one_hot(field, column) if field.levels else table.numbers(column)
-        start = inputs.stop
-    return values.T
+def inputs_of(field: Field, column: Column, table: Table) -> list[Floats]:
+    """Each of a feature's inputs in every row, with NaN where the cell is missing or unknown."""
+    if not field.levels:
+        return [table.numbers(column)]
+    codes = categories_of(column, field.categories).codes
+    usable = (codes != MISSING) & (codes < len(field.categories))
+    return [np.where(usable, codes == level, np.nan) for level in range(len(field.levels))]
 
 
-def _one_hot(field: Field, column: Column) -> Floats:
-    known = field.categories
-    codes = categories_of(column, known).codes
-    usable = (codes != MISSING) & (codes < len(known))
-    return np.where(usable, codes == np.arange(len(field.levels))[:, None], np.nan)
-
-
-def warn_of_new_categories(fields: Sequence[Field], columns: Mapping[int, Column]) -> None:
+def warn_of_new(fields: Sequence[Field], columns: Mapping[int, Column]) -> None:
     for field in fields:
         known = field.categories
         if known and (new := categories_of(columns[field.position], known).names[len(known) :]):
-            _log.warning(
+            log.warning(
                 f"{field.quoted} has values that the model has no input for, which count as "
                 f"missing: {listed([repr(name) for name in new])}."
             )

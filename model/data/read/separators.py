@@ -5,18 +5,17 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from eigenliquid.model.data import cells
-from eigenliquid.model.data.heading import Row, usual_width
+from eigenliquid.model.data.read.heading import Row, usual_width
 
 _SCORED_ROWS = 60
 _TITLE_ROWS = 12
-_SPACE_TO_TAB = bytes.maketrans(b" ", b"\t")
-_BLOCK = rb"(?s).{1,262144}[^\n]*\n?"
-_QUOTED = rb'(?<!\S)"(?:[^"]|"")*+"(?!\S)'
+_QUOTED = r'(?<!\S)"(?:[^"]|"")*+"(?!\S)'
 
 
 @dataclass(frozen=True)
@@ -24,46 +23,43 @@ class Separator:
     """Runs of white space are first rewritten as single tabs."""
 
     character: str
-    rewrite: Callable[[bytes], bytes] = bytes
+    to_tabs: Callable[[str], str] | None = None
 
     @property
     def is_white_space(self) -> bool:
         return self in _WHITE_SPACE
 
-    def records(self, text: bytes) -> Iterator[tuple[int, list[str]]]:
+    def rewrite(self, text: str) -> str:
+        return self.to_tabs(io.StringIO(text, None).read()) if self.to_tabs else text
+
+    def records(self, text: str, *, single_lines: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each record that holds anything, with the number of its last line."""
-        lines = map(bytes.decode, io.BytesIO(text))
+        lines: Iterator[str] = io.StringIO(text, newline="")
+        if single_lines and text.count('"') % 2:  # a cut line's quote must not swallow others
+            lines = (line.replace('"', "") if line.count('"') % 2 else line for line in lines)
         reader = csv.reader(lines, delimiter=self.character, skipinitialspace=self.character != " ")
         return ((reader.line_num, row) for row in reader if len(row) > 1 or "".join(row).strip())
 
 
-def _gaps_to_tabs(text: bytes, gap: bytes) -> bytes:
-    pattern = rb"(?m)(%b)|^[ \t]+|[ \t]+$|(%b)" % (_QUOTED, gap)
-    return re.sub(pattern, lambda found: found[1] or b"\t" * bool(found[2]), text)
+def _gaps_to_tabs(text: str, gap: str) -> str:
+    pattern = rf"(?m)({_QUOTED})|^[ \t]+|[ \t]+$|({gap})"
+    return re.sub(pattern, lambda found: found[1] or "\t" * bool(found[2]), text)
 
 
-def _spaces_to_tabs(text: bytes) -> bytes:
-    if b'"' in text:
-        return _gaps_to_tabs(text, rb"[ \t]+")
-    return b"".join(_squeezed(block[0]) for block in re.finditer(_BLOCK, text))
+def _spaces_to_tabs(text: str) -> str:
+    if '"' in text:
+        return _gaps_to_tabs(text, r"[ \t]+")
+    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pa.array(text.split("\n"))))
+    return "\n".join(pc.binary_join(words, "\t").to_pylist())
 
 
-def _squeezed(lines: bytes) -> bytes:
-    """One tab for each gap, done in bulk because files can be large."""
-    codes = np.frombuffer(lines, np.uint8)
-    blank = (codes == ord(" ")) | (codes == ord("\t"))
-    ink_next = np.append(~blank[1:] & (codes[1:] != ord("\n")), False)
-    squeezed = np.compress(~blank | ink_next, codes).tobytes().translate(_SPACE_TO_TAB)
-    return squeezed.replace(b"\n\t", b"\n").removeprefix(b"\t")
+def _wide_gaps_to_tabs(text: str) -> str:
+    return _gaps_to_tabs(text, r"[ \t]{2,}|\t")
 
 
-def _wide_gaps_to_tabs(text: bytes) -> bytes:
-    return _gaps_to_tabs(text, rb"[ \t]{2,}|\t")
-
-
-def _alignment_to_tabs(text: bytes) -> bytes:
+def _alignment_to_tabs(text: str) -> str:
     """Cut where no line has ink, which keeps names with spaces and cells left blank."""
-    lines = text.decode().expandtabs().split("\n")
+    lines = text.expandtabs().split("\n")
     top, spans = _aligned_part(lines)
     wide = (at for at in range(top, len(lines)) if 2 * _inked(lines[at], spans) > len(spans))
     first = next(wide, top)
@@ -73,7 +69,7 @@ def _alignment_to_tabs(text: bytes) -> bytes:
     ends = [end for _, end in filled[:-1]]
     cuts = list(zip([0, *ends], [*ends, None], strict=True))
     rows = ("\t".join(line[slice(*cut)].strip() for cut in cuts) for line in lines[top:])
-    return "\n".join([*lines[:top], *(row if row.strip() else "" for row in rows)]).encode()
+    return "\n".join([*lines[:top], *(row if row.strip() else "" for row in rows)])
 
 
 def _aligned_part(lines: Sequence[str]) -> tuple[int, list[tuple[int, int]]]:
@@ -114,13 +110,13 @@ _WHITE_SPACE = (
 )
 
 
-def likely_separators(head: bytes) -> list[Separator]:
+def likely_separators(head: str) -> list[Separator]:
     """The separator that gives the most regular rows of the cleanest cells.
 
     After it come any other readings of white space that give as many columns, since the rows that
     tell these apart may lie anywhere in the file.
     """
-    lines = b"\n".join(head.split(b"\n", _SCORED_ROWS)[:_SCORED_ROWS])
+    lines = "".join(islice(io.StringIO(head, None), _SCORED_ROWS))
     scores = {separator: _score(separator, lines) for separator in _PUNCTUATION}
     best = max(scores, key=lambda separator: scores[separator][0])
     if best is _TAB or scores[best][0] <= 0.9:
@@ -132,7 +128,7 @@ def likely_separators(head: bytes) -> list[Separator]:
     return [best, *(each for each in others if scores[each][1] == scores[best][1])]
 
 
-def _score(separator: Separator, lines: bytes) -> tuple[float, int]:
+def _score(separator: Separator, lines: str) -> tuple[float, int]:
     """A merit from 0 to 1, and the number of columns."""
     try:
         rows = [row for _, row in separator.records(separator.rewrite(lines))]

@@ -1,16 +1,17 @@
 """Which column is the label, and whether it holds classes at all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data import cells
-from eigenliquid.model.data.categories import Categories, categories_of
-from eigenliquid.model.data.features import holds_categories
-from eigenliquid.model.data.heading import LABEL_NAMES
-from eigenliquid.model.data.table import Column, Table, listed
+from eigenliquid.model.data.columns.categories import Categories, categories_of
+from eigenliquid.model.data.columns.features import holds_categories
+from eigenliquid.model.data.columns.identifiers import BY_CODES, BY_NAME, CLOCKS
+from eigenliquid.model.data.notices import listed
+from eigenliquid.model.data.table import Column, Table
 from eigenliquid.model.support.errors import InputError
 
 _FEW = 20  # up to this many whole numbers are classes, unless they hardly repeat
@@ -24,12 +25,21 @@ def classes_of(column: Column, table: Table) -> Categories:
     return categories_of(column, table.classes if column.position in table.labels else ())
 
 
-def choose_labels(table: Table, columns: Sequence[Column], ids: Sequence[Column]) -> list[Column]:
-    """The label, if the file leaves no real doubt. A name such as class_id is among the `ids`."""
-    columns = [column for column in columns if column not in ids or _is_candidate(column)]
+def choose_labels(
+    table: Table, columns: Sequence[Column], ids: Mapping[Column, str]
+) -> list[Column]:
+    """The label, if the file leaves no real doubt. class_id, or c0 to c19, are among the `ids`."""
     if stated := [column for column in columns if column.position in table.labels]:
         return stated
-    named = [column for column in columns if cells.loosely(column.name) in LABEL_NAMES]
+    own = [each for each in columns if not each.in_name and ids.get(each) not in CLOCKS]
+    named = [column for column in own if cells.loosely(column.name) in cells.LABEL_NAMES]
+    doubtful = [
+        c for c in own if ids.get(c) == BY_NAME or (ids.get(c) == BY_CODES and not c.numeric)
+    ]
+    doubtful = [column for column in doubtful if _is_candidate(column)]
+    if any(_is_candidate(column) for column in own if column not in ids):
+        doubtful = [each for each in doubtful if ids[each] == BY_NAME or each is own[-1]]
+    columns = [each for each in own if each not in ids or each in doubtful or each in named]
     candidates = [column for column in columns if _is_candidate(column)]
     # A y that is not made of classes is a coordinate.
     named = [each for each in named if each in candidates or cells.loosely(each.name) != "y"]
@@ -106,7 +116,12 @@ def _objection(column: Column) -> str | None:
         return f"it has {what}, and a classifier needs at least two classes"
     if count > limits.MAX_CLASSES:
         return _too_many(column, f"{count:,}")
+    if column.in_name and sizes.max() == 1 and count > _FEW:
+        return (
+            "every recording has a class of its own. Sort them into folders, or give --name-pattern"
+        )
     alone = (count > _FEW / 2 and sizes.mean() < 2) or (sizes.max() == 1 and count > 4)
+    alone &= not column.in_name
     if not column.numeric or column.nominal:
         return f"nearly every row has a value of its own ({count:,} in all)" if alone else None
     ragged = count > _FEW and np.mean(sizes <= 2) > 0.1 and not _numbered_in_turn(values)

@@ -1,0 +1,1 @@
+"""The part that each column plays, in the training file and in any other."""

@@ -1,0 +1,180 @@
+"""From DATA to `Table`s. DATA is a file, a folder, a built-in name, or - for standard input."""
+
+import codecs
+import gzip
+import io
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import chardet
+import pyarrow as pa
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.data.notices import few_of_each, log
+from eigenliquid.model.data.read import containers, folder, recordings
+from eigenliquid.model.data.read.delimited import read_delimited
+from eigenliquid.model.data.read.expected import Expected
+from eigenliquid.model.data.table import Table, check_size, joined
+from eigenliquid.model.support.errors import InputError
+
+MAX_FILE_BYTES = 2**32  # of a file that is read whole
+BLOCK_BYTES = 2**22
+_HEAD_BYTES = 2**24  # in which a file shows its kind and its encoding
+
+# A table has too few words to tell one code page from another, so only the commonest is tried.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_DAMAGE = (
+    *(ValueError, KeyError, EOFError, ParseError),
+    *(zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, pa.ArrowException),
+)
+
+
+def read_table(data: str | Path, expected: Expected) -> Table:
+    """All of DATA, whatever its extension."""
+    with few_of_each():
+        tables, rows = [], 0
+        for table in read_tables(data, expected):
+            tables.append(table)
+            rows += len(table)
+            check_size(str(data), rows, len(table.columns), series=expected.series)
+    folder.check_alike(tables)
+    return joined(tables)
+
+
+def read_tables(data: str | Path, expected: Expected) -> Iterator[Table]:
+    """A table for each recording of a folder and, where pieces are expected, for each of those."""
+    path = Path(data)
+    if str(data) in containers.BUILT_IN and not path.is_file() and not folder.has_recordings(path):
+        yield containers.built_in(str(data))
+    elif str(data) != "-" and path.is_dir():
+        yield from folder.read_folder(path, expected, _read_file)
+    elif str(data) != "-" and not path.exists():
+        names = ", ".join(containers.BUILT_IN)
+        raise InputError(f"There is no file {path}. The built-in sets are {names}.")
+    else:
+        for table in _read_file(path, expected):
+            named = table.sound or expected.named or expected.name_pattern
+            yield folder.with_names(table, [path], path.parent, expected) if named else table
+
+
+def _read_file(path: Path, expected: Expected) -> Iterator[Table]:
+    source = "standard input" if str(path) == "-" else str(path)
+    try:
+        with _opened(path) as file:
+            for table in _parse(source, path, file, expected):
+                if not len(table):
+                    raise InputError(f"{source} has no rows of data.")
+                yield table
+    except InputError:
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{source} is in another encoding ({error}). Give --encoding.") from None
+    except _DAMAGE as error:
+        raise InputError(f"{source} is damaged or cut short: {error}") from None
+    except MemoryError:
+        raise InputError(f"{source} is too large for this machine's memory.") from None
+
+
+def _opened(path: Path) -> AbstractContextManager[Any]:
+    if str(path) == "-":
+        return nullcontext(sys.stdin.buffer)
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _parse(source: str, path: Path, file: Any, expected: Expected) -> Iterator[Table]:
+    if not (head := file.read(_HEAD_BYTES)):
+        raise InputError(f"{source} is empty.")
+    blocks = _blocks(source, path, head, file, expected)
+    if recordings.is_sound(head, path):
+        yield recordings.sound_list(source, [path])
+    elif head.startswith(b"MATLAB ") or path.suffix.lower() == ".mat":
+        yield recordings.read_mat(source, io.BytesIO(b"".join(blocks)), expected)
+    elif head.startswith(b"PAR1") and b"\0" in head:
+        yield containers.read_parquet(source, io.BytesIO(b"".join(blocks)), expected)
+    elif head.startswith((b"\x93NUMPY", b"PK\3\4", b"PK\5\6", b"\xd0\xcf\x11\xe0")):
+        yield _read_archive(source, b"".join(blocks), expected)
+    else:
+        if len(head) == _HEAD_BYTES and path.is_file() and not expected.in_pieces:
+            _check_lines(source, path)
+        text = codecs.iterdecode(blocks, _encoding(source, head, expected.dialect.encoding))
+        yield from _parse_text(source, path.suffix.lower(), text, expected)
+
+
+def _blocks(source: str, path: Path, head: bytes, file: Any, expected: Expected) -> Iterator[bytes]:
+    """The size of a pipe or a packed file shows only as it is read."""
+    size, stated = 0, path.stat().st_size if path.is_file() else 0
+    for stream in (io.BytesIO(head), file):
+        while block := stream.read(BLOCK_BYTES):
+            size += len(block)
+            if max(size, stated) > MAX_FILE_BYTES and not expected.in_pieces:
+                raise InputError(f"{source} holds more than the limit of {MAX_FILE_BYTES:,} bytes.")
+            yield block
+
+
+def _check_lines(source: str, path: Path) -> None:
+    """Counting is much quicker than parsing, so too many rows are refused at once."""
+    if 2 * limits.MAX_ROWS < path.stat().st_size <= MAX_FILE_BYTES:
+        with _opened(path) as file:
+            lines = sum(block.count(b"\n") for block in iter(partial(file.read, 2**24), b""))
+        check_size(source, lines - 1, 1)
+
+
+def _encoding(source: str, head: bytes, given: str | None) -> str:
+    name = (
+        given or chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
+    )
+    if name is None:
+        raise InputError(
+            f"{source} is not a kind of file that is read. If it is text, give its --encoding."
+        )
+    if not given and "1252" in name:
+        log.warning(f"{source} is read as {name}. If a name looks wrong, give its --encoding.")
+    return "utf-8" if name == "ascii" else name
+
+
+def _parse_text(
+    source: str, suffix: str, text: Iterator[str], expected: Expected
+) -> Iterator[Table]:
+    first = next(text, "").removeprefix("\ufeff")
+    opening = io.StringIO(first[: 2**16], None).read()
+    text = chain([first], text)
+    if re.search(r"(?im)^[ \t]*@attribute\s", opening) or suffix == ".arff":
+        reader = containers.read_arff
+    elif re.search(r"(?im)^[ \t]*@data[ \t]*$", opening) or suffix == ".ts":
+        reader = containers.read_ts
+    elif opening.startswith("LabVIEW Measurement"):
+        reader = recordings.read_lvm
+    elif re.match(r"""\s*(\[?\s*\{\s*["']|\[\s*\[|\[\s*$)""", opening):
+        reader = recordings.read_edge_impulse
+    elif re.match(r"(?i)\s*<(!doctype|html|\?xml)", opening):
+        raise InputError(f"{source} holds markup, not a table. Save it as CSV.")
+    else:
+        yield from read_delimited(source, text, expected)
+        return
+    yield reader(source, io.StringIO("".join(text), None).read().removesuffix("\x1a"), expected)
+
+
+def _read_archive(source: str, content: bytes, expected: Expected) -> Table:
+    members = zipfile.ZipFile(io.BytesIO(content)).infolist() if content.startswith(b"PK") else []
+    if sum(member.file_size for member in members) > MAX_FILE_BYTES:
+        raise InputError(f"{source} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes.")
+    names = [member.filename for member in members]
+    if "xl/workbook.xml" in names:
+        text = containers.sheet_as_text(source, content, expected.dialect.sheet)
+        return next(read_delimited(source, iter([text]), replace(expected, in_pieces=False), "\t"))
+    if content.startswith(b"\x93NUMPY") or any(name.endswith(".npy") for name in names):
+        return containers.read_arrays(source, io.BytesIO(content), expected)
+    raise InputError(
+        f"{source} is an archive, or a kind of workbook that is not read. "
+        "Unpack it, or save it as .xlsx or .csv."
+    )
