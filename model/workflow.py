@@ -9,9 +9,11 @@ import numpy as np
 from eigenliquid.model.contract.design import Integers
 from eigenliquid.model.data import summary
 from eigenliquid.model.data.dataset import Dataset, Split
+from eigenliquid.model.data.notices import listed
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.model_file import Model
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.support.progress import progress
 from eigenliquid.model.training import pipeline
 from eigenliquid.model.training.objectives.base import TaskResult
 from eigenliquid.model.training.recipe import Recipe
@@ -19,6 +21,17 @@ from eigenliquid.model.training.search import timing_for
 from eigenliquid.model.training.targets import targets_of
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fold:
+    """One round of cross-validation."""
+
+    groups: tuple[str, ...]  # that it held out, if --group names them
+    tasks: tuple[TaskResult, ...]
+
+    def fields(self) -> dict[str, Any]:
+        return {"groups": list(self.groups), "tasks": [task.fields() for task in self.tasks]}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,22 +44,52 @@ class TrainReport:
     rom_bits: int
     tasks: tuple[TaskResult, ...]
     left_out: dict[str, str]  # each column's reason
+    unit: str = "rows"  # what `samples` counts
+    held_out_unit: str = "rows"  # and what each task's `held_out` does
+    rate: float | None = None
+    held_out_groups: tuple[str, ...] = ()
+    folds: tuple[Fold, ...] = ()
 
     def fields(self) -> dict[str, Any]:
-        return vars(self) | {"tasks": [task.fields() for task in self.tasks]}
+        return vars(self) | {
+            "tasks": [task.fields() for task in self.tasks],
+            "held_out_groups": list(self.held_out_groups),
+            "folds": [fold.fields() for fold in self.folds],
+        }
 
     def text(self) -> str:
+        rate = f" at {self.rate:g} Hz" if self.rate else ""
         lines = [
-            f"Data:     {self.samples:,} rows, {self.features:,} features",
+            f"Data:     {self.samples:,} {self.unit}{rate}, {self.features:,} features",
             f"Readout:  dimension {self.dimension}, {self.bits}-bit weights, {self.layout}, "
             f"{self.rom_bits:,} ROM bits",
+            *map(self._line, self.tasks),
         ]
-        return "\n".join([*lines, *(task.text() for task in self.tasks)])
+        if self.held_out_groups:
+            lines.append(f"Held out: the groups {_quoted(self.held_out_groups)}")
+        for number, fold in enumerate(self.folds, 1):
+            lines.append(f"Fold {number}:   {_quoted(fold.groups)}".rstrip())
+            lines += [f"  {self._line(task)}" for task in fold.tasks]
+        for results in zip(*(fold.tasks for fold in self.folds), strict=True):
+            fields = [result.fields() for result in results]
+            if shares := [each["accuracy"] for each in fields if each.get("accuracy") is not None]:
+                lines.append(
+                    f"Folds:    mean {np.mean(shares):.1%}, from {min(shares):.1%} to "
+                    f"{max(shares):.1%}, on {fields[0]['label']!r}"
+                )
+        return "\n".join(lines)
+
+    def _line(self, task: TaskResult) -> str:
+        return task.text().replace(" held out", f" {self.held_out_unit} held out", 1)
+
+
+def _quoted(names: tuple[str, ...]) -> str:
+    return listed([repr(name) for name in names], 20)
 
 
 def recipe_for(split: Split, recipe: Recipe) -> Recipe:
     """The recipe with what the data implies: a log's hop."""
-    return replace(recipe, hop=split.treatment.hop)
+    return replace(recipe, hop=split.schema.stream_hop)
 
 
 def train(
@@ -56,7 +99,33 @@ def train(
     if dataset.options.unlabelled is not None and not recipe.plasticity:
         raise InputError("--unlabelled data is used by plasticity only. Give --plasticity too.")
     split = dataset.split(seed)
+    folds = dataset.folds(seed)
     summary.describe(dataset, split)
+    trained = _fit(split, recipe, seed, base)
+    design, schema = trained.design, split.schema
+    report = TrainReport(
+        samples=summary.rows_used(dataset, split),
+        features=summary.features_used(split),
+        dimension=trained.dimension,
+        bits=design.bits,
+        layout=design.layout,
+        rom_bits=design.rom_bits,
+        tasks=_results(trained, split),
+        left_out={field.title: field.reason for field in schema.fields if field.reason},
+        unit=summary.unit_of_rows(schema),
+        held_out_unit=summary.unit_of(schema),
+        rate=schema.rate,
+        held_out_groups=split.held_groups,
+        folds=tuple(
+            Fold(groups=fold.held_groups, tasks=_results(_fit(fold, recipe, seed, base), fold))
+            for fold in progress(folds, "Folds", dataset.options.folds)
+        ),
+    )
+    _warn_of_failure(trained, report.tasks)
+    return Model.of(design, schema, base.conventions if base else None), report
+
+
+def _fit(split: Split, recipe: Recipe, seed: int, base: Model | None) -> pipeline.Trained:
     recipe = recipe_for(split, recipe)
     samples, targets = split.train.samples, targets_of(split.train.labels, recipe.class_weight)
     _check_held_out(split, recipe, base)
@@ -65,21 +134,9 @@ def train(
         trained = pipeline.train(samples, targets, recipe, rng, split.unlabelled)
     else:
         trained = pipeline.add_tasks(base.design, samples, targets, recipe)
-    design = trained.design
-    labels = zip(design.tasks, split.treatment.with_role("label"), strict=True)
-    design = replace(design, tasks=tuple(replace(t, classes=field.levels) for t, field in labels))
-    report = TrainReport(
-        samples=summary.rows_used(dataset, split),
-        features=summary.features_used(split),
-        dimension=trained.dimension,
-        bits=design.bits,
-        layout=design.layout,
-        rom_bits=design.rom_bits,
-        tasks=_results(replace(trained, design=design), split),
-        left_out={field.title: field.reason for field in split.treatment.fields if field.reason},
-    )
-    _warn_of_failure(trained, report.tasks)
-    return Model.of(design, split.treatment, base.conventions if base else None), report
+    labels = zip(trained.design.tasks, split.schema.with_role("label"), strict=True)
+    tasks = tuple(replace(task, classes=field.levels) for task, field in labels)
+    return replace(trained, design=replace(trained.design, tasks=tasks))
 
 
 def _check_held_out(split: Split, recipe: Recipe, base: Model | None) -> None:

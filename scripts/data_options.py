@@ -1,6 +1,7 @@
 """The options that say how to read DATA."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
@@ -10,6 +11,11 @@ import click
 from eigenliquid.model.data.options import DataOptions, Dialect
 
 Command = Callable[..., Any]
+
+
+def _length(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,18}", text) else text
+
 
 _DIALECT = (
     click.option(
@@ -73,6 +79,12 @@ _COLUMNS = (
         metavar="COL",
         help="Keep each group, such as a person, on one side of the split.",
     ),
+    click.option(
+        "--folds",
+        type=int,
+        metavar="N",
+        help="Also cross-validate: train N more times, holding out each group or recording once.",
+    ),
     name_pattern_option,
     click.option(
         "--series",
@@ -81,11 +93,15 @@ _COLUMNS = (
     ),
     click.option(
         "--window",
+        type=_length,
         metavar="LENGTH",
         help="Cut each log or recording into windows: so many readings, or such as 1.5s or 500ms.",
     ),
     click.option(
-        "--hop", metavar="LENGTH", help="From one window to the next. Default: half a window."
+        "--hop",
+        type=_length,
+        metavar="LENGTH",
+        help="From one window to the next. Default: half a window.",
     ),
     click.option("--audio", metavar="COL", help="The column of sound files, relative to DATA."),
     click.option(

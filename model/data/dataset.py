@@ -102,8 +102,10 @@ class Dataset:
             how, (train, test) = "stratified", splits.stratified(codes, share, seed)
         return self._split(usable[train], usable[test], how)
 
-    def folds(self, count: int, seed: int) -> Iterator[Split]:
+    def folds(self, seed: int) -> Iterator[Split]:
         """Splits that hold out each sample once, and never part a group or a recording."""
+        if (count := self.options.folds) is None:
+            return iter(())
         usable, spans = self._usable, self.records.spans.take(self._usable)
         numbers = splits.folds(
             self._codes[usable], self._together(usable, count, count), count, seed

@@ -10,6 +10,7 @@ from eigenliquid.model.support.errors import InputError
 # Log-mel bands for whole sound clips when --bands is not given. None gives their 16-bit readings.
 DEFAULT_BANDS: int | None = 16
 
+_MOST_FOLDS = 1000
 _DURATION = re.compile(r"(\d{1,9}\.?\d*|\.\d+) ?(m?)s")
 
 
@@ -42,6 +43,7 @@ class DataOptions:
     keep: tuple[str, ...] = ()
     test: str | None = None
     holdout: float = 0.2  # the share of the samples, when there is no test file
+    folds: int | None = None
     unlabelled: str | None = None
     series: bool = False
     audio: str | None = None
@@ -57,6 +59,8 @@ class DataOptions:
             raise InputError("Give only one of --series and --window, or --series and --audio.")
         if not 0 <= self.holdout <= 0.9:
             raise InputError(f"--holdout must be from 0 to 0.9, not {self.holdout}.")
+        if self.folds is not None:
+            check_range("--folds", self.folds, 2, _MOST_FOLDS)
         if self.hop is not None and self.window is None:
             raise InputError("--hop needs --window.")
         for flag, length in (("--window", self.window), ("--hop", self.hop)):

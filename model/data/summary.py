@@ -28,6 +28,11 @@ def unit_of(schema: Schema, folder: bool = False) -> str:
     return "rows" if schema.kind == "table" else "series"
 
 
+def unit_of_rows(schema: Schema) -> str:
+    """What `rows_used` counts."""
+    return unit_of(schema) if not schema.window else "readings" if schema.is_sound else "rows"
+
+
 def rows_used(dataset: Dataset, split: Split) -> int:
     """Samples on either side of the split or, if they are windows, the readings in them."""
     spans = dataset.records.spans.take(split.used)
@@ -64,10 +69,8 @@ def _describe_rows(dataset: Dataset, split: Split) -> None:
     if schema.kind == "table":
         what = f"{len(table):,} rows and {len(table.columns):,} columns"
     elif schema.window:
-        total, rows = (
-            len(table if records.readings is None else records.readings),
-            "readings" if schema.is_sound else "rows",
-        )
+        total = len(table if records.readings is None else records.readings)
+        rows = unit_of_rows(schema)
         count = records.recordings[-1] + 1
         whole = f"{total:,} {rows}" + f" in {count:,} recordings" * bool(count > 1)
         thinned = len(records) < records.runs.counts(schema.window, schema.hop).sum()

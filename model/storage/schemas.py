@@ -89,6 +89,3 @@ def read_v2(stored: dict[str, Any]) -> Schema:
     return replace(
         schema, fields=tuple(fields), rate=stored["rate"], name_pattern=stored["name_pattern"]
     )
-
-
-Treatment = Schema

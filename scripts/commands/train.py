@@ -51,7 +51,7 @@ def command(
     seed: int,
     as_json: bool,
 ) -> None:
-    """Train a model on DATA, a file or one of iris, wdbc, wine and digits.
+    """Train a model on DATA: a file, a folder of recordings, or one of iris, wdbc, wine and digits.
 
     The accuracy is that of the integer model, and so the chip's, on samples held out from training.
     """
