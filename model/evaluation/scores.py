@@ -157,13 +157,12 @@ def evaluate(
                 f"{records.source} lacks the label {names}. Without it, use `predict`."
             )
         column = records.table.find(group) if group else group_of(schema, records.columns)
+        members: dict[str | None, np.ndarray] = {None: np.arange(len(records))}
         if column and (group or not records.groups_are_series(schema)):
             found = records.groups(column)
-            members = {found.names[code]: at for code, at in _places(found.codes).items()}
-        else:
-            members = {}
+            members |= {found.names[code]: at for code, at in _places(found.codes).items()}
         labelled = np.any([truth.codes != MISSING for truth in truths.values()], axis=0)
-        for name, places in {None: np.arange(len(records)), **members}.items():
+        for name, places in members.items():
             sizes[name] += int(labelled[places].sum())
             for at, truth in truths.items():
                 pairs = zip(

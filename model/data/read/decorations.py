@@ -61,7 +61,8 @@ class Affix:
 
 def affixes_of(rows: Sequence[Sequence[str]], *, signal: bool) -> dict[int, Affix]:
     """Each decorated column's affix. Codes such as c0 or grade:1 are names, and keep theirs."""
-    keyed, others = {}, {}
+    keyed: dict[int, tuple[Affix, bool, bool]] = {}
+    others: dict[int, Affix] = {}
     for at, column in enumerate(zip(*rows, strict=True)):
         texts = [cell for cell in column if not cells.is_gap(cell)]
         if 2 * sum(map(cells.is_number, texts[-10:])) >= len(texts[-10:]):

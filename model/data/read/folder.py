@@ -20,7 +20,7 @@ from eigenliquid.model.support.progress import progress
 
 CLASS = "class"  # the column of the classes that the names give
 
-_READINGS = {".csv", ".tsv", ".npy", ".npz", ".mat", ".lvm", ".parquet", ".xlsx"}
+_READINGS = {".csv", ".tsv", ".npy", ".mat", ".lvm", ".parquet", ".xlsx"}
 _MAYBE_READINGS = {".txt", ".log", ".dat", ".data", ".json", ""}  # or notes and settings
 _ABOUT = re.compile(r"(?i)read_?me|licen[sc]e|info|labels?|meta(data)?|notes?|index|\w+_list")
 _PARTS = {"train", "training", "test", "testing", "val", "valid", "validation"}
