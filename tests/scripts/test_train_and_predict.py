@@ -151,7 +151,7 @@ def spoiled(trained, tmp_path):
     """A folder of bad inputs beside a good model, and its contents."""
     shutil.copy(trained[0], "m.npz")
     shutil.copy(PLAIN, "fruit.csv")
-    (tmp_path / "empty").mkdir()
+    (tmp_path / ".empty").mkdir()
     (tmp_path / "cut.npz").write_bytes(trained[0].read_bytes()[:3000])
     fruit().assign(fruit="apple").to_csv("one_class.csv", index=False)
     fruit()[["width", "fruit"]].assign(width="NaN").to_csv("nan.csv", index=False)
@@ -164,7 +164,7 @@ def spoiled(trained, tmp_path):
     ("command", "cause"),
     [
         ("train absent.csv", "no file absent.csv"),
-        ("train empty", "is a folder with no recordings"),
+        ("train .empty", "is a folder with no recordings"),
         ("train fruit.csv --test absent.csv", "no file absent.csv"),
         ("train one_class.csv", "only one class"),
         ("train one_class.csv --label fruit", "only one class"),
