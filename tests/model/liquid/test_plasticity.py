@@ -104,6 +104,18 @@ def test_the_intrinsic_rule_forgets_a_bad_start(gain):
     assert np.median(factors) < 1.1 and factors.max() < 1.5
 
 
+def test_the_intrinsic_rule_wins_back_most_of_the_accuracy_that_too_much_gain_loses():
+    X, y = load_digits(return_X_y=True)
+
+    def accuracy(**options):
+        models = (LiquidClassifier(steps=128, random_state=seed, **options) for seed in range(3))
+        return np.mean([each.fit(X[::4], y[::4]).score(X[1::2], y[1::2]) for each in models])
+
+    well, badly = accuracy(), accuracy(input_gain=8)
+    assert well - badly > 0.03
+    assert accuracy(input_gain=8, plasticity="ip") - badly > (well - badly) / 2
+
+
 @pytest.mark.parametrize("bias", [-3000, 3000])
 def test_silent_and_saturated_neurons_come_back_to_the_target_rate(bias):
     reservoir, raw = lively_reservoir(ROWS, 40)
