@@ -6,7 +6,7 @@ from eigenliquid.boards.chips import Chip, Resources
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry, ceil_div
-from eigenliquid.model.contract.memory_map import MemoryShape
+from eigenliquid.model.contract.memory_plan import MemoryShape
 
 _LINK_RAMS = 1  # the store for requests
 

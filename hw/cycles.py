@@ -1,9 +1,12 @@
 """How many clocks the core takes, worked out from its schedule."""
 
+from eigenliquid.hw.core.drive import drive_latency
 from eigenliquid.hw.core.framer import CLOCKS_PER_WORD
 from eigenliquid.hw.core.lanes import Schedule
 from eigenliquid.hw.core.macs import PASS_OVERHEAD
 from eigenliquid.hw.core.scaler import scaler_latency
+from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS
+from eigenliquid.hw.frontend.bank import emitting_clocks, filtering_clocks
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.geometry import Geometry, ceil_div
@@ -16,16 +19,22 @@ def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
     exact when that is the lanes, as it is unless a frame or a part lasts only a few steps.
     """
     geometry, timing = Geometry(capacity), design.timing
-    frame = timing.steps_per_frame * Schedule(geometry).period
+    frame, drive = _frame(design, geometry), _drive(geometry)
     receive, scale, opening = _front_end(design, geometry)
+    bank = _bank(design)
     # A window's first frames are already in the ring if the window before had them too.
     kept = max(frames - timing.hop, 0) if timing.hop else 0
-    skipping = max(timing.hop - frames, 0) * (receive + 2)
-    lanes = (
-        max(frame, skipping + opening + scale + (0 if kept else receive))
-        + max(frame, scale) * max(kept - 1, 0)
-        + max(frame, scale + receive) * (frames - max(kept, 1))
-    )
+    skipping = max(timing.hop - frames, 0) * max(receive + 2, bank)
+    first = max(frame, skipping + opening + scale + (0 if kept else receive)) + drive
+    replayed = max(frame, scale) + drive
+    new = max(max(frame, scale + receive) + drive, bank)
+    if kept:  # the bank works ahead during the replay
+        lanes = first + replayed * (kept - 1) + new * (frames - kept - 1)
+        lanes += max(max(frame, scale + receive) + drive, bank - first - replayed * (kept - 1))
+    else:
+        lanes = max(first, bank + skipping) + new * (frames - 1)
+    if capacity.shared:
+        return max(lanes, _shared_busy(design, geometry, frames))
     return lanes + timing.looks * max(_readout(design, geometry) - lanes // timing.parts, 0)
 
 
@@ -33,34 +42,78 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
     """Clocks from the first word of a lone sample to the last of its result, within a few."""
     geometry, timing = Geometry(capacity), design.timing
     period = Schedule(geometry).period
-    frame = timing.steps_per_frame * period
+    frame, drive, bank = _frame(design, geometry), _drive(geometry), _bank(design)
     receive, scale, opening = _front_end(design, geometry)
-    arrival = opening + receive + scale + (frames - 1) * max(frame, scale + receive)
+    first = opening + max(receive, bank) + scale + drive
+    arrival = first + (frames - 1) * max(max(frame, scale + receive) + drive, bank)
     readout = _readout(design, geometry)
+    if capacity.shared:
+        busy = first - drive + _shared_busy(design, geometry, frames)
+        return max(busy, arrival + frame - period + readout)
     waits = (timing.looks - 1) * max(readout - frame // timing.looks, 0)
     return arrival + frame - period + waits + readout
+
+
+def _frame(design: Design, geometry: Geometry) -> int:
+    """From a frame's first step until the next frame can start on its drive, or its steps."""
+    schedule = Schedule(geometry)
+    draining = geometry.slots + schedule.end + 2 - schedule.period
+    return design.timing.steps_per_frame * schedule.period + draining * geometry.capacity.graded
+
+
+def _drive(geometry: Geometry) -> int:
+    return drive_latency(geometry) + PLANNING_CLOCKS - 1 if geometry.capacity.graded else 0
+
+
+def _bank(design: Design) -> int:
+    """Clocks in which the filter bank makes a frame, or 0 without one."""
+    if design.bank is None:
+        return 0
+    filtering = design.channels * filtering_clocks(design.bank.bands)
+    return (design.stride - 1) * filtering + design.channels * emitting_clocks(design.bank.bands)
+
+
+def _shared_busy(design: Design, geometry: Geometry, frames: int) -> int:
+    """A sample's work with a shared basis, where the lanes wait for each part's readout."""
+    timing, period = design.timing, Schedule(geometry).period
+    frame, drive = _frame(design, geometry), _drive(geometry)
+    receive, scale, _ = _front_end(design, geometry)
+    usual = max(frame, scale + receive) + drive
+    total = frames * usual
+    for part in range(1, timing.parts + 1):
+        scored = part == timing.parts or timing.looks > 1
+        wait = _readout(design, geometry, scored=scored) - period
+        ends_a_frame = part * frames % timing.parts == 0
+        # The next frame's drive goes on beside the readout.
+        total += max(wait - (usual - timing.steps_per_frame * period) * ends_a_frame, 0)
+    return total
 
 
 def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
     """Clocks to receive a frame, to scale and hand it over, and to open a sample."""
     receive, scale = CLOCKS_PER_WORD * design.channels, scaler_latency(geometry.capacity.inputs)
+    if design.bank is not None:  # from its first word, which is ready, to its last
+        receive = (design.frame_words - 1) * emitting_clocks(1) + CLOCKS_PER_WORD
     if not geometry.series:
         return receive, scale + 4, 0
     return receive, scale + 6, 4 if design.timing.frames else 7
 
 
-def _readout(design: Design, geometry: Geometry) -> int:
+def _readout(design: Design, geometry: Geometry, *, scored: bool = True) -> int:
     """From the start of the step that writes the counts until the next such step may start."""
     capacity, timing = geometry.capacity, design.timing
-    states = timing.bins * geometry.lattice_slots * capacity.lanes
+    counted = geometry.lattice_slots + Schedule(geometry).end
+    states = (1 if capacity.shared else timing.bins) * geometry.lattice_slots * capacity.lanes
     projection = 0
     if design.basis is not None:
         passes = ceil_div(design.basis_rows, geometry.macs)
-        projection = passes * (states * capacity.bits + PASS_OVERHEAD) + 2 * design.basis_rows
-        states = design.basis_rows
+        projection = passes * (states * capacity.bits + PASS_OVERHEAD)
+        projection += (3 if capacity.shared else 2) * design.basis_rows
+        states = design.readout_width
+    if not scored:
+        return counted + projection + 6
     classes = max(len(task.classes) for task in design.tasks)
     rows = states * capacity.bits + timing.looks * geometry.bias_bits
     scores = ceil_div(classes, geometry.macs_per_task) * (rows + PASS_OVERHEAD - 1)
     words = 4 * classes * capacity.tasks + 5 * capacity.tasks + 2 * len(design.tasks)
-    counted = geometry.lattice_slots + Schedule(geometry).end
     return counted + projection + scores + words + 6

@@ -8,7 +8,7 @@ import click
 
 # By field of `Capacity`.
 _SPARE = {
-    "inputs": "input neurons",
+    "inputs": "inputs",
     "classes": "classes in a task",
     "tasks": "tasks",
     "bits": "bits in a readout weight",
@@ -16,8 +16,9 @@ _SPARE = {
     "frames": "frames in a series",
     "bins": "time bins",
     "looks": "looks for an early decision",
-    "dimension": "rows of a shared basis",
+    "dimension": "rows of a basis",
     "history": "raw words kept for windows and differences",
+    "bands": "bands in a filter bank",
 }
 
 lanes_option = click.option(

@@ -91,14 +91,15 @@ class Connection:
         return Decisions.from_words(design, words)
 
     def stream(self, design: Design, frames: Iterable[ArrayLike]) -> Iterator[Decisions]:
-        """Yield one decision as each window of live frames is complete, for as long as they come.
+        """Yield one decision as each window of live readings is complete, for as long as they come.
 
-        A frame holds one raw word per channel. A model with no hop takes its samples end to end.
+        A reading holds one raw word per channel. A model with no hop takes its samples end to end.
+        After a lost result, a filter bank starts afresh from that window, as after a gap in a log.
         """
-        window, channels = design.timing.frames, design.channels
+        window, channels = design.timing.frames * design.stride, design.channels
         if not window:
             raise InputError("Live frames need a model with a fixed window; use `decide` instead.")
-        hop = design.timing.hop or window
+        hop = design.timing.hop * design.stride or window
         inference = self._inference(design)
         recent: deque[NDArray[Any]] = deque(maxlen=max(window, hop))
         for count, frame in enumerate(frames, 1):

@@ -41,7 +41,8 @@ class Inference:
     """Runs bursts on a board.
 
     The board keeps no copy of a reply. When results are lost, the core is restarted and fed again
-    from the first unanswered sample, which is exact because no state passes between samples.
+    from the first unanswered sample, which is exact because no state passes between samples. Only
+    a filter bank's does, between windows, so such a burst is fed again from its start.
     """
 
     def __init__(self, session: Session, design: Design, bitstream: Bitstream) -> None:
@@ -58,7 +59,7 @@ class Inference:
         `fed` words of it are already in the core, from the last burst. None restarts the core.
         """
         width = self._bitstream.result_bytes
-        answered = setbacks = 0
+        answered = yielded = setbacks = 0
         gathered = b""  # of the packet after those answered
         while answered < len(burst.ends):
             start = self._first_word(burst, answered) if fed is None else fed
@@ -73,6 +74,8 @@ class Inference:
                 setbacks += 1
                 self._check_recoverable(refusal.reply, setbacks)
                 fed, gathered = None, b""
+                if self._design.bank is not None and self._design.timing.hop:
+                    answered = 0
                 continue
             if len(reply.body) != request.results * width:
                 raise self._session.failure("its bitstream changed while in use")
@@ -80,13 +83,16 @@ class Inference:
             gathered += reply.body
             if whole := len(gathered) // (self._packet * width):
                 size = whole * self._packet * width
-                yield _signed_words(gathered[:size], width).reshape(whole, self._packet)
-                answered, gathered, setbacks = answered + whole, gathered[size:], 0
+                packets = _signed_words(gathered[:size], width).reshape(whole, self._packet)
+                if len(new := packets[yielded - answered :]):
+                    yield new
+                    yielded, setbacks = yielded + len(new), 0
+                answered, gathered = answered + whole, gathered[size:]
 
     def _first_word(self, burst: Burst, sample: int) -> int:
-        timing = self._design.timing
+        design, timing = self._design, self._design.timing
         if timing.hop:
-            return int(burst.ends[sample]) - timing.frames * self._design.channels
+            return int(burst.ends[sample]) - timing.frames * design.stride * design.channels
         return int(burst.ends[sample - 1]) if sample else 0
 
     def _batch(

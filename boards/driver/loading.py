@@ -9,10 +9,10 @@ from eigenliquid.boards.driver.session import Session
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.protocol import (
-    MEMORY_MAP_VERSION,
     Bitstream,
     Command,
     load_checksum,
+    memory_map_version,
     model_key,
 )
 from eigenliquid.model.support.errors import CheckFailed, InputError
@@ -54,10 +54,10 @@ def write_model(session: Session, design: Design, bitstream: Bitstream) -> None:
 
 def _check_loadable(design: Design, bitstream: Bitstream) -> None:
     advice = "The board is unchanged. Build and flash a new bitstream"
-    if bitstream.memory_map != MEMORY_MAP_VERSION:
+    if bitstream.memory_map != (written := memory_map_version(bitstream.capacity)):
         raise CheckFailed(
             f"The board has version {bitstream.memory_map} of the memory map, and this "
-            f"eigenliquid writes version {MEMORY_MAP_VERSION}. {advice}."
+            f"eigenliquid writes version {written}. {advice}."
         )
     try:
         bitstream.capacity.check_holds(design)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.cosim.bench.messages import COMMAND, Line, Op
-from eigenliquid.hw import cycles_per_sample
+from eigenliquid.hw import cycles_per_sample, latency_cycles
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design, Integers
@@ -52,14 +52,16 @@ def commands(runs: Sequence[Run], capacity: Capacity) -> Iterator[Words]:
             yield _pack(Op.WAIT, 0, Line.RESTART)
             for start, words in memory_map.writes(run.design, capacity):
                 yield _pack(Op.WRITE, start + np.arange(len(words)), words)
-        yield from _play(run, cycles_per_sample(run.design, capacity, int(run.raw.lengths.max())))
+        frames = int(run.raw.lengths.max()) // run.design.stride
+        cycles = cycles_per_sample(run.design, capacity, frames)
+        yield from _play(run, cycles, latency_cycles(run.design, capacity, frames))
     yield _pack(Op.STOP)
 
 
-def _play(run: Run, cycles: int) -> Iterator[Words]:
+def _play(run: Run, cycles: int, latency: int) -> Iterator[Words]:
     (burst,) = bursts(run.design, run.raw)
     rng = np.random.default_rng([run.stalls or 0, int(run.numbers[0])])
-    yield _pack(Op.BEGIN, 4 * cycles + _PATIENCE, run.stalls is not None)
+    yield _pack(Op.BEGIN, 4 * max(cycles, latency) + _PATIENCE, run.stalls is not None)
     sent = len(burst.words) if run.cut is None else int(np.ceil(run.cut * len(burst.words)))
     for start in range(0, sent, _WORDS_AT_ONCE):
         words = burst.words[start : min(start + _WORDS_AT_ONCE, sent)]

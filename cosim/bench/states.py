@@ -30,11 +30,12 @@ class States:
     """Follows each neuron through the samples of one run. Neurons may come in any order."""
 
     def __init__(self, design: Design, raw: Samples, looks: Integers) -> None:
+        raw = golden.frames_of(design, raw)
         self._design, self._raw = design, raw
         self._most = raw.lengths.astype(np.int64) * design.timing.steps_per_frame
         # The core may run on past the look that decides a sample.
         self._least = self._most * looks // design.timing.looks
-        neurons = design.network.neurons + design.inputs
+        neurons = design.network.neurons + design.input_neurons
         self._sample, self._steps = np.full(neurons, -1), np.zeros(neurons, np.int64)
         self._traces: dict[int, Integers] = {}
         self.compared = 0

@@ -6,13 +6,16 @@ from amaranth import Cat, Module, ResetInserter, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.core.drive import GradedDrive
 from eigenliquid.hw.core.framer import Framer
 from eigenliquid.hw.core.lanes import Lanes, Schedule, probe_signature
-from eigenliquid.hw.core.memories import WRITE, WRITE_LATENCY, Memories
+from eigenliquid.hw.core.memories import WRITE_LATENCY, Memories
 from eigenliquid.hw.core.readout import ReadoutEngine, result_layout
 from eigenliquid.hw.core.scaler import InputScaler
 from eigenliquid.hw.core.sequencer import Sequencer
+from eigenliquid.hw.frontend.bank import BankEngine
 from eigenliquid.hw.pipeline import stage
+from eigenliquid.hw.ports import WRITE
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -23,7 +26,7 @@ class Core(wiring.Component):
     """A liquid and its readouts, sized by `capacity` and initialised with `design` if one is given.
 
     Ports:
-        frames: raw words, in the order of `contract.samples.bursts`.
+        frames: the raw words of readings, in the order of `contract.samples.bursts`.
         results: a packet for each sample, as `Decisions.words` has it; `last` marks its end.
         write: a 16-bit word of `memory_map.writes`. Always accepted, at most one every 4 clocks,
             and only while `restart` is high.
@@ -50,36 +53,82 @@ class Core(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        geometry = Geometry(self.capacity)
-        m.submodules.memories = memories = Memories(self.capacity, self._design)
-        framer, scaler = Framer(geometry, memories), InputScaler(geometry, memories)
-        sequencer = Sequencer(geometry, memories.settings, Schedule(geometry).period)
-        liquid, readout = Lanes(geometry, memories), ReadoutEngine(geometry, memories)
+        capacity, geometry = self.capacity, Geometry(self.capacity)
+        m.submodules.memories = memories = Memories(capacity, self._design)
+        wiring.connect(m, wiring.flipped(self.write), memories.write)
 
         # A restart is stretched until the last word written has landed.
         settling = Signal(WRITE_LATENCY, init=2**WRITE_LATENCY - 1)
         m.d.sync += settling.eq(Cat(settling[1:], 0) | self.restart.replicate(WRITE_LATENCY))
-        restartable = ResetInserter(self.restart | settling[0])
-        m.submodules.framer, m.submodules.scaler = restartable(framer), restartable(scaler)
-        m.submodules.liquid, m.submodules.readout = restartable(liquid), restartable(readout)
-        m.submodules.sequencer = restartable(sequencer)
 
-        wiring.connect(m, wiring.flipped(self.write), memories.write)
-        wiring.connect(m, wiring.flipped(self.frames), framer.words)
-        wiring.connect(m, framer.frames, scaler.raw)
-        wiring.connect(m, scaler.offset, memories.input_offset)
-        wiring.connect(m, scaler.scaled, sequencer.frames)
-        wiring.connect(m, readout.results, wiring.flipped(self.results))
-        for inner, outer in zip(liquid.probes, self.probes, strict=True):
-            wiring.connect(m, inner, wiring.flipped(outer))
+        def add(name: str, block: wiring.Component) -> Any:
+            m.submodules[name] = ResetInserter(self.restart | settling[0])(block)
+            if "settings" in block.signature.members:
+                m.d.comb += block.settings.eq(memories.settings)
+            return block
 
-        quiet = sequencer.awaiting_frame & liquid.empty & ~sequencer.busy & ~self.results.valid
+        framer, scaler = add("framer", Framer(geometry)), add("input_scaler", InputScaler(geometry))
+        sequencer = add("sequencer", Sequencer(geometry, Schedule(geometry).period))
+        lanes, readout = add("lanes", Lanes(geometry)), add("engine", ReadoutEngine(geometry))
+        pairs = [
+            (framer.frames, scaler.raw),
+            (sequencer.readout, readout.sequencer),
+            (readout.results, wiring.flipped(self.results)),
+            *zip(lanes.probes, map(wiring.flipped, self.probes), strict=True),
+            (framer.history, memories.history.write),
+            (scaler.history, memories.history.read),
+            (scaler.table, memories.scaler),
+            (scaler.codes, memories.codes),
+            (lanes.links, memories.links),
+            (lanes.gains, memories.gains),
+            (lanes.synapses, memories.synapses),
+            (lanes.potentials, memories.potentials),
+            (lanes.recoveries, memories.recoveries),
+            (lanes.tallies, memories.tallies),
+            (lanes.spikes, memories.spikes),
+            (readout.weights, memories.readout),
+            (readout.tasks, memories.tasks),
+        ]
+        if capacity.bands:
+            bank = add("bank", BankEngine(geometry))
+            pairs += [
+                (wiring.flipped(self.frames), bank.readings),
+                (bank.words, framer.words),
+                (bank.bands, memories.bands),
+                (bank.filters, memories.filters),
+            ]
+        else:
+            pairs += [(wiring.flipped(self.frames), framer.words)]
+        resting = sequencer.awaiting_frame & lanes.empty
+        if capacity.graded:
+            drive = add("drive", GradedDrive(geometry))
+            m.d.sync += drive.lanes_resting.eq(resting)
+            m.d.comb += drive.first.eq(sequencer.first_frame)
+            pairs += [
+                (scaler.scaled, drive.scaled),
+                (drive.driven, sequencer.frames),
+                (drive.codes, scaler.lent),
+                (drive.weights, memories.input_weights),
+                (drive.drives, memories.drives),
+                (drive.offsets.read, lanes.lent_offsets),
+                (drive.offsets.write, memories.offsets.write),
+                (lanes.offsets, memories.offsets.read),
+            ]
+        else:
+            pairs += [(scaler.scaled, sequencer.frames), (lanes.offsets, memories.offsets)]
+        if capacity.shared:
+            pairs += [(readout.counts, lanes.lent_tallies)]
+        else:
+            pairs += [(lanes.counts, memories.counts.write), (readout.counts, memories.counts.read)]
+        if capacity.dimension:
+            pairs += [(readout.projection, memories.projection)]
+        for pair in pairs:
+            wiring.connect(m, *pair)
+
+        quiet = stage(m, resting & ~sequencer.busy & ~self.results.valid, "quiet")
         m.d.comb += [
-            liquid.token.eq(sequencer.token),
-            readout.job.eq(sequencer.job),
-            readout.start.eq(liquid.counted),
-            sequencer.done.eq(readout.done),
-            sequencer.abort.eq(readout.abort),
-            self.idle.eq(self.frames.ready & stage(m, quiet, "quiet")),
+            lanes.token.eq(sequencer.token),
+            readout.start.eq(lanes.counted),
+            self.idle.eq(self.frames.ready & framer.words.ready & quiet),
         ]
         return m

@@ -6,11 +6,12 @@ from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.core.memories import Memories
 from eigenliquid.hw.core.sequencer import sample_layout
 from eigenliquid.hw.pipeline import stage, wrapping
+from eigenliquid.hw.ports import settings_layout, write_port
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.contract.memory_plan import memory_plan
 
 CLOCKS_PER_WORD = 2
 
@@ -36,21 +37,22 @@ class Framer(wiring.Component):
     if it is not positive), and one frame of a void sample is offered in their place.
     """
 
-    def __init__(self, geometry: Geometry, memories: Memories) -> None:
-        self._geometry, self._settings = geometry, memories.settings
-        self._ring = memories.writer("history")
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
         super().__init__(
             {
                 "words": In(stream.Signature(signed(formats.RAW_BITS))),
                 "frames": Out(stream.Signature(frame_layout(geometry))),
+                "settings": In(settings_layout(geometry.capacity)),
+                "history": Out(write_port(memory_plan(geometry.capacity).history)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        channel = Signal.like(self._settings.last_channel)
-        last_channel = stage(m, channel == self._settings.last_channel, "last_channel")
-        m.d.comb += self._ring.data.eq(self.words.payload)
+        channel = Signal.like(self.settings.last_channel)
+        last_channel = stage(m, channel == self.settings.last_channel, "last_channel")
+        m.d.comb += self.history.data.eq(self.words.payload)
         if self._geometry.series:
             self._frame_series(m, channel, last_channel)
         else:
@@ -63,12 +65,12 @@ class Framer(wiring.Component):
             m.next = then
 
     def _frame_rows(self, m: Module, channel: Signal, last_channel: Signal) -> None:
-        m.d.comb += [self._ring.addr.eq(channel), self.frames.payload.sample.length.eq(1)]
+        m.d.comb += [self.history.addr.eq(channel), self.frames.payload.sample.length.eq(1)]
         with m.FSM():
             with m.State("BEGIN"):
                 m.next = "RECEIVE"
             with m.State("RECEIVE"):
-                m.d.comb += self._ring.en.eq(self.words.valid)
+                m.d.comb += self.history.en.eq(self.words.valid)
                 self._receive(m, "STORED")
             with m.State("STORED"):
                 m.d.sync += channel.eq(wrapping(channel, last_channel))
@@ -81,7 +83,7 @@ class Framer(wiring.Component):
                     m.next = "RECEIVE"
 
     def _frame_series(self, m: Module, channel: Signal, last_channel: Signal) -> None:
-        settings, frame = self._settings, self.frames.payload
+        settings, frame = self.settings, self.frames.payload
         sample = frame.sample
         number = Signal.like(sample.length)  # of this frame in its sample, from 1
         unwanted = Signal.like(settings.skipped_frames)
@@ -92,7 +94,7 @@ class Framer(wiring.Component):
         none_unwanted = stage(m, unwanted == 0, "none_unwanted")
         too_long = stage(m, unwanted > settings.frames, "too_long")
         channels = stage(m, settings.last_channel + 1, "channels")
-        m.d.comb += self._ring.addr.eq(pointer)
+        m.d.comb += self.history.addr.eq(pointer)
 
         with m.FSM():
             with m.State("BEGIN"):
@@ -124,7 +126,7 @@ class Framer(wiring.Component):
                 with m.If(replaying):
                     m.next = "OFFER"
             with m.State("RECEIVE"):
-                m.d.comb += self._ring.en.eq(self.words.valid)
+                m.d.comb += self.history.en.eq(self.words.valid)
                 self._receive(m, "STORED")
             with m.State("STORED"):
                 m.d.sync += [channel.eq(wrapping(channel, last_channel)), pointer.eq(pointer + 1)]

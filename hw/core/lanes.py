@@ -1,23 +1,22 @@
 """The lanes: one pipeline that updates a slot of neurons every clock and never stalls."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.core.memories import Memories
 from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.routing import REACH, ROUTING_LATENCY, InputRouter, TorusRouter
 from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS, token_layout
 from eigenliquid.hw.core.synapse import EventSum, Synapse, events_latency
 from eigenliquid.hw.pipeline import delayed, stage
+from eigenliquid.hw.ports import both_ports, lend, read_port, write_port
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry, ceil_div
-
-_STATES = ("synapses", "potentials", "recoveries", "tallies")
+from eigenliquid.model.contract.memory_plan import memory_plan
 
 
 def probe_signature(capacity: Capacity) -> wiring.Signature:
@@ -43,7 +42,7 @@ class Schedule:
 
     @property
     def synapse(self) -> int:
-        return ROUTING_LATENCY + events_latency(self.geometry.capacity.inputs) - Synapse.EVENTS_AT
+        return ROUTING_LATENCY + events_latency(self.geometry.input_neurons) - Synapse.EVENTS_AT
 
     @property
     def neuron(self) -> int:
@@ -65,41 +64,67 @@ class Schedule:
         rows_spare = (formats.DELAY - 1) * geometry.capacity.rows - REACH
         lattice_loop = self.firing + 1 - (rows_spare - 1) * geometry.row_slots
         input_loop = ceil_div(geometry.slots + self.firing - 1, formats.DELAY)
+        input_loop *= geometry.input_slots > 0
         return max(geometry.slots, state_loop, lattice_loop, input_loop, PLANNING_CLOCKS)
+
+
+class _State(NamedTuple):
+    """A slot's rows of the state memories, each at the clock at which the lanes need it."""
+
+    synapses: Value
+    potentials: Value
+    recoveries: Value
+    tallies: Value
 
 
 class Lanes(wiring.Component):
     """Runs each token's slot. `counted` pulses once the counts for the readout are in RAM.
 
     Each memory is read in the clock before its contents are needed, so only tokens are delayed.
+    While the lanes are `empty`, other blocks may read their offsets and tallies.
     """
 
-    def __init__(self, geometry: Geometry, memories: Memories) -> None:
-        capacity = geometry.capacity
+    def __init__(self, geometry: Geometry) -> None:
+        capacity, plan = geometry.capacity, memory_plan(geometry.capacity)
         self._geometry, self._at = geometry, Schedule(geometry)
-        self._read = {n: memories.reader(n) for n in (*_STATES, "links", "gains", "offsets")}
-        self._write = {name: memories.writer(name) for name in (*_STATES, "counts")}
-        self._torus, self._layer = TorusRouter(geometry, memories), InputRouter(geometry)
-        super().__init__(
-            {
-                "token": In(token_layout(geometry)),
-                "counted": Out(1),
-                "empty": Out(1),
-                "probes": Out(probe_signature(capacity)).array(capacity.lanes),
-            }
-        )
+        self._torus = TorusRouter(geometry)
+        self._layer = InputRouter(geometry) if geometry.input_neurons else None
+        ports = {
+            "token": In(token_layout(geometry)),
+            "counted": Out(1),
+            "empty": Out(1),
+            "probes": Out(probe_signature(capacity)).array(capacity.lanes),
+            "links": Out(read_port(plan.links)),
+            "gains": Out(read_port(plan.gains)),
+            "offsets": Out(read_port(plan.offsets)),
+            "synapses": Out(both_ports(plan.synapses)),
+            "potentials": Out(both_ports(plan.potentials)),
+            "recoveries": Out(both_ports(plan.recoveries)),
+            "tallies": Out(both_ports(plan.tallies)),
+            "spikes": Out(both_ports(plan.spikes)),
+        }
+        if capacity.graded:
+            ports["lent_offsets"] = In(read_port(plan.offsets))
+        if capacity.shared:
+            ports["lent_tallies"] = In(read_port(plan.tallies))
+        else:
+            ports["counts"] = Out(write_port(plan.counts))
+        super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.torus, m.submodules.layer = self._torus, self._layer
         tokens = self._delay_tokens(m)
-        self._address_reads(m, tokens)
+        wiring.connect(m, self._torus.ring, wiring.flipped(self.spikes))
+        for name, router in (("torus", self._torus), ("layer", self._layer)):
+            if router is not None:
+                m.submodules[name] = router
+                m.d.comb += router.listening.eq(self.token)
+                m.d.comb += router.speaking.eq(tokens[self._at.firing])
+        self._address_weights(m, tokens)
         self._address_writes(m, tokens)
-        for router in (self._torus, self._layer):
-            m.d.comb += router.listening.eq(self.token)
-            m.d.comb += router.speaking.eq(tokens[self._at.firing])
+        state = self._read_state(m, tokens)
         for lane in range(self._geometry.capacity.lanes):
-            self._add_lane(m, lane, tokens)
+            self._add_lane(m, lane, state, tokens[-1])
         self._name_probes(m, tokens[-1])
         m.d.comb += self.empty.eq(~Cat(token.lattice | token.layer for token in tokens).any())
         return m
@@ -111,84 +136,98 @@ class Lanes(wiring.Component):
         rest = delayed(m, token[strobes:], "token", self._at.end)
         return [data.View(layout, Cat(*halves)) for halves in zip(flags, rest, strict=True)]
 
-    def _address_reads(self, m: Module, tokens: list[data.View]) -> None:
+    def _address_weights(self, m: Module, tokens: list[data.View]) -> None:
         geometry, at = self._geometry, self._at
-
-        def address(name: str, needed: int, flag: str | None = None) -> None:
-            token = tokens[needed - 2]
-            row = token.slot if flag is None else Mux(token[flag], geometry.slots, token.slot)
-            m.d.comb += self._read[name].addr.eq(stage(m, row, f"{name}_row"))
-
-        address("gains", at.synapse)
-        address("synapses", at.synapse + Synapse.EVENTS_AT, "first")
-        address("potentials", at.neuron, "first")
-        address("recoveries", at.neuron + Neuron.RECOVERY_AT, "first")
-        address("tallies", at.firing, "fresh")
+        m.d.comb += self.gains.addr.eq(stage(m, tokens[at.synapse - 2].slot, "gains_row"))
 
         # Input neurons have no row of links. Their gain is zero, so any row will do.
         token = tokens[ROUTING_LATENCY - 2]
-        row = stage(m, Mux(token.lattice, token.slot, 0), "links_row")
-        m.d.comb += self._read["links"].addr.eq(row)
+        m.d.comb += self.links.addr.eq(stage(m, Mux(token.lattice, token.slot, 0), "links_row"))
 
-        token = tokens[at.neuron + Neuron.RECOVERY_AT - 2]
-        row = token.slot + Mux(token.layer & token.bank, geometry.input_slots, 0)
-        m.d.comb += self._read["offsets"].addr.eq(stage(m, row, "offsets_row"))
+        clock = at.neuron + Neuron.RECOVERY_AT - 1
+        token, now = tokens[clock - 1], tokens[clock]
+        if geometry.capacity.graded:
+            lend(m, self.offsets, self.lent_offsets, own=now.slot, busy=now.lattice)
+        else:
+            row = token.slot + Mux(token.layer & token.bank, geometry.input_slots, 0)
+            m.d.comb += self.offsets.addr.eq(stage(m, row, "offsets_row"))
+
+    def _read_state(self, m: Module, tokens: list[data.View]) -> _State:
+        geometry, at = self._geometry, self._at
+
+        def read(name: str, port: Any, needed: int, blank: str, guest: Any = None) -> Value:
+            """The slot's row at the clock `needed`, or zeros if its token has the flag `blank`."""
+            early, now = tokens[needed - 2 : needed]
+            row, word = now.slot, port.data
+            if geometry.zero_row:
+                row = stage(m, Mux(early[blank], geometry.slots, early.slot), f"{name}_row")
+            else:
+                word &= (~tokens[needed][blank]).replicate(len(word))
+            if guest is None:
+                m.d.comb += port.addr.eq(row)
+            else:
+                lend(m, port, guest, own=row, busy=now.lattice | now.layer)
+            return word
+
+        guest = self.lent_tallies if geometry.capacity.shared else None
+        return _State(
+            read("synapses", self.synapses.read, at.synapse + Synapse.EVENTS_AT, "first"),
+            read("potentials", self.potentials.read, at.neuron, "first"),
+            read("recoveries", self.recoveries.read, at.neuron + Neuron.RECOVERY_AT, "first"),
+            read("tallies", self.tallies.read, at.firing, "fresh", guest),
+        )
 
     def _address_writes(self, m: Module, tokens: list[data.View]) -> None:
-        for name in _STATES:
-            clock = self._at.synapse + Synapse.LATENCY if name == "synapses" else self._at.end
-            before, port = tokens[clock - 1], self._write[name]
-            valid = Signal(name=f"{name}_valid")
-            m.d.sync += valid.eq(before.lattice | before.layer)
-            m.d.comb += [port.addr.eq(tokens[clock].slot), port.en.eq(valid)]
+        for port, clock in (
+            (self.synapses.write, self._at.synapse + Synapse.LATENCY),
+            (self.potentials.write, self._at.end),
+            (self.recoveries.write, self._at.end),
+            (self.tallies.write, self._at.end),
+        ):
+            m.d.sync += port.en.eq(tokens[clock - 1].lattice | tokens[clock - 1].layer)
+            m.d.comb += port.addr.eq(tokens[clock].slot)
 
-        counts, token = self._write["counts"], tokens[-1]
-        dumping, row = Signal(), Signal(len(counts.addr))
-        m.d.sync += [
-            dumping.eq(tokens[-2].lattice & tokens[-2].dump),
-            self.counted.eq(token.report),
-        ]
-        with m.If(dumping):
-            m.d.sync += row.eq(Mux(token.report, 0, row + 1))
-        m.d.comb += [
-            counts.addr.eq(row),
-            counts.data.eq(self._write["tallies"].data),
-            counts.en.eq(dumping),
-        ]
+        m.d.sync += self.counted.eq(tokens[-1].report)
+        if not self._geometry.capacity.shared:
+            counts = self.counts
+            m.d.sync += counts.en.eq(tokens[-2].lattice & tokens[-2].dump)
+            m.d.comb += counts.data.eq(self.tallies.write.data)
+            with m.If(counts.en):
+                m.d.sync += counts.addr.eq(Mux(tokens[-1].report, 0, counts.addr + 1))
 
-    def _add_lane(self, m: Module, lane: int, tokens: list[data.View]) -> None:
-        capacity = self._geometry.capacity
-        m.submodules[f"events_{lane}"] = events = EventSum(capacity.inputs)
-        m.submodules[f"synapse_{lane}"] = synapse = Synapse(capacity.inputs)
+    def _add_lane(self, m: Module, lane: int, state: _State, leaving: data.View) -> None:
+        inputs, lanes = self._geometry.input_neurons, self._geometry.capacity.lanes
+        m.submodules[f"events_{lane}"] = events = EventSum(inputs)
+        m.submodules[f"synapse_{lane}"] = synapse = Synapse(inputs)
         m.submodules[f"neuron_{lane}"] = neuron = Neuron()
 
         def share(word: Value) -> Value:
-            return word.word_select(lane, len(word) // capacity.lanes)
+            return word.word_select(lane, len(word) // lanes)
 
-        read = {name: share(port.data) for name, port in self._read.items()}
-        write = {name: share(port.data) for name, port in self._write.items()}
+        if self._layer is not None:
+            m.d.comb += events.input_spikes.eq(self._layer.heard)
+            m.d.comb += self._layer.spikes[lane].eq(neuron.firing)
+        tally = stage(m, share(state.tallies) + neuron.firing, f"tally_{lane}")
         probe = self.probes[lane]
         m.d.comb += [
-            events.links.eq(read["links"]),
+            events.links.eq(share(self.links.data)),
             events.lattice_spikes.eq(self._torus.heard[lane]),
-            events.input_spikes.eq(self._layer.heard),
             synapse.events.eq(events.events),
-            Cat(synapse.gain, synapse.decay).eq(read["gains"]),
-            synapse.synapse.eq(read["synapses"]),
+            Cat(synapse.gain, synapse.decay).eq(share(self.gains.data)),
+            synapse.synapse.eq(share(state.synapses)),
             neuron.synapse.eq(synapse.next_synapse),
-            neuron.offset.eq(read["offsets"]),
-            neuron.potential.eq(read["potentials"]),
-            neuron.recovery.eq(read["recoveries"]),
-            write["synapses"].eq(synapse.next_synapse),
-            write["potentials"].eq(neuron.next_potential),
-            write["recoveries"].eq(neuron.next_recovery),
-            write["tallies"].eq(stage(m, read["tallies"] + neuron.firing, f"tally_{lane}")),
+            neuron.offset.eq(share(self.offsets.data)),
+            neuron.potential.eq(share(state.potentials)),
+            neuron.recovery.eq(share(state.recoveries)),
+            share(self.synapses.write.data).eq(synapse.next_synapse),
+            share(self.potentials.write.data).eq(neuron.next_potential),
+            share(self.recoveries.write.data).eq(neuron.next_recovery),
+            share(self.tallies.write.data).eq(tally),
             self._torus.spikes[lane].eq(neuron.firing),
-            self._layer.spikes[lane].eq(neuron.firing),
         ]
         wait = Neuron.LATENCY - Neuron.SYNAPSE_AT
         late = delayed(m, synapse.next_synapse, f"probed_{lane}", wait)[-1]
-        with m.If(tokens[-1].lattice | tokens[-1].layer):
+        with m.If(leaving.lattice | leaving.layer):
             m.d.sync += [
                 probe.synapse.eq(late),
                 probe.potential.eq(neuron.next_potential),

@@ -2,18 +2,26 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.core.memories import Memories
 from eigenliquid.hw.core.sequencer import job_layout
 from eigenliquid.hw.pipeline import delayed, stage, wrapping
+from eigenliquid.hw.ports import read_port, settings_layout
+from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.contract.memory_plan import memory_plan
 
 # Clocks from a weight bit's issue to the state that it multiplies, and to the sums that hold it.
 _STATE, _OPERAND, _SUMS = 2, 4, 5
 PASS_OVERHEAD = _SUMS  # clocks from `start` to `done`, beyond one per row of weights
+
+
+def counts_port(capacity: Capacity) -> wiring.Signature:
+    """With a shared basis the counts are the lanes' own tallies, and have no copy."""
+    plan = memory_plan(capacity)
+    return read_port(plan.tallies if capacity.shared else plan.counts)
 
 
 class Macs(wiring.Component):
@@ -25,35 +33,37 @@ class Macs(wiring.Component):
     memory until `rewind`. The states are the counts, or the stored projection if `reduced`.
     """
 
-    def __init__(self, geometry: Geometry, memories: Memories) -> None:
-        self._geometry, self._settings = geometry, memories.settings
-        self._weights, self._counts = memories.reader("readout"), memories.reader("counts")
-        self._projection = memories.reader("projection") if geometry.capacity.dimension else None
-        super().__init__(
-            {
-                "job": In(job_layout(geometry)),
-                "rewind": In(1),
-                "start": In(1),
-                "reduced": In(1),
-                "biased": In(1),
-                "done": Out(1),
-                "sums": Out(signed(geometry.score_bits)).array(geometry.macs),
-            }
-        )
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        capacity, plan = geometry.capacity, memory_plan(geometry.capacity)
+        ports = {
+            "job": In(job_layout(geometry)),
+            "rewind": In(1),
+            "start": In(1),
+            "reduced": In(1),
+            "biased": In(1),
+            "done": Out(1),
+            "sums": Out(signed(geometry.score_bits)).array(geometry.macs),
+            "settings": In(settings_layout(capacity)),
+            "weights": Out(read_port(plan.readout)),
+            "counts": Out(counts_port(capacity)),
+        }
+        if capacity.dimension:
+            ports["projection"] = Out(read_port(plan.projection))
+        super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        geometry, settings = self._geometry, self._settings
+        geometry, settings = self._geometry, self.settings
         capacity = geometry.capacity
         running, biasing, ending = Signal(), Signal(), Signal()
         bit, sign_bit = Signal(range(geometry.bias_bits)), Signal()
         lane, look = Signal(range(capacity.lanes)), Signal.like(settings.last_look)
-        row = Signal(max(len(settings.last_count), len(settings.last_dimension)))
+        last_reduced = settings.last_projection if capacity.shared else settings.last_dimension
+        row = Signal(max(len(settings.last_count), len(last_reduced)))
 
         # A weight has two bits or more, so these have settled by the time of its sign bit.
-        last_row = stage(
-            m, row == Mux(self.reduced, settings.last_dimension, settings.last_count), "last_row"
-        )
+        last_row = stage(m, row == Mux(self.reduced, last_reduced, settings.last_count), "last_row")
         last_lane = stage(m, self.reduced | (lane == capacity.lanes - 1), "last_lane")
         last_look = stage(m, look == settings.last_look, "last_look")
 
@@ -79,18 +89,25 @@ class Macs(wiring.Component):
     def _fetch_state(
         self, m: Module, row: Value, new_row: Value, new_weight: Value, biasing: Value
     ) -> Value:
-        counts, bits = self._counts, self._geometry.count_bits
+        counts, bits = self.counts, self._geometry.count_bits
         m.d.comb += counts.addr.eq(row)
         queue = Signal(len(counts.data), reset_less=True)
         advancing, loading = stage(m, new_weight, "advancing"), stage(m, new_row, "loading")
         with m.If(advancing):
             m.d.sync += queue.eq(Mux(loading, counts.data, queue[bits:]))
         state = queue[:bits]
-        if self._projection is not None:
-            m.d.comb += self._projection.addr.eq(row)
-            projected = stage(m, self._projection.data.as_signed(), "projected")
-            state = Mux(self.reduced, projected, state)
+        if self._geometry.capacity.dimension:
+            state = Mux(self.reduced, self._fetch_projection(m, row, new_weight), state)
         return Mux(delayed(m, biasing, "biasing", _STATE)[-1], self.job.sample.length, state)
+
+    def _fetch_projection(self, m: Module, row: Value, new_weight: Value) -> Value:
+        port = self.projection
+        earlier = stage(m, port.data, "projected")
+        if not self._geometry.capacity.shared:
+            m.d.comb += port.addr.eq(row)
+            return earlier.as_signed()
+        m.d.comb += port.addr.eq(Cat(~new_weight, row))  # the low half, then the high one
+        return Cat(earlier, port.data).as_signed()
 
     def _accumulate(
         self,
@@ -107,18 +124,18 @@ class Macs(wiring.Component):
         negate = delayed(m, sign_bit, "negate", _OPERAND)
         operand = stage(m, Mux(negate[-2], ~shifted, shifted), "operand")
 
-        address = Signal(len(self._weights.addr), reset_less=True)
+        address = Signal(len(self.weights.addr), reset_less=True)
         reading = delayed(m, running, "running", _OPERAND - 2, reset=True)[-1]
         with m.If(self.rewind):
             m.d.sync += address.eq(0)
         with m.Elif(reading):
             m.d.sync += address.eq(address + 1)
-        m.d.comb += self._weights.addr.eq(address)
+        m.d.comb += self.weights.addr.eq(address)
         live = delayed(m, wanted, "wanted", _OPERAND - 1, reset=True)[-1]
 
         # Clearing counts as an enabled clock, because an iCE40 flip-flop resets only when enabled.
         clear = stage(m, self.start, "clear")
-        bits = Mux(live, self._weights.data, 0)
+        bits = Mux(live, self.weights.data, 0)
         enables = stage(m, bits | self.start.replicate(len(bits)), "enables")
         for index, (output, enable) in enumerate(zip(self.sums, enables, strict=True)):
             total = Signal(output.shape(), name=f"total_{index}", reset_less=True)

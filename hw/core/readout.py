@@ -8,14 +8,14 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.core.argmax import Verdicts
-from eigenliquid.hw.core.macs import Macs
-from eigenliquid.hw.core.memories import Memories
-from eigenliquid.hw.core.sequencer import job_layout
+from eigenliquid.hw.core.macs import Macs, counts_port
+from eigenliquid.hw.core.sequencer import job_signature
 from eigenliquid.hw.pipeline import choose, stage, wrapping
+from eigenliquid.hw.ports import both_ports, read_port, settings_layout
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry
-from eigenliquid.model.contract.memory_map import task_widths
+from eigenliquid.model.contract.memory_plan import memory_plan, task_widths
 
 
 def result_layout(capacity: Capacity) -> data.StructLayout:
@@ -23,53 +23,63 @@ def result_layout(capacity: Capacity) -> data.StructLayout:
 
 
 class ReadoutEngine(wiring.Component):
-    """Runs `job` when `start` pulses, and pulses `done` when the counts are no longer needed.
+    """Runs the sequencer's job when `start` pulses, until the counts are no longer needed.
 
     A pass of the MACs scores a few classes of every task at once. The scores then leave one by
-    one, past their task's argmax, so none is stored. A look that is not final is first a silent
-    trial; if every margin is wide enough, `abort` pulses and the look is run again aloud.
+    one, past their task's argmax, so none is stored. A look that is not final is first a dry
+    run; if every margin is wide enough, `abort` pulses and the look is run again and sent.
+
+    With a basis, the counts are projected first. A shared one projects each time bin as it ends,
+    into the next rows of `projection`, and the tasks then read all of those.
     """
 
-    def __init__(self, geometry: Geometry, memories: Memories) -> None:
-        capacity = geometry.capacity
-        self._geometry, self._settings = geometry, memories.settings
-        self._macs, self._table = Macs(geometry, memories), memories.reader("tasks")
-        self._projection = memories.writer("projection") if capacity.dimension else None
+    def __init__(self, geometry: Geometry) -> None:
+        capacity, plan = geometry.capacity, memory_plan(geometry.capacity)
+        self._geometry, self._macs = geometry, Macs(geometry)
         self._verdicts = Verdicts(geometry)
 
         self._word = Signal(result_layout(capacity), name="word")
         self._mac = Signal(range(geometry.macs), name="mac")
         self._task = Signal(range(capacity.tasks), name="task")
         self._class = Signal(range(capacity.classes), name="class_index")
-        self._trial = Signal(name="trial")
+        self._dry_run = Signal(name="dry_run")
         self._sure = Signal(name="sure")
         self._last_mac = Signal(name="last_mac", reset_less=True)
         self._last_task = Signal(name="last_task", reset_less=True)
-        super().__init__(
-            {
-                "job": In(job_layout(geometry)),
-                "start": In(1),
-                "done": Out(1),
-                "abort": Out(1),
-                "results": Out(stream.Signature(result_layout(capacity))),
-            }
-        )
+        ports = {
+            "sequencer": In(job_signature(geometry)),
+            "start": In(1),
+            "results": Out(stream.Signature(result_layout(capacity))),
+            "settings": In(settings_layout(capacity)),
+            "weights": Out(read_port(plan.readout)),
+            "tasks": Out(read_port(plan.tasks)),
+            "counts": Out(counts_port(capacity)),
+        }
+        if capacity.dimension:
+            ports["projection"] = Out(both_ports(plan.projection))
+        super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.macs = macs = self._macs
         m.submodules.verdicts = verdicts = self._verdicts
         geometry, results = self._geometry, self.results
-        limits = data.View(data.StructLayout(task_widths(geometry.capacity)), self._table.data)
+        limits = data.View(data.StructLayout(task_widths(geometry.capacity)), self.tasks.data)
         score = choose(m, macs.sums, self._mac, "score")
-        m.d.comb += [macs.job.eq(self.job), self._table.addr.eq(self._task)]
+        wiring.connect(m, macs.weights, wiring.flipped(self.weights))
+        wiring.connect(m, macs.counts, wiring.flipped(self.counts))
+        if geometry.capacity.dimension:
+            wiring.connect(m, macs.projection, wiring.flipped(self.projection.read))
         m.d.comb += [
+            macs.job.eq(self.sequencer.job),
+            macs.settings.eq(self.settings),
+            self.tasks.addr.eq(self._task),
             verdicts.task.eq(self._task),
             verdicts.index.eq(self._class),
             verdicts.score.eq(score),
         ]
         present = stage(m, self._class < limits.classes, "present")
-        last_class = stage(m, self._class == self._settings.last_class, "last_class")
+        last_class = stage(m, self._class == self.settings.last_class, "last_class")
         doubtful = stage(m, verdicts.margin < limits.reject_margin, "doubtful")
         too_close = stage(m, verdicts.margin < limits.early_margin, "too_close")
         m.d.sync += [
@@ -77,8 +87,8 @@ class ReadoutEngine(wiring.Component):
             self._last_task.eq(self._task == geometry.capacity.tasks - 1),
             macs.start.eq(0),
             macs.rewind.eq(0),
-            self.done.eq(0),
-            self.abort.eq(0),
+            self.sequencer.done.eq(0),
+            self.sequencer.abort.eq(0),
         ]
         m.d.comb += results.payload.eq(stage(m, self._word.as_value(), "sent", when=~results.valid))
         with m.If(results.ready):
@@ -86,7 +96,7 @@ class ReadoutEngine(wiring.Component):
 
         with m.FSM():
             self._begin(m)
-            if self._projection is not None:
+            if geometry.capacity.dimension:
                 self._project(m, score)
             self._score(m, score, present, last_class)
             self._judge(m, present, doubtful, too_close)
@@ -104,45 +114,59 @@ class ReadoutEngine(wiring.Component):
         """Wait for the output register to empty, then fill it."""
         m.d.comb += [self._word.data.eq(word), self._word.last.eq(last)]
         with m.If(~self.results.valid):
-            m.d.sync += self.results.valid.eq(~self._trial)
+            m.d.sync += self.results.valid.eq(~self._dry_run)
             m.next = then
 
     def _begin(self, m: Module) -> None:
         macs = self._macs
         with m.State("IDLE"):
             if self._geometry.capacity.looks > 1:
-                m.d.sync += self._trial.eq(~self.job.final)
+                m.d.sync += self._dry_run.eq(~self.sequencer.job.final)
             with m.If(self.start):
                 m.next = "BEGIN"
         with m.State("BEGIN"):
             m.d.sync += [macs.rewind.eq(1), macs.start.eq(1), self._mac.eq(0), self._sure.eq(1)]
             m.d.sync += [macs.biased.eq(1), macs.reduced.eq(0)]
             m.next = "SCORE"
-            if self._projection is not None:
-                with m.If(self._settings.factored):
+            if self._geometry.capacity.dimension:
+                with m.If(self._geometry.capacity.shared | self.settings.factored.any()):
                     m.d.sync += macs.biased.eq(0)
                     m.next = "PROJECT"
 
     def _project(self, m: Module, score: Value) -> None:
-        """Store `basis @ states`, one row of the basis to each MAC in each pass."""
-        macs, port = self._macs, self._projection
-        assert port is not None
+        """Store `basis @ counts`, one row of the basis to each MAC in each pass."""
+        macs, port, shared = self._macs, self.projection.write, self._geometry.capacity.shared
+        storing = "STORE_LOW" if shared else "STORE"
         with m.State("PROJECT"), m.If(macs.done):
-            m.next = "STORE"
-        row = Signal.like(port.addr)
+            m.next = storing
+        row = Signal.like(self.settings.last_dimension) if shared else port.addr
+        m.d.comb += port.data.eq(score)
+        if shared:
+            with m.State("STORE_LOW"):
+                m.d.comb += port.en.eq(1)
+                m.d.sync += port.addr.eq(port.addr + 1)
+                m.next = "STORE"
         with m.State("STORE"):
-            m.d.comb += [port.addr.eq(row), port.data.eq(score), port.en.eq(1)]
+            m.d.comb += port.en.eq(1)
             m.d.sync += [row.eq(row + 1), self._mac.eq(wrapping(self._mac, self._last_mac))]
-            with m.If(row == self._settings.last_dimension):
+            if shared:
+                m.d.comb += port.data.eq(score[len(port.data) :])
+                m.d.sync += port.addr.eq(port.addr + 1)
+            with m.If(row == self.settings.last_dimension):
                 m.d.sync += [row.eq(0), self._mac.eq(0)]
-                m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1), macs.start.eq(1)]
-                m.next = "SCORE"
+                with m.If(self.sequencer.job.scored | (not shared)):
+                    m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1), macs.start.eq(1)]
+                    m.d.sync += port.addr.eq(0)
+                    m.next = "SCORE"
+                with m.Else():
+                    m.d.sync += self.sequencer.done.eq(1)
+                    m.next = "IDLE"
             with m.Elif(self._last_mac):
                 m.d.sync += macs.start.eq(1)
                 m.next = "PROJECT"
             with m.Else():
                 m.next = "NEXT_ROW"
-        self._pause(m, "NEXT_ROW", 1, "STORE")
+        self._pause(m, "NEXT_ROW", 1, storing)
 
     def _score(self, m: Module, score: Value, present: Value, last_class: Value) -> None:
         """Visit each MAC of each pass: class by class, and within a class task by task."""
@@ -178,7 +202,7 @@ class ReadoutEngine(wiring.Component):
             with m.If(~present):
                 m.next = "NEXT_TASK"
             with m.Else():
-                rejected = doubtful | self.job.sample.void
+                rejected = doubtful | self.sequencer.job.sample.void
                 self._send(m, Mux(rejected, formats.REJECTED, winner), "SEND_MARGIN")
         with m.State("SEND_MARGIN"):
             m.d.sync += self._sure.eq(self._sure & ~too_close)
@@ -191,9 +215,14 @@ class ReadoutEngine(wiring.Component):
 
     def _finish(self, m: Module) -> None:
         with m.State("FINISH"):
-            with m.If(self._trial & self._sure):
-                m.d.sync += [self._trial.eq(0), self.abort.eq(1)]
+            with m.If(self._dry_run & self._sure):
+                m.d.sync += [self._dry_run.eq(0), self.sequencer.abort.eq(1)]
                 m.next = "BEGIN"
             with m.Else():
-                m.d.sync += self.done.eq(~self.results.valid)
-                self._send(m, Mux(self.job.sample.void, 0, self.job.look + 1), "IDLE", last=True)
+                m.d.sync += self.sequencer.done.eq(~self.results.valid)
+                self._send(
+                    m,
+                    Mux(self.sequencer.job.sample.void, 0, self.sequencer.job.look + 1),
+                    "IDLE",
+                    last=True,
+                )

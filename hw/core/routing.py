@@ -6,11 +6,12 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.core.memories import Memories
 from eigenliquid.hw.core.sequencer import token_layout
 from eigenliquid.hw.pipeline import stage
+from eigenliquid.hw.ports import both_ports
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.contract.memory_plan import memory_plan
 
 REACH = max(row for row, _ in formats.NEIGHBOURS)
 ROUTING_LATENCY = 2  # from a token on `listening` to the spikes that its slot hears
@@ -23,9 +24,8 @@ class TorusRouter(wiring.Component):
     one group of lanes a clock. `spikes` belong to the slot on `speaking`.
     """
 
-    def __init__(self, geometry: Geometry, memories: Memories) -> None:
+    def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
-        self._store, self._ring = memories.writer("spikes"), memories.reader("spikes")
         lanes, token = geometry.capacity.lanes, token_layout(geometry)
         super().__init__(
             {
@@ -33,6 +33,7 @@ class TorusRouter(wiring.Component):
                 "spikes": In(lanes),
                 "listening": In(token),
                 "heard": Out(len(formats.NEIGHBOURS)).array(lanes),
+                "ring": Out(both_ports(memory_plan(geometry.capacity).spikes)),
             }
         )
 
@@ -43,7 +44,7 @@ class TorusRouter(wiring.Component):
         return m
 
     def _collect_rows(self, m: Module) -> None:
-        lanes, store = len(self.spikes), self._store
+        lanes, store = len(self.spikes), self.ring.write
         row = Signal(self._geometry.row_slots * lanes, reset_less=True)
         whole, address = Signal(), Signal(len(store.addr))
         m.d.sync += [row.eq(Cat(row[lanes:], self.spikes)), whole.eq(self.speaking.row_end)]
@@ -52,7 +53,7 @@ class TorusRouter(wiring.Component):
         m.d.comb += [store.addr.eq(address), store.data.eq(row), store.en.eq(whole)]
 
     def _turn_window(self, m: Module) -> None:
-        capacity, token, ring = self._geometry.capacity, self.listening, self._ring
+        capacity, token, ring = self._geometry.capacity, self.listening, self.ring.read
         lag = formats.DELAY * capacity.rows - REACH
         address = Signal(len(ring.addr), init=-lag % 2 ** len(ring.addr))
         m.d.comb += ring.addr.eq(address)

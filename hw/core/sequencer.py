@@ -7,6 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.pipeline import delayed, stage, wrapping
+from eigenliquid.hw.ports import settings_layout
 from eigenliquid.model.contract.geometry import Geometry, index_bits
 
 PLANNING_CLOCKS = 5  # the least time between the starts of two steps
@@ -18,9 +19,19 @@ def sample_layout(geometry: Geometry) -> data.StructLayout:
 
 
 def job_layout(geometry: Geometry) -> data.StructLayout:
-    """What the readout must know about the counts. Only a `final` look has to give a result."""
+    """What the readout must know about the counts. Only a `final` look has to give a result.
+
+    Counts that are not `scored` are a time bin that is only to be projected.
+    """
     look = range(geometry.capacity.looks)
-    return data.StructLayout({"sample": sample_layout(geometry), "look": look, "final": 1})
+    return data.StructLayout(
+        {"sample": sample_layout(geometry), "look": look, "final": 1, "scored": 1}
+    )
+
+
+def job_signature(geometry: Geometry) -> wiring.Signature:
+    """A `job` for the readout, which holds until `done` pulses. `abort` ends the job's sample."""
+    return wiring.Signature({"job": Out(job_layout(geometry)), "done": In(1), "abort": In(1)})
 
 
 def token_layout(geometry: Geometry) -> data.StructLayout:
@@ -47,20 +58,21 @@ class Sequencer(wiring.Component):
 
     Parts need no division: a tick is steps_per_frame / parts steps, a frame is `parts` ticks, and
     a part is as many ticks as the sample has frames. A frame is taken from `frames` as its first
-    step starts. `busy` rises with a new `job` and falls on `done`. `abort` ends the sample.
+    step starts. `busy` is high while `readout` has a job. With a shared basis each time bin is a
+    job, and the lanes wait for it, because the readout then reads their own tallies.
     """
 
-    def __init__(self, geometry: Geometry, settings: data.View, period: int) -> None:
-        self._geometry, self._settings, self._period = geometry, settings, period
+    def __init__(self, geometry: Geometry, period: int) -> None:
+        self._geometry, self._period = geometry, period
         super().__init__(
             {
                 "frames": In(stream.Signature(sample_layout(geometry))),
                 "token": Out(token_layout(geometry)),
-                "job": Out(job_layout(geometry)),
+                "settings": In(settings_layout(geometry.capacity)),
+                "readout": Out(job_signature(geometry)),
                 "busy": Out(1),
-                "done": In(1),
-                "abort": In(1),
                 "awaiting_frame": Out(1),
+                "first_frame": Out(1),  # the one awaited opens a sample
             }
         )
 
@@ -73,7 +85,8 @@ class Sequencer(wiring.Component):
 
     def _plan_steps(self, m: Module, launch: Signal, free: Signal, reporting: Signal) -> None:
         """The counters describe the next step, so each comparison has clocks to spare."""
-        settings, token = self._settings, self.token
+        settings, token, job = self.settings, self.token, self.readout.job
+        shared = self._geometry.capacity.shared
         sample = Signal(sample_layout(self._geometry), reset_less=True)
         step, tick = Signal.like(settings.last_step), Signal(len(sample.length), init=1)
         phase, part = Signal.like(settings.last_part), Signal.like(settings.last_part)
@@ -87,16 +100,16 @@ class Sequencer(wiring.Component):
         looking = stage(m, settings.last_look != 0, "looking")
         dump = stage(m, tick_end & last_tick, "dump")
 
-        with m.If(self.abort):
+        with m.If(self.readout.abort):
             m.d.sync += aborting.eq(1)
-        with m.If(self.done):
+        with m.If(self.readout.done):
             m.d.sync += self.busy.eq(0)
 
         # One flag for each state. Encoded as an FSM, they were the longest path of the core.
         fetching, waiting = Signal(init=1), Signal()
         fetched = fetching & (~new_frame | self.frames.valid)
         compared = delayed(m, fetched, "fetched", PLANNING_CLOCKS - 3, reset=True)[-1]
-        abandoning, clear = waiting & aborting, free & ~(dump & self.busy)
+        abandoning, clear = waiting & aborting, free & ~((dump | shared) & self.busy)
         m.d.sync += [
             fetching.eq(launch | abandoning | fetching & ~fetched),
             waiting.eq(compared | waiting & ~aborting & ~clear),
@@ -108,10 +121,10 @@ class Sequencer(wiring.Component):
             m.d.sync += [step.eq(0), tick.eq(1), phase.eq(0), part.eq(0), aborting.eq(0)]
             m.d.sync += [first.eq(1), fresh.eq(1), new_frame.eq(1)]
 
-        m.d.comb += self.awaiting_frame.eq(fetching & free)
+        m.d.comb += [self.awaiting_frame.eq(fetching & free), self.first_frame.eq(first)]
         m.d.comb += self.frames.ready.eq(launch & new_frame)
         with m.If(launch):
-            report = dump & (last_part | looking)
+            report = dump & (last_part | looking | shared)
             m.d.sync += [
                 token.first.eq(first),
                 token.fresh.eq(fresh),
@@ -127,8 +140,9 @@ class Sequencer(wiring.Component):
                 m.d.sync += [phase.eq(wrapping(phase, last_phase)), tick.eq(tick + 1)]
             with m.If(dump):
                 m.d.sync += [part.eq(wrapping(part, last_part)), tick.eq(1)]
-                m.d.sync += [self.job.sample.eq(sample), self.job.final.eq(last_part)]
-                m.d.sync += self.job.look.eq(part & looking.replicate(len(part)))
+                m.d.sync += [job.sample.eq(sample), job.final.eq(last_part)]
+                m.d.sync += job.scored.eq(last_part | looking)
+                m.d.sync += job.look.eq(part & looking.replicate(len(part)))
             with m.If(report):
                 m.d.sync += self.busy.eq(1)
 
@@ -156,6 +170,6 @@ class Sequencer(wiring.Component):
         with m.If(clock == geometry.slots - 1):
             m.d.sync += token.layer.eq(0)
         with m.If(lattice_end):
-            m.d.sync += [token.lattice.eq(0), token.layer.eq(1)]
+            m.d.sync += [token.lattice.eq(0), token.layer.eq(geometry.input_slots > 0)]
         with m.If(launch):
             m.d.sync += [token.lattice.eq(1), free.eq(0)]

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from eigenliquid.hw.pipeline import multiplied, saturate, stage
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import index_bits
-from eigenliquid.model.contract.memory_map import DECAY_BITS, SIGNED_GAIN_BITS
+from eigenliquid.model.contract.memory_plan import DECAY_BITS, SIGNED_GAIN_BITS
 
 LINKS = len(formats.NEIGHBOURS)
 
@@ -40,20 +40,17 @@ class EventSum(wiring.Component):
     """Sums the weights of the links that hear a spike, after `events_latency(inputs)` clocks."""
 
     def __init__(self, inputs: int) -> None:
-        super().__init__(
-            {
-                "links": In(links_layout(inputs)),
-                "lattice_spikes": In(LINKS),
-                "input_spikes": In(inputs),
-                "events": Out(events_shape(inputs)),
-            }
-        )
+        self._inputs = inputs
+        ports = {"links": In(links_layout(inputs)), "lattice_spikes": In(LINKS)}
+        if inputs:
+            ports["input_spikes"] = In(inputs)
+        super().__init__({**ports, "events": Out(events_shape(inputs))})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         lattice = _heard(m, "lattice_1", self.links.lattice, self.lattice_spikes)
-        layer = _heard(m, "layer_1", self.links.inputs, self.input_spikes)
-        for level in range(2, events_latency(len(self.input_spikes))):
+        layer = _heard(m, "layer_1", self.links.inputs, self.input_spikes) if self._inputs else []
+        for level in range(2, events_latency(self._inputs)):
             if len(layer) == 1:
                 lattice.append(layer.pop().shift_left(formats.INPUT_WEIGHT_SHIFT))
             lattice = _add_pairs(m, f"lattice_{level}", lattice)

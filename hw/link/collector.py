@@ -5,25 +5,24 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.link.counter import down_or_load
+from eigenliquid.hw.link.signatures import (
+    COLLECTION,
+    HEADER,
+)
 from eigenliquid.hw.link.splitter import Splitter
 
 
 class Collector(wiring.Component):
-    """`load` takes the number of words from `count`. They are sent while `enable` is high.
-
-    `satisfied` is high once the last byte has left.
-    """
+    """Takes the number of words from each header, and sends that many as bytes."""
 
     def __init__(self, *, result_bytes: int) -> None:
         self._splitter = Splitter(length=result_bytes)
         super().__init__(
             {
-                "count": In(16),
-                "load": In(1),
-                "enable": In(1),
+                "header": In(HEADER),
+                "collection": In(COLLECTION),
                 "results": In(stream.Signature(signed(8 * result_bytes))),
                 "octets": Out(stream.Signature(8)),
-                "satisfied": Out(1),
             }
         )
 
@@ -34,14 +33,16 @@ class Collector(wiring.Component):
         m.d.comb += [splitter.word.eq(self.results.payload), self.results.ready.eq(splitter.done)]
 
         remaining = Signal(16, reset_less=True)
-        with m.If(self.load | splitter.done):
-            m.d.sync += remaining.eq(down_or_load(remaining, splitter.done, self.count))
+        with m.If(self.header.arriving.results | splitter.done):
+            m.d.sync += remaining.eq(down_or_load(remaining, splitter.done, self.header.word))
 
         occupied = Signal()
         counted = Signal()
-        starts = self.enable & self.results.valid & ~occupied & ~self.satisfied
+        starts = (
+            self.collection.enable & self.results.valid & ~occupied & ~self.collection.satisfied
+        )
         m.d.sync += [
-            self.satisfied.eq(remaining == 0),
+            self.collection.satisfied.eq(remaining == 0),
             splitter.start.eq(starts),
             counted.eq(splitter.done),
             occupied.eq(starts | occupied & ~counted),

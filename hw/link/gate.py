@@ -1,49 +1,44 @@
 """Which requests may act, and the state of the board that decides it."""
 
 from amaranth import Cat, Module, Signal, Value
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.link.signatures import (
+    ARRIVAL,
+    HEADER,
+    REQUEST,
+    Commands,
+)
 from eigenliquid.model.contract.protocol import Command, Status
-
-# One bit for each command, of which at most one is set.
-Commands = data.StructLayout({command.name.lower(): 1 for command in Command})
 
 
 class Gate(wiring.Component):
-    """Judges a request as it is `received`, and strobes `judged` two clocks later.
+    """Judges a request as it arrives, and passes it on two clocks later.
 
-    A request that passes sets its bit of `acting`. Unless it is INFO it also strobes `accept`,
-    and can be continued only once it has `finished` without `underrun` or `bad_checksum`.
+    One that may act is accepted unless it is INFO. It can be continued only once it has finished
+    with no underrun and no `bad_checksum`.
     """
 
-    word: In(16)
-    is_command: In(1)
-    received: In(1)
-    same_key: In(1)
-    follows: In(1)
-    finished: In(1)
-    underrun: In(1)
+    header: In(HEADER)
+    arrival: In(ARRIVAL)
+    request: Out(REQUEST)
     bad_checksum: In(1)
-    judged: Out(1)
-    accept: Out(1)
-    acting: Out(Commands)
-    status: Out(3)
-    state: Out(2)
     loaded: Out(1)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        word, arrival, request = self.header.word, self.arrival, self.request
         # A reset leaves the core's RAM as it is, so it must not make half a model look whole.
         loaded = Signal(init=1, reset_less=True)
         continuable = Signal()
-        m.d.comb += [self.loaded.eq(loaded), self.state.eq(Cat(continuable, loaded))]
+        m.d.comb += [self.loaded.eq(loaded), request.state.eq(Cat(continuable, loaded))]
 
         code = Signal(3)
         too_large = Signal()
         asked = Signal(Commands)
-        with m.If(self.is_command):
-            m.d.sync += [code.eq(self.word), too_large.eq(self.word[len(code) :].any())]
+        with m.If(self.header.arriving.command):
+            m.d.sync += [code.eq(word), too_large.eq(word[len(code) :].any())]
         m.d.sync += asked.eq(Cat((code == command) & ~too_large for command in Command))
 
         def registered(name: str, value: Value) -> Signal:
@@ -54,37 +49,37 @@ class Gate(wiring.Component):
         # The header is whole long before the packet ends, so these have time to settle.
         infers = registered("infers", asked.start | asked.run)
         writes = registered("writes", asked.write | asked.commit)
-        in_order = registered("in_order", continuable & self.follows)
+        in_order = registered("in_order", continuable & arrival.follows)
         refusals = {
             Status.UNKNOWN_COMMAND: ~asked.as_value().any(),
             Status.NO_MODEL: infers & ~loaded,
-            Status.WRONG_MODEL: (infers | writes) & ~self.same_key,
+            Status.WRONG_MODEL: (infers | writes) & ~arrival.same_key,
             Status.OUT_OF_ORDER: asked.run & ~in_order | writes & (~in_order | loaded),
         }
         refusals = {why: registered(why.name.lower(), due) for why, due in refusals.items()}
         allowed = registered("allowed", ~Cat(refusals.values()).any())
 
         m.d.sync += [
-            self.accept.eq(self.received & allowed & ~asked.info),
-            self.judged.eq(registered("judging", self.received)),
+            arrival.accept.eq(arrival.received & allowed & ~asked.info),
+            request.valid.eq(registered("judging", arrival.received)),
         ]
-        with m.If(self.received):
+        with m.If(arrival.received):
             m.d.sync += [
-                self.acting.eq(asked.as_value() & allowed.replicate(len(Command))),
-                self.status.eq(Status.OK),
+                request.acting.eq(asked.as_value() & allowed.replicate(len(Command))),
+                request.status.eq(Status.OK),
             ]
             for why, due in reversed(refusals.items()):
                 with m.If(due):
-                    m.d.sync += self.status.eq(why)
+                    m.d.sync += request.status.eq(why)
 
-        with m.If(self.accept):
-            m.d.sync += [continuable.eq(0), loaded.eq(loaded & ~self.acting.begin)]
-        with m.If(self.finished):
-            with m.If(self.underrun):
-                m.d.sync += self.status.eq(Status.UNDERRUN)
-            with m.Elif(self.acting.commit & self.bad_checksum):
-                m.d.sync += self.status.eq(Status.BAD_CHECKSUM)
-            with m.Elif(self.acting.commit):
+        with m.If(arrival.accept):
+            m.d.sync += [continuable.eq(0), loaded.eq(loaded & ~request.acting.begin)]
+        with m.If(request.finished):
+            with m.If(request.underrun):
+                m.d.sync += request.status.eq(Status.UNDERRUN)
+            with m.Elif(request.acting.commit & self.bad_checksum):
+                m.d.sync += request.status.eq(Status.BAD_CHECKSUM)
+            with m.Elif(request.acting.commit):
                 m.d.sync += loaded.eq(1)
             with m.Else():
                 m.d.sync += continuable.eq(1)

@@ -4,6 +4,7 @@ from amaranth import Module, Mux, ResetInserter, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.core.readout import result_layout
 from eigenliquid.hw.link.collector import Collector
 from eigenliquid.hw.link.dispatcher import Dispatcher
 from eigenliquid.hw.link.gate import Gate
@@ -11,6 +12,7 @@ from eigenliquid.hw.link.line import SerialLine
 from eigenliquid.hw.link.loader import Loader
 from eigenliquid.hw.link.packets import PacketDecoder, PacketEncoder
 from eigenliquid.hw.link.store import PAYLOAD_WORDS, RequestStore
+from eigenliquid.hw.ports import WRITE
 from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.capacity import Capacity
 
@@ -24,7 +26,10 @@ class Link(wiring.Component):
     def __init__(self, capacity: Capacity, *, key: bytes, divisor: int) -> None:
         width = protocol.result_bytes(capacity)
         info = protocol.Bitstream(
-            payload_words=PAYLOAD_WORDS, result_bytes=width, capacity=capacity
+            memory_map=protocol.memory_map_version(capacity),
+            payload_words=PAYLOAD_WORDS,
+            result_bytes=width,
+            capacity=capacity,
         )
         self._line = SerialLine(divisor=divisor)
         self._store = RequestStore(info=info.pack(), key=key)
@@ -33,11 +38,9 @@ class Link(wiring.Component):
             {
                 "rx": In(1, init=1),
                 "tx": Out(1, init=1),
-                "frames": Out(stream.Signature(16)),
-                "results": In(stream.Signature(signed(8 * width))),
-                "write": Out(1),
-                "address": Out(24),
-                "data": Out(16),
+                "frames": Out(stream.Signature(signed(16))),
+                "results": In(stream.Signature(result_layout(capacity))),
+                "write": Out(WRITE),
                 "restart": Out(1),
                 "idle": In(1),
             }
@@ -52,43 +55,27 @@ class Link(wiring.Component):
         m.submodules.loader = loader = Loader()
         collector, dispatcher, encoder = self._collector, Dispatcher(), PacketEncoder()
         over = Signal()
-        m.d.sync += over.eq(decoder.boundary | encoder.done)
+        m.d.sync += over.eq(decoder.packets.boundary | encoder.done)
         m.submodules.collector = ResetInserter(over)(collector)
         m.submodules.dispatcher = ResetInserter(over)(dispatcher)
         m.submodules.encoder = ResetInserter(over)(encoder)
 
         # From the pin to a verdict.
         wiring.connect(m, line.incoming, decoder.octets)
-        wiring.connect(m, decoder.words, store.words)
-        m.d.comb += [
-            line.rx.eq(self.rx),
-            store.boundary.eq(decoder.boundary),
-            store.intact.eq(decoder.intact),
-            store.busy.eq(dispatcher.busy),
-            store.accept.eq(gate.accept),
-            gate.word.eq(decoder.words.payload),
-            gate.is_command.eq(store.arriving.command),
-            gate.received.eq(store.received),
-            gate.same_key.eq(store.same_key),
-            gate.follows.eq(store.follows),
-            gate.finished.eq(dispatcher.finished),
-            gate.underrun.eq(dispatcher.underrun),
-            gate.bad_checksum.eq(loader.mismatch),
-            dispatcher.judged.eq(gate.judged),
-            dispatcher.acting.eq(gate.acting),
-            dispatcher.status.eq(gate.status),
-            dispatcher.state.eq(gate.state),
-        ]
+        wiring.connect(m, decoder.packets, store.packets)
+        wiring.connect(m, store.header, gate.header, loader.header, collector.header)
+        wiring.connect(m, store.arrival, gate.arrival)
+        wiring.connect(m, gate.request, dispatcher.request)
+        m.d.comb += [line.rx.eq(self.rx), store.busy.eq(dispatcher.busy)]
 
         # The core's streams.
         wiring.connect(m, dispatcher.read, store.read)
         wiring.connect(m, dispatcher.frames, wiring.flipped(self.frames))
-        wiring.connect(m, wiring.flipped(self.results), collector.results)
+        wiring.connect(m, dispatcher.collection, collector.collection)
         m.d.comb += [
-            collector.count.eq(decoder.words.payload),
-            collector.load.eq(store.arriving.results),
-            collector.enable.eq(dispatcher.collect),
-            dispatcher.satisfied.eq(collector.satisfied),
+            collector.results.valid.eq(self.results.valid),
+            collector.results.payload.eq(self.results.payload.data),
+            self.results.ready.eq(collector.results.ready),
             dispatcher.heartbeat.eq(line.heartbeat),
         ]
         m.d.sync += [
@@ -97,15 +84,12 @@ class Link(wiring.Component):
         ]
 
         # The core's write port.
+        wiring.connect(m, dispatcher.load, loader.load)
         m.d.comb += [
-            loader.word.eq(decoder.words.payload),
-            loader.arriving.eq(store.arriving),
-            loader.clear.eq(gate.acting.begin),
-            loader.step.eq(dispatcher.step),
-            loader.data.eq(self.data),
-            self.write.eq(dispatcher.step & gate.acting.write),
-            self.address.eq(loader.address),
-            self.data.eq(store.read.word),
+            self.write.valid.eq(dispatcher.load.step & gate.request.acting.write),
+            self.write.address.eq(loader.address),
+            self.write.data.eq(dispatcher.load.data),
+            gate.bad_checksum.eq(loader.mismatch),
         ]
 
         # The reply, to which the dispatcher and the collector add in turn.

@@ -4,6 +4,9 @@ from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import crc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.link.signatures import (
+    PACKETS,
+)
 from eigenliquid.model.contract.protocol import ESCAPE, ESCAPE_MASK, ESCAPED, FLAG
 
 _SERIAL_CRC = crc.catalog.CRC32_ISO_HDLC(data_width=1)  # zlib's, one bit a clock
@@ -17,20 +20,14 @@ def _eight_clocks(m: Module, start: Value) -> Value:
 
 
 class PacketDecoder(wiring.Component):
-    """Turns bytes, at least 12 clocks apart, into the 16-bit words of packets, CRC included.
-
-    `boundary` strobes at each flag. With it, `intact` says whether the words since the last one
-    were whole and had the right CRC.
-    """
+    """Turns bytes, at least 12 clocks apart, into the 16-bit words of packets."""
 
     octets: In(stream.Signature(8, always_ready=True))
-    words: Out(stream.Signature(16, always_ready=True))
-    boundary: Out(1)
-    intact: Out(1)
+    packets: Out(PACKETS)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        low, high = self.words.payload[:8], self.words.payload[8:]
+        low, high = self.packets.words.payload[:8], self.packets.words.payload[8:]
         octet, arrived = self.octets.payload, self.octets.valid
         escaped = Signal()
         odd = Signal()
@@ -38,17 +35,17 @@ class PacketDecoder(wiring.Component):
         shifting = _eight_clocks(m, is_data)
 
         checker = _SERIAL_CRC.create()
-        m.submodules.checker = ResetInserter(self.boundary)(checker)
+        m.submodules.checker = ResetInserter(self.packets.boundary)(checker)
         m.d.comb += [
             checker.valid.eq(shifting),
             checker.data.eq(high[0]),
-            self.words.valid.eq(is_data & odd),
+            self.packets.words.valid.eq(is_data & odd),
         ]
         m.d.sync += [
-            self.boundary.eq(arrived & (octet == FLAG)),
+            self.packets.boundary.eq(arrived & (octet == FLAG)),
             is_data.eq(arrived & (octet != FLAG) & (octet != ESCAPE)),
-            self.intact.eq(checker.match_detected & ~odd),
-            odd.eq((odd ^ is_data) & ~self.boundary),
+            self.packets.intact.eq(checker.match_detected & ~odd),
+            odd.eq((odd ^ is_data) & ~self.packets.boundary),
         ]
         with m.If(arrived):
             m.d.sync += [escaped.eq(octet == ESCAPE), high.eq(octet ^ Mux(escaped, ESCAPE_MASK, 0))]

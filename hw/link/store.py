@@ -3,9 +3,15 @@
 import struct
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import data, enum, memory, stream, wiring
+from amaranth.lib import enum, memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.link.signatures import (
+    ARRIVAL,
+    HEADER,
+    PACKETS,
+    Fields,
+)
 from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.protocol import CRC_WORDS, HEADER_WORDS, INFO_WORDS, KEY_AT, TAG_AT
 
@@ -24,15 +30,6 @@ class Section(enum.Enum, shape=2):  # type: ignore[call-arg]
     HELD = 1  # the tag and key of the last accepted one
     INFO = 2
     PAYLOAD = 3
-
-
-class Fields(data.Struct):
-    """One bit for each word of a header that other blocks keep a copy of."""
-
-    command: 1
-    results: 1
-    address_low: 1
-    address_high: 1
 
 
 class Reading(wiring.Signature):
@@ -55,21 +52,15 @@ class Reading(wiring.Signature):
 
 
 class RequestStore(wiring.Component):
-    """Takes the decoder's words while not `busy`, comparing them with the last accepted header.
+    """Takes packets while not `busy`, comparing each with the last accepted header.
 
-    `arriving` marks a field as it passes on `words`. `received` strobes a clock after the boundary
-    of a sound request, with `same_key` and `follows` valid. `accept` makes it the last accepted.
+    A request is `received` a clock after its boundary.
     """
 
-    words: In(stream.Signature(16, always_ready=True))
-    boundary: In(1)
-    intact: In(1)
+    packets: In(PACKETS)
     busy: In(1)
-    arriving: Out(Fields)
-    received: Out(1)
-    same_key: Out(1, init=1)
-    follows: Out(1, init=1)
-    accept: In(1)
+    header: Out(HEADER)
+    arrival: Out(ARRIVAL)
     read: In(Reading())
 
     def __init__(self, *, info: bytes, key: bytes) -> None:
@@ -89,7 +80,7 @@ class RequestStore(wiring.Component):
         m.submodules.requests = self._ram
         writer, reader = self._ram.write_port(), self._ram.read_port()
         m.d.sync += self.read.word.eq(reader.data)
-        with m.If(self.accept):
+        with m.If(self.arrival.accept):
             m.d.sync += self._held_page.eq(self._newest_page)
         self._receive(m, writer)
         self._read_back(m, reader)
@@ -105,13 +96,14 @@ class RequestStore(wiring.Component):
         spoiled = Signal()  # a word of this packet was not kept
         long_enough = Signal()
         at = Signal(Fields)
-        arrived, word = self.words.valid, self.words.payload
+        arrived, word = self.packets.words.valid, self.packets.words.payload
 
         m.d.comb += [
             writer.en.eq(arrived & taking),
             writer.addr.eq(Cat(index, Mux(in_header, ~self._held_page, position[4]), position[5:])),
             writer.data.eq(word),
-            self.arriving.eq(Mux(arrived, at, 0)),
+            self.header.word.eq(word),
+            self.header.arriving.eq(Mux(arrived, at, 0)),
         ]
         places = (protocol.COMMAND_AT, protocol.RESULTS_AT, protocol.ADDRESS_AT)
         m.d.sync += [
@@ -121,7 +113,9 @@ class RequestStore(wiring.Component):
             long_enough.eq(~in_header & (long_enough | position[1])),
             stored.eq(writer.en),
             differs.eq(Cat(word[:8] != self.read.word[:8], word[8:] != self.read.word[8:])),
-            self.received.eq(self.boundary & self.intact & long_enough & ~spoiled),
+            self.arrival.received.eq(
+                self.packets.boundary & self.packets.intact & long_enough & ~spoiled
+            ),
         ]
         with m.If(arrived & ~taking):
             m.d.sync += spoiled.eq(1)
@@ -129,12 +123,12 @@ class RequestStore(wiring.Component):
             m.d.sync += position.eq(position + 1)
         with m.If(stored & in_header):
             with m.If(index == protocol.COMMAND_AT):
-                m.d.sync += [self.same_key.eq(1), self.follows.eq(1)]
+                m.d.sync += [self.arrival.same_key.eq(1), self.arrival.follows.eq(1)]
             with m.If(differs.any() & (index[1:] == protocol.PREVIOUS_AT // 2)):
-                m.d.sync += self.follows.eq(0)
+                m.d.sync += self.arrival.follows.eq(0)
             with m.If(differs.any() & (index >= KEY_AT)):
-                m.d.sync += self.same_key.eq(0)
-        with m.If(self.boundary):
+                m.d.sync += self.arrival.same_key.eq(0)
+        with m.If(self.packets.boundary):
             m.d.sync += [
                 self._payload_end.eq(position - CRC_WORDS),
                 self._newest_page.eq(~self._held_page),

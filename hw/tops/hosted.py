@@ -1,4 +1,4 @@
-"""All the logic of a bitstream, with no platform in it."""
+"""The hosted top: a core that a computer feeds and reloads through a UART."""
 
 from amaranth import Module
 from amaranth.lib import wiring
@@ -29,18 +29,12 @@ class BoardTop(wiring.Component):
         m = Module()
         m.submodules.core = core = self._core
         m.submodules.link = link = self._link
+        wiring.connect(m, link.frames, core.frames)
+        wiring.connect(m, core.results, link.results)
+        wiring.connect(m, link.write, core.write)
         m.d.comb += [
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
-            core.frames.valid.eq(link.frames.valid),
-            core.frames.payload.eq(link.frames.payload),
-            link.frames.ready.eq(core.frames.ready),
-            link.results.valid.eq(core.results.valid),
-            link.results.payload.eq(core.results.payload.data),
-            core.results.ready.eq(link.results.ready),
-            core.write.valid.eq(link.write),
-            core.write.address.eq(link.address),
-            core.write.data.eq(link.data),
             core.restart.eq(link.restart),
             link.idle.eq(core.idle),
         ]

@@ -1,6 +1,6 @@
 """`Capacity`: the sizes that a bitstream fixes. Any design within them can be loaded."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from eigenliquid.model.contract import limits
@@ -8,7 +8,7 @@ from eigenliquid.model.contract.design import Design, dot_bound
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.support.errors import InputError
 
-_LEAST = {"classes": 2, "bits": limits.MIN_BITS, "dimension": 0}
+_LEAST = {"classes": 2, "bits": limits.MIN_BITS, "dimension": 0, "bands": 0}
 _LARGEST = {
     "inputs": limits.MAX_INPUTS,
     "tasks": limits.MAX_TASKS,
@@ -20,17 +20,19 @@ _LARGEST = {
     "looks": limits.MAX_PARTS,
     "dimension": limits.MAX_STATES,
     "history": limits.MAX_HISTORY,
+    "bands": limits.MAX_BANDS,
 }
+_STAGES = {"bands": "filter bank", "graded": "graded inputs", "shared": "shared basis"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Capacity:
-    """A design must have exactly this lattice, and at most each of the other sizes."""
+    """A design must have this lattice and these stages, and at most each of the other sizes."""
 
     rows: int
     columns: int
     lanes: int
-    inputs: int  # input neurons, and also channels
+    inputs: int  # and also the words of a frame
     tasks: int
     classes: int  # per task
     bits: int
@@ -38,8 +40,11 @@ class Capacity:
     frames: int  # per sample; 1 builds a core for table rows only
     bins: int
     looks: int
-    dimension: int  # rows of a shared basis; 0 builds no factored layout
-    history: int  # raw words kept for windows and differences
+    dimension: int  # rows of a basis; 0 builds only the folded layout
+    history: int  # words of frames kept for windows and differences
+    bands: int = 0  # 0 builds no filter bank
+    graded: bool = False  # graded inputs in place of input neurons
+    shared: bool = False  # the basis is one for all time bins
 
     def __post_init__(self) -> None:
         check_range(
@@ -48,6 +53,8 @@ class Capacity:
         for name, largest in _LARGEST.items():
             least = _LEAST.get(name, 1)
             check_range(f"The capacity in {name}", getattr(self, name), least, largest)
+        if self.shared and not self.dimension:
+            raise InputError("A core with a shared basis needs a capacity in dimension.")
 
     @classmethod
     def of(cls, design: Design, *, lanes: int = 1, **spare: int) -> Self:
@@ -58,7 +65,7 @@ class Capacity:
         timing = design.timing
         table = timing.frames == 1 and not timing.hop and not design.scaler.lag.any()
         sizes = {
-            "inputs": max(design.inputs, design.channels),
+            "inputs": max(design.inputs, design.frame_words),
             "tasks": len(design.tasks),
             "classes": max(len(task.classes) for task in design.tasks),
             "bits": design.bits,
@@ -68,24 +75,44 @@ class Capacity:
             "looks": timing.looks,
             "dimension": design.basis_rows,
             "history": design.history,
+            "bands": 0 if design.bank is None else design.bank.bands,
         }
+        if spare.get("bands") and design.bank is None:
+            raise InputError("The model has no filter bank, so it can have no room for bands.")
         for name, size in spare.items():
             if name not in sizes:
                 raise InputError(f"There is no capacity in {name!r}, only {', '.join(sizes)}.")
             if size < sizes[name]:
                 raise InputError(f"The model needs a capacity of {sizes[name]} {name}, not {size}.")
         frames = spare.get("frames", timing.max_frames)
-        kept_frames = frames if timing.hop else design.history // design.channels
-        channels = spare.get("inputs", design.channels)
+        kept_frames = frames if timing.hop else design.history // design.frame_words
+        if "bands" in spare:
+            words = design.channels * spare["bands"]
+            sizes["inputs"] = max(sizes["inputs"], min(words, limits.MAX_INPUTS))
+        words = spare.get("inputs", sizes["inputs"] if "bands" in spare else design.frame_words)
         sizes["steps"] = min(frames * timing.steps_per_frame, limits.MAX_STEPS)
-        sizes["history"] = min(kept_frames * channels, limits.MAX_HISTORY)
+        sizes["history"] = min(kept_frames * words, limits.MAX_HISTORY)
         return cls(
-            rows=design.network.rows, columns=design.network.columns, lanes=lanes, **sizes | spare
+            rows=design.network.rows,
+            columns=design.network.columns,
+            lanes=lanes,
+            graded=design.network.graded is not None,
+            shared=design.shares_basis,
+            **sizes | spare,
         )
 
     def check_holds(self, design: Design) -> None:
         """Refuse a design that does not fit, naming every size that is short."""
         needed = self.of(design)
+        if design.basis is not None and design.timing.bins == 1:  # either layout of a basis will do
+            needed = replace(needed, shared=self.shared)
+        for name, stage in _STAGES.items():
+            if bool(wanted := getattr(needed, name)) != bool(getattr(self, name)):
+                has, lacks = ("model", "bitstream") if wanted else ("bitstream", "model")
+                raise InputError(
+                    f"The model does not fit the bitstream: the {has} has the stage {stage!r}, "
+                    f"and the {lacks} does not."
+                )
         short = [
             f"{getattr(needed, field.name)} {field.name} where it has {getattr(self, field.name)}"
             for field in fields(self)
@@ -97,6 +124,11 @@ class Capacity:
         ]
         if short:
             raise InputError(f"The model does not fit the bitstream: it needs {', '.join(short)}.")
+
+    @property
+    def has_later_stages(self) -> bool:
+        """Whether the core has a stage that memory map 1 has no place for."""
+        return any(getattr(self, name) for name in _STAGES)
 
     @property
     def neurons(self) -> int:

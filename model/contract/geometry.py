@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from eigenliquid.model.contract import v1
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import dot_bound
 
-_MOST_MACS_PER_TASK = 16
+LEAST_DRIVE_CLOCKS = 11  # what a neuron's low-pass filter takes, after its weighted sum
 
 
 def ceil_div(amount: int, share: int) -> int:
@@ -33,8 +34,25 @@ class Geometry:
         return self.capacity.rows * self.row_slots
 
     @property
+    def input_neurons(self) -> int:
+        return 0 if self.capacity.graded else self.capacity.inputs
+
+    @property
     def input_slots(self) -> int:
-        return ceil_div(self.capacity.inputs, self.capacity.lanes)
+        return ceil_div(self.input_neurons, self.capacity.lanes)
+
+    @property
+    def drive_clocks(self) -> int:
+        """Clocks in which a slot weighs its graded inputs, one a clock; 0 without them."""
+        return max(self.capacity.inputs, LEAST_DRIVE_CLOCKS) if self.capacity.graded else 0
+
+    @property
+    def zero_row(self) -> bool:
+        """Whether state memories have one more row, which stays zero for a sample's first step.
+
+        That saves gates, but would double the RAM of a lattice that fills it, as 16x16 does.
+        """
+        return not self.capacity.graded
 
     @property
     def slots(self) -> int:
@@ -58,6 +76,20 @@ class Geometry:
         return self.capacity.steps.bit_length()
 
     @property
+    def count_rows(self) -> int:
+        """Slots of counts that one pass of the readout takes."""
+        return self.lattice_slots * (1 if self.capacity.shared else self.capacity.bins)
+
+    @property
+    def projections(self) -> int:
+        return self.capacity.dimension * (self.capacity.bins if self.capacity.shared else 1)
+
+    @property
+    def half_projection_bits(self) -> int:
+        """A shared basis's projections are kept in halves, which fit a narrow RAM."""
+        return ceil_div(self.projection_bits, 2)
+
+    @property
     def projection_bits(self) -> int:
         """The signed width of `basis @ states`."""
         capacity = self.capacity
@@ -74,15 +106,10 @@ class Geometry:
 
     @cached_property
     def macs_per_task(self) -> int:
-        """A few, or as many more as let the readout finish before the next counts are due."""
         capacity = self.capacity
-        most = min(capacity.classes, _MOST_MACS_PER_TASK)
-        # Time bins multiply the weights, and so the RAM that idle MACs waste in the last pass.
-        macs = min(most, 4 if capacity.bins == 1 else 2, max(8 // capacity.tasks, 1))
-        between_counts = self.slots * capacity.steps // self.parts
-        while macs < most and 5 * self._readout_rows(macs) > 4 * between_counts:
-            macs += 1
-        return ceil_div(capacity.classes, ceil_div(capacity.classes, macs))
+        if capacity.shared:  # two a lane fill the narrowest RAM, at a small share of the time
+            return min(capacity.classes, max(2 * capacity.lanes // capacity.tasks, 1))
+        return v1.macs_per_task(capacity, self.slots, self._readout_rows)
 
     @property
     def macs(self) -> int:
@@ -94,9 +121,9 @@ class Geometry:
 
     def _readout_rows(self, macs_per_task: int) -> int:
         capacity = self.capacity
-        states = capacity.bins * self.lattice_slots * capacity.lanes * capacity.bits
+        states = self.count_rows * capacity.lanes * capacity.bits
         biases = capacity.looks * self.bias_bits
         passes = ceil_div(capacity.classes, macs_per_task)
         basis = ceil_div(capacity.dimension, capacity.tasks * macs_per_task) * states
-        factored = basis + passes * (capacity.dimension * capacity.bits + biases)
-        return max(passes * (states + biases), factored)
+        factored = basis + passes * (self.projections * capacity.bits + biases)
+        return factored if capacity.shared else max(passes * (states + biases), factored)

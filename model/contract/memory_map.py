@@ -1,4 +1,4 @@
-"""The core's memories: their shapes, their contents for a design, and their write addresses.
+"""The core's memories: their contents for a design, and their write addresses.
 
 A row that serves all lanes holds lane 0 in its lowest bits, and likewise the first of any list of
 fields. docs/hardware.md describes each memory.
@@ -11,31 +11,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.contract import formats, limits
+from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
-from eigenliquid.model.contract.design import Design, Integers
+from eigenliquid.model.contract.design import Design, FilterBank, Integers
 from eigenliquid.model.contract.geometry import Geometry, ceil_div, index_bits
+from eigenliquid.model.contract.memory_plan import (
+    DECAY_BITS,
+    DRIVE_WIDTHS,
+    OFFSET_BITS,
+    SIGNED_GAIN_BITS,
+    WORD_BITS,
+    MemoryShape,
+    memory_plan,
+    setting_widths,
+    task_widths,
+)
 from eigenliquid.model.support.errors import InputError
 
 ADDRESS_BITS = 24
-WORD_BITS = 16
-OFFSET_BITS = formats.BIAS_BITS + formats.BIAS_SHIFT  # a word, so that a lane is one slice
-# Stored with its sign bit: Yosys keeps a register that has a constant bit out of the DSP.
-SIGNED_GAIN_BITS = formats.GAIN_BITS + 1
-DECAY_BITS = 2  # an index into formats.DECAY_SHIFTS
-SCALER_WORDS = 4  # per input: channel, lag in words, centre, scale
-_MOST_TASKS_IN_REGISTERS = 2
 
 Bits = NDArray[np.uint8]
-
-
-@dataclass(frozen=True)
-class MemoryShape:
-    width: int
-    depth: int
-    learned: bool = False  # has an image, and is rewritten by the host
-    block: bool = True  # in block RAM, not in flip-flops
-    slice_bits: int = 0  # above 0, a row is written in slices of this width
 
 
 @dataclass(frozen=True)
@@ -44,72 +39,9 @@ class MemoryImage:
     words: tuple[int, ...]  # one unsigned value per row
 
 
-def setting_widths(capacity: Capacity) -> dict[str, int]:
-    """The fields of the one row of `settings`. A width of 0 leaves a field out."""
-    geometry = Geometry(capacity)
-    series = geometry.series
-    return {
-        "last_channel": index_bits(capacity.inputs),
-        "last_step": index_bits(capacity.steps),  # of a tick: steps per frame / parts
-        "last_part": (geometry.parts - 1).bit_length(),
-        "last_look": (capacity.looks - 1).bit_length(),
-        "last_count": index_bits(capacity.bins * geometry.lattice_slots),
-        "last_class": index_bits(capacity.classes),
-        "factored": int(capacity.dimension > 0),
-        "last_dimension": index_bits(capacity.dimension) if capacity.dimension else 0,
-        "frames": series * capacity.frames.bit_length(),
-        "length_leads": series * 1,
-        "kept_frames": series * index_bits(capacity.frames),  # shared by successive windows
-        "skipped_frames": series * limits.MAX_FRAMES.bit_length(),  # between windows
-        "hop_words": series * geometry.history_bits,
-    }
-
-
-def task_widths(capacity: Capacity) -> dict[str, int]:
-    """The fields of a row of `tasks`. A task that is not in use has no classes."""
-    margin = capacity.result_bits - 1
-    return {
-        "classes": capacity.classes.bit_length(),
-        "reject_margin": margin,
-        "early_margin": margin if capacity.looks > 1 else 0,
-    }
-
-
 def shapes(capacity: Capacity) -> dict[str, MemoryShape]:
-    """Every memory of the core, by its name in the Verilog."""
-    geometry, lanes = Geometry(capacity), capacity.lanes
-    links = (
-        len(formats.NEIGHBOURS) * formats.LATTICE_WEIGHT_BITS
-        + capacity.inputs * formats.INPUT_WEIGHT_BITS
-    )
-    states = geometry.slots + 1  # the extra row stays zero, and is read in a sample's first step
-
-    def learned(width: int, depth: int, block: bool = True) -> MemoryShape:
-        return MemoryShape(width, depth, True, block, WORD_BITS)
-
-    memories = {
-        "settings": learned(sum(setting_widths(capacity).values()), 1, block=False),
-        "scaler": learned(formats.RAW_BITS, SCALER_WORDS * capacity.inputs),
-        "links": learned(lanes * links, geometry.lattice_slots),
-        "gains": learned(lanes * (SIGNED_GAIN_BITS + DECAY_BITS), geometry.slots),
-        "offsets": learned(lanes * OFFSET_BITS, geometry.slots + geometry.input_slots),
-        "readout": learned(geometry.macs, geometry.readout_rows),
-        "tasks": learned(
-            sum(task_widths(capacity).values()),
-            capacity.tasks,
-            block=capacity.tasks > _MOST_TASKS_IN_REGISTERS,
-        ),
-        "history": MemoryShape(formats.RAW_BITS, 1 << geometry.history_bits),
-        "synapses": MemoryShape(lanes * formats.SYNAPSE_BITS, states),
-        "potentials": MemoryShape(lanes * formats.POTENTIAL_BITS, states),
-        "recoveries": MemoryShape(lanes * formats.RECOVERY_BITS, states),
-        "tallies": MemoryShape(lanes * geometry.count_bits, states),
-        "spikes": MemoryShape(capacity.columns, 1 << index_bits(formats.DELAY * capacity.rows)),
-        "counts": MemoryShape(lanes * geometry.count_bits, capacity.bins * geometry.lattice_slots),
-    }
-    if capacity.dimension:
-        memories["projection"] = MemoryShape(geometry.projection_bits, max(capacity.dimension, 2))
-    return memories
+    """Every memory that the core has, by its name in the Verilog."""
+    return {name: shape for name, shape in memory_plan(capacity)._asdict().items() if shape.depth}
 
 
 def slice_addresses(capacity: Capacity) -> dict[str, range]:
@@ -157,11 +89,9 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
     slice_addresses(capacity)  # refuses a size that could not be loaded, before it is laid out
     network, scaler = design.network, design.scaler
     decay = network.decay - formats.DECAY_SHIFTS[0]
-    offsets = network.bias.astype(np.int64) << formats.BIAS_SHIFT
-    inputs = _padded(network.input_weights, network.neurons, capacity.inputs)
     # No lag reaches past a sample's first frame, but one that is cut short must stay above 0.
     reach = np.minimum(scaler.lag.astype(np.int64), design.timing.max_frames - 1)
-    back = np.maximum(reach * design.channels, scaler.lag > 0)
+    back = np.maximum(reach * design.frame_words, scaler.lag > 0)
     task_fields = {
         "classes": [len(task.classes) for task in design.tasks],
         "reject_margin": [task.reject_margin for task in design.tasks],
@@ -173,30 +103,53 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
             np.stack([scaler.channel, back, scaler.centre, scaler.scale], 1).ravel(),
             formats.RAW_BITS,
         ),
-        "links": _by_slot(
-            capacity,
-            _bits(network.lattice_weights, formats.LATTICE_WEIGHT_BITS),
-            _bits(inputs, formats.INPUT_WEIGHT_BITS),
-        ),
         "gains": _by_slot(
             capacity, _bits(network.gain, SIGNED_GAIN_BITS), _bits(decay, DECAY_BITS)
         ),
-        "offsets": _by_slot(capacity, _bits(offsets, OFFSET_BITS)),
         "readout": _readout(design, capacity),
         "tasks": _fields(task_fields, task_widths(capacity)),
+        **_inputs_and_links(design, capacity),
     }
-    shape = shapes(capacity)
-    return {name: _padded(rows[name], shape[name].depth, shape[name].width) for name in rows}
+    if design.bank is not None:
+        rows["bands"] = _bits(_coefficients(design.bank), WORD_BITS)
+    learned = {name: shape for name, shape in shapes(capacity).items() if shape.learned}
+    return {name: _padded(rows[name], shape.depth, shape.width) for name, shape in learned.items()}
+
+
+def _inputs_and_links(design: Design, capacity: Capacity) -> dict[str, Bits]:
+    network, clocks = design.network, Geometry(capacity).drive_clocks
+    lattice = _bits(network.lattice_weights, formats.LATTICE_WEIGHT_BITS)
+    weights = _padded(network.input_weights, network.neurons, clocks or capacity.inputs)
+    if (graded := network.graded) is None:
+        offsets = network.bias.astype(np.int64) << formats.BIAS_SHIFT
+        return {
+            "links": _by_slot(capacity, lattice, _bits(weights, formats.INPUT_WEIGHT_BITS)),
+            "offsets": _by_slot(capacity, _bits(offsets, OFFSET_BITS)),
+        }
+    drives = {"bias": network.bias, "gain": graded.gain, "retention": graded.retention}
+    by_input = [_by_slot(capacity, _bits(each, formats.GRADED_WEIGHT_BITS)) for each in weights.T]
+    return {
+        "links": _by_slot(capacity, lattice),
+        "drives": _by_slot(capacity, _fields(drives, DRIVE_WIDTHS)),
+        "input_weights": np.stack(by_input, axis=1).reshape(-1, by_input[0].shape[1]),
+    }
+
+
+def _coefficients(bank: FilterBank) -> Integers:
+    """For each band, the terms of imaginary' and then of real', each list ending in a 0."""
+    cosine, sine, gain, rest = bank.cosine, bank.sine, bank.gain, np.zeros_like(bank.gain)
+    return np.stack([sine, cosine, rest, cosine, -sine, -gain, gain, rest], axis=1).ravel()
 
 
 def _settings(design: Design, capacity: Capacity) -> dict[str, list[int]]:
     timing = design.timing
+    counted_bins = 1 if capacity.shared else timing.bins
     settings = {
-        "last_channel": design.channels - 1,
+        "last_channel": design.frame_words - 1,
         "last_step": timing.steps_per_frame // timing.parts - 1,
         "last_part": timing.parts - 1,
         "last_look": timing.looks - 1,
-        "last_count": timing.bins * Geometry(capacity).lattice_slots - 1,
+        "last_count": counted_bins * Geometry(capacity).lattice_slots - 1,
         "last_class": max(len(task.classes) for task in design.tasks) - 1,
         "factored": design.basis is not None,
         "last_dimension": max(design.basis_rows - 1, 0),
@@ -204,7 +157,11 @@ def _settings(design: Design, capacity: Capacity) -> dict[str, list[int]]:
         "length_leads": not timing.frames,
         "kept_frames": max(timing.frames - timing.hop, 0) if timing.hop else 0,
         "skipped_frames": max(timing.hop - timing.frames, 0),
-        "hop_words": timing.hop * design.channels,
+        "hop_words": timing.hop * design.frame_words,
+        "last_projection": design.readout_width - 1,
+        "last_band": design.frame_words // design.channels - 1,
+        "stride": design.stride,
+        "endless": timing.hop > 0,
     }
     return {name: [value] for name, value in settings.items()}
 
@@ -249,7 +206,7 @@ def _bits(values: Any, width: int) -> Bits:
     return bits.reshape(len(bits), bits.size // len(bits))
 
 
-def _fields(values: Mapping[str, list[int]], widths: Mapping[str, int]) -> Bits:
+def _fields(values: Mapping[str, Any], widths: Mapping[str, int]) -> Bits:
     return np.hstack([_bits(values[name], width) for name, width in widths.items() if width])
 
 

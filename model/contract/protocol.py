@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
+from eigenliquid.model.contract import v1
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 VERSION = 1
-MEMORY_MAP_VERSION = 1  # of `memory_map.writes`. Only a load depends on it.
+MEMORY_MAP_VERSION = 2  # of a core with later stages. Only a load depends on it.
 BAUD = 1_000_000
 
 # Bytes on the line.
@@ -75,6 +76,11 @@ def model_key(design: Design) -> bytes:
     return design.digest()[:KEY_BYTES]
 
 
+def memory_map_version(capacity: Capacity) -> int:
+    """The version of `memory_map.writes` for a core: the oldest that can describe it."""
+    return MEMORY_MAP_VERSION if capacity.has_later_stages else v1.MEMORY_MAP
+
+
 def result_bytes(capacity: Capacity) -> int:
     """Bytes that one result word takes on the line."""
     return -(-capacity.result_bits // 8)
@@ -106,6 +112,9 @@ _CAPACITY_CODES = {
     "looks": "H",
     "dimension": "H",
     "history": "I",
+    "bands": "H",  # this and the rest are zero in memory map 1
+    "graded": "?",
+    "shared": "?",
 }
 _INFO = struct.Struct("<H" + _LINK_CODES + "".join(_CAPACITY_CODES.values()))
 
@@ -115,7 +124,7 @@ class Bitstream:
     """What a bitstream says of itself."""
 
     version: int = VERSION
-    memory_map: int = MEMORY_MAP_VERSION
+    memory_map: int = v1.MEMORY_MAP
     payload_words: int  # the most that one request may carry
     result_bytes: int
     capacity: Capacity

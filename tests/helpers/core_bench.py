@@ -27,6 +27,16 @@ KINDS = {
     },
     "skipping": {"max_lag": 1, "timing": Timing(steps_per_frame=4, frames=3, max_frames=3, hop=5)},
 }
+_RAGGED = Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)
+_WINDOWS = Timing(steps_per_frame=4, frames=3, max_frames=3, hop=2, bins=2)
+KINDS |= {
+    "bank": {"bands": 3, "stride": 3, "inputs": 7, "max_lag": 1, "timing": _RAGGED},
+    "bank rows": {"bands": 1, "stride": 5, "channels": 1},
+    "graded": {"graded": True, "max_lag": 1, "inputs": 12, "timing": _RAGGED},
+    "shared": {"shared": True, "dimension": 7, "classes": (3, 2), "timing": _RAGGED},
+    "all stages": {"graded": True, "shared": True, "dimension": 3, "max_lag": 1}
+    | {"bands": 2, "stride": 2, "channels": 1, "timing": _WINDOWS},
+}
 
 
 def example(kind, samples=3, seed=1):

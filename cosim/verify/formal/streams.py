@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from amaranth import Array, Assert, Cat, Const, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import memory, stream, wiring
 
 from eigenliquid.cosim.verify.formal.harness import Harness
 from eigenliquid.hw import Core
@@ -28,7 +28,7 @@ _FRAMES = 8  # more than can pass within the bound
 def rows_in() -> Harness:
     """Table rows, from the input port through the scaler."""
     geometry, memories, _ = _small_core(Timing(steps_per_frame=1))
-    framer, scaler = Framer(geometry, memories), InputScaler(geometry, memories)
+    framer, scaler = Framer(geometry), InputScaler(geometry)
     harness = Harness(memories, framer, scaler)
     wiring.connect(harness.module, framer.frames, scaler.raw)
     _assert_frames(harness, framer, memories, scaler.scaled, list(range(_FRAMES)))
@@ -38,7 +38,7 @@ def rows_in() -> Harness:
 def windows_in() -> Harness:
     """Overlapping windows of a log, in which each frame is taken once and offered twice."""
     geometry, memories, _ = _small_core(Timing(steps_per_frame=1, frames=2, max_frames=2, hop=1))
-    framer = Framer(geometry, memories)
+    framer = Framer(geometry)
     harness = Harness(memories, framer)
     order = [window + frame for window in range(_FRAMES) for frame in range(2)]
     _assert_frames(harness, framer, memories, framer.frames, order)
@@ -48,9 +48,12 @@ def windows_in() -> Harness:
 def results_out() -> Harness:
     """A job of the readout gives the golden model's packet: every word once, and in order."""
     geometry, memories, design = _small_core(Timing(steps_per_frame=1))
-    readout = ReadoutEngine(geometry, memories)
+    readout = ReadoutEngine(geometry)
     harness = Harness(memories, readout)
     m, results = harness.module, readout.results
+    wiring.connect(m, readout.weights, memories.readout)
+    wiring.connect(m, readout.tasks, memories.tasks)
+    wiring.connect(m, readout.counts, memories.counts.read)
     harness.leave_free(results.ready)
     silence = np.zeros((1, 1, design.network.neurons), int)
     (packet,) = golden.read_out(design, silence, np.ones(1, int)).words().tolist()
@@ -58,8 +61,9 @@ def results_out() -> Harness:
     passed = harness.count(results.valid & results.ready, len(packet))
     m.d.comb += [
         readout.start.eq(~harness.past(Const(1))),
-        readout.job.sample.length.eq(1),
-        readout.job.final.eq(1),
+        readout.settings.eq(memories.settings),
+        readout.sequencer.job.sample.length.eq(1),
+        readout.sequencer.job.final.eq(1),
     ]
     with m.If(results.valid):
         m.d.comb += [
@@ -67,7 +71,7 @@ def results_out() -> Harness:
             Assert(results.payload.data == Array(packet)[passed]),
             Assert(results.payload.last == (passed == len(packet) - 1)),
         ]
-    with m.Elif(harness.count(readout.done, 1)):
+    with m.Elif(harness.count(readout.sequencer.done, 1)):
         m.d.comb += Assert(passed == len(packet))
     _assert_offer_stands(harness, results)
     return harness
@@ -116,8 +120,15 @@ def _assert_frames(
     passed = harness.count(offers.valid & offers.ready, _FRAMES - 1)
     first_word = Array([frame * _CHANNELS for frame in order[:_FRAMES]])[passed]
 
-    ring = memories.reader("history")
+    m.submodules.history = history = memory.Memory(
+        shape=1, depth=1 << len(framer.history.addr), init=()
+    )
+    store, ring = history.write_port(), history.read_port()
     m.d.comb += [
+        framer.settings.eq(memories.settings),
+        store.addr.eq(framer.history.addr),
+        store.data.eq(framer.history.data),
+        store.en.eq(framer.history.en),
         words.payload.eq(taken == marked),
         ring.addr.eq(framer.frames.payload.base + channel),
     ]

@@ -12,7 +12,7 @@ from eigenliquid.hw.core.memories import Memories
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Timing, dot_bound
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid import golden, specification
 from eigenliquid.model.liquid.random_design import random_design, random_samples
 from eigenliquid.model.support.errors import InputError
 from helpers.core_bench import KINDS, example, expected, load, play, run_core, simulate, words_of
@@ -30,34 +30,29 @@ def with_task(design, **changes):
 @pytest.fixture
 def colliding_reads_are_garbage(monkeypatch):
     """Block RAM as synthesis is told it may be: a row that is being written reads as nonsense."""
-    reader, writer, elaborate = Memories.reader, Memories.writer, Memories.elaborate
-    reads, writes = {}, {}
 
-    class Port:
-        def __init__(self, port):
-            self.real, self.addr, self.data = port, port.addr, Signal.like(port.data)
+    def answer(self, m, port, reader, writer):
+        collided = Signal()
+        if reader.domain != "comb":
+            m.d.sync += collided.eq(writer.en.any() & (writer.addr == reader.addr))
+        m.d.comb += port.data.eq(Mux(collided, ~reader.data, reader.data))
 
-    def spoiled_reader(self, name):
-        port = reader(self, name)
-        return port if port.domain == "comb" else reads.setdefault(name, Port(port))
-
-    def with_collisions(self, platform):
-        m = elaborate(self, platform)
-        for name, port in reads.items():
-            collided = Signal()
-            m.d.sync += collided.eq(writes[name].en.any() & (writes[name].addr == port.addr))
-            m.d.comb += port.data.eq(Mux(collided, ~port.real.data, port.real.data))
-        return m
-
-    monkeypatch.setattr(Memories, "reader", spoiled_reader)
-    monkeypatch.setattr(Memories, "writer", lambda s, n: writes.setdefault(n, writer(s, n)))
-    monkeypatch.setattr(Memories, "elaborate", with_collisions)
+    monkeypatch.setattr(Memories, "_answer", answer)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_design_matches_under_stalls(kind, colliding_reads_are_garbage):
     design, raw = example(kind, samples=2)
     assert packets(design, raw, lanes=3, stall=0.6) == expected(design, raw)
+
+
+@pytest.mark.parametrize("kind", ["looks", "all stages"])
+def test_the_core_follows_the_plain_specification(kind):
+    design, raw = example(kind, samples=1)
+    frames = raw.frames(0)
+    if design.bank is not None:
+        frames = specification.band_energies(design.bank, frames)
+    assert packets(design, raw) == [specification.result_packet(design, frames)]
 
 
 def test_windows_match_back_to_back_with_a_row_in_every_clock(colliding_reads_are_garbage):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from amaranth import Module
+from amaranth.lib import wiring
 
 from eigenliquid.hw.core.memories import Memories
 from eigenliquid.hw.core.routing import ROUTING_LATENCY, TorusRouter
@@ -31,7 +32,8 @@ def test_a_neuron_hears_its_twelve_neighbours_of_the_same_sample(lanes):
     capacity = Capacity.of(random_design(rng, rows=ROWS, columns=COLUMNS), lanes=lanes)
     m = Module()
     m.submodules.memories = memories = Memories(capacity)
-    m.submodules.router = router = TorusRouter(Geometry(capacity), memories)
+    m.submodules.router = router = TorusRouter(Geometry(capacity))
+    wiring.connect(m, router.ring, memories.spikes)
     samples = rng.integers(2, size=(2, STEPS, ROWS, COLUMNS))
     slots = [slot for slot in np.ndindex(samples.shape) if slot[-1] % lanes == 0]
     heard = []

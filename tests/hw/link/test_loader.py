@@ -17,18 +17,18 @@ def test_addresses_carry_past_16_bits_and_the_checksum_is_the_hosts(error):
         await ctx.tick().repeat(3)
 
     async def write(ctx, address, words):
-        ctx.set(loader.word, address & 0xFFFF)
-        await strobe(ctx, loader.arriving.address_low)
-        ctx.set(loader.word, address >> 16)
-        await strobe(ctx, loader.arriving.address_high)
+        ctx.set(loader.header.word, address & 0xFFFF)
+        await strobe(ctx, loader.header.arriving.address_low)
+        ctx.set(loader.header.word, address >> 16)
+        await strobe(ctx, loader.header.arriving.address_high)
         for offset, word in enumerate(words):
             assert ctx.get(loader.address) == address + offset
-            ctx.set(loader.data, word)
-            await strobe(ctx, loader.step)
+            ctx.set(loader.load.data, word)
+            await strobe(ctx, loader.load.step)
 
     async def bench(ctx):
         await write(ctx, 5, [9])
-        await strobe(ctx, loader.clear)
+        await strobe(ctx, loader.load.clear)
         await write(ctx, first, words)
         await write(ctx, checksum >> 16, [checksum & 0xFFFF])
         assert ctx.get(loader.mismatch) == bool(error)

@@ -1,0 +1,125 @@
+"""Graded inputs: once a frame, each neuron's weighted codes pass its low-pass filter."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.core.sequencer import sample_layout
+from eigenliquid.hw.pipeline import delayed, multiplied, saturate, stage
+from eigenliquid.hw.ports import both_ports, read_port
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.geometry import LEAST_DRIVE_CLOCKS, Geometry
+from eigenliquid.model.contract.memory_plan import (
+    DRIVE_WIDTHS,
+    OFFSET_BITS,
+    SCALER_WORDS,
+    memory_plan,
+)
+
+# Clocks from the address of a slot's last input to its product, to the slot's row of `drives`, to
+# the filter's first operand, and to the write. That row holds still from `_ROW` to `_WRITE`.
+_PRODUCT, _ROW, _RETAIN, _WRITE = 4, 3, 5, 13
+assert _WRITE - _ROW < LEAST_DRIVE_CLOCKS
+
+
+def drive_latency(geometry: Geometry) -> int:
+    """Clocks from a frame on `scaled`, with the lanes at rest, to the same frame on `driven`."""
+    return geometry.slots * geometry.drive_clocks + _WRITE + 1
+
+
+class GradedDrive(wiring.Component):
+    """Holds each frame back until every neuron's offset is its bias plus its new drive.
+
+    A lane weighs one input a clock, on two multipliers. The work starts once `lanes_resting`,
+    because the lanes read the same offsets. With `first`, the old drives count as zero.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry, plan = geometry, memory_plan(geometry.capacity)
+        frames = stream.Signature(sample_layout(geometry))
+        super().__init__(
+            {
+                "scaled": In(frames),
+                "driven": Out(frames),
+                "lanes_resting": In(1),
+                "first": In(1),
+                "codes": Out(read_port(plan.scaler)),
+                "weights": Out(read_port(plan.input_weights)),
+                "drives": Out(read_port(plan.drives)),
+                "offsets": Out(both_ports(plan.offsets)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        geometry, write = self._geometry, self.offsets.write
+        first_code = SCALER_WORDS * geometry.capacity.inputs
+        last_code = first_code + geometry.drive_clocks - 1
+        code, weight = Signal.like(self.codes.addr, init=first_code), self.weights.addr
+        started, weighing, slot = Signal(), Signal(), Signal(range(geometry.slots))
+
+        last_input, last_weight = Signal(), Signal()
+        m.d.sync += [
+            last_input.eq(code == last_code - 1),
+            last_weight.eq(weight == geometry.slots * geometry.drive_clocks - 2),
+            code.eq(Mux(weighing & ~last_input, code + 1, first_code)),
+            weight.eq(Mux(weighing, weight + 1, 0)),
+        ]
+        at = delayed(m, last_input, "at", _WRITE, reset=True)
+        with m.If(self.scaled.valid & self.lanes_resting & ~started):
+            m.d.sync += [started.eq(1), weighing.eq(1)]
+        with m.If(last_input & last_weight):
+            m.d.sync += weighing.eq(0)
+        last_slot = stage(m, slot == geometry.slots - 1, "last_slot")
+        with m.If(at[_WRITE]):
+            m.d.sync += [slot.eq(Mux(last_slot, 0, slot + 1)), self.driven.valid.eq(last_slot)]
+        with m.If(self.driven.valid & self.driven.ready):
+            m.d.sync += [self.driven.valid.eq(0), started.eq(0)]
+            m.d.comb += self.scaled.ready.eq(1)
+
+        m.d.comb += [
+            self.driven.payload.eq(self.scaled.payload),
+            self.codes.addr.eq(code),
+            self.drives.addr.eq(slot),
+            self.offsets.read.addr.eq(slot),
+            write.addr.eq(slot),
+            write.en.eq(at[_WRITE]),
+        ]
+        opening = delayed(m, stage(m, last_input | ~weighing, "opening"), "opening", _PRODUCT)[-1]
+        for lane in range(geometry.capacity.lanes):
+            offset = self._filter(m, lane, self._weigh(m, lane, opening), at)
+            m.d.comb += write.data.word_select(lane, OFFSET_BITS).eq(offset)
+        return m
+
+    def _weigh(self, m: Module, lane: int, opening: Value) -> Value:
+        """A slot's weighted sum, two clocks after `_PRODUCT`."""
+        weight = self.weights.data.word_select(lane, formats.GRADED_WEIGHT_BITS).as_signed()
+        code = self.codes.data[: formats.CODE_BITS].as_signed()
+        operands = stage(m, weight, f"weight_{lane}"), stage(m, code, f"code_{lane}")
+        product = multiplied(m, *operands, f"weighed_{lane}")
+        bits = len(product) + (self._geometry.drive_clocks - 1).bit_length()
+        weighted = Signal(signed(max(bits, formats.WEIGHTED_BITS)), reset_less=True)
+        m.d.sync += weighted.eq(Mux(opening, product, weighted + product))
+        return stage(m, saturate(weighted, formats.WEIGHTED_BITS), f"limited_{lane}")
+
+    def _filter(self, m: Module, lane: int, weighted: Value, at: list[Value]) -> Value:
+        """The slot's new offset, at `_WRITE`. The two products follow each other."""
+        layout = data.StructLayout(DRIVE_WIDTHS)
+        neuron = data.View(layout, self.drives.data.word_select(lane, layout.size))
+        bias = neuron.bias.as_signed().shift_left(formats.BIAS_SHIFT)
+        old = (self.offsets.read.data.word_select(lane, OFFSET_BITS) - bias)[: formats.DRIVE_BITS]
+        old = stage(m, Mux(self.first, 0, old), f"old_{lane}").as_signed()
+
+        # The sign bit is set while unused: Yosys keeps a register with a constant out of the DSP.
+        retaining = at[_RETAIN]
+        factor = Cat(Mux(retaining, neuron.retention, neuron.gain), at[0]).as_signed()
+        operands = (
+            delayed(m, value, f"{name}_{lane}", 2)[-1]
+            for name, value in (("factor", factor), ("term", Mux(retaining, old, weighted)))
+        )
+        product = multiplied(m, next(operands), next(operands), f"product_{lane}")
+        total = stage(m, stage(m, product, f"retained_{lane}") + product, f"total_{lane}")
+        drive = saturate(total.shift_right(formats.DRIVE_SHIFT), formats.DRIVE_BITS)
+        return stage(m, stage(m, drive, f"drive_{lane}") + bias, f"offset_{lane}")

@@ -1,0 +1,142 @@
+"""The filter bank: readings in, and a frame of log band energies out for every `stride`."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.frontend.bands import PHASES, BandFilters
+from eigenliquid.hw.frontend.logarithm import Logarithm
+from eigenliquid.hw.pipeline import stage, wrapping
+from eigenliquid.hw.ports import both_ports, read_port, settings_layout
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.contract.memory_plan import memory_plan
+
+
+def filtering_clocks(bands: int) -> int:
+    """For one channel of any reading but a frame's last."""
+    return (2 * bands + 1) * PHASES + 3
+
+
+def emitting_clocks(bands: int) -> int:
+    """For one channel of a frame's last reading, if each word is taken at once."""
+    return bands * (3 * PHASES + Logarithm.LATENCY + 2) + 1
+
+
+class BankEngine(wiring.Component):
+    """Takes each word of `readings` through all bands, in `filtering_clocks`.
+
+    In a frame's last reading, it stops after each band to put that band's logarithm on `words`. A
+    length word passes straight through. The filters start from zero with each sample, unless the
+    windows are `endless`. `readings` is ready only while no word is on its way out.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry, plan = geometry, memory_plan(geometry.capacity)
+        self._filters, self._logarithm = BandFilters(geometry.capacity), Logarithm()
+        words = stream.Signature(signed(formats.RAW_BITS))
+        super().__init__(
+            {
+                "readings": In(words),
+                "words": Out(words),
+                "settings": In(settings_layout(geometry.capacity)),
+                "bands": Out(read_port(plan.bands)),
+                "filters": Out(both_ports(plan.filters)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.resonators, m.submodules.logarithm = self._filters, self._logarithm
+        filters, logarithm, settings = self._filters, self._logarithm, self.settings
+        wiring.connect(m, filters.bands, wiring.flipped(self.bands))
+        wiring.connect(m, filters.filters, wiring.flipped(self.filters))
+
+        held = stage(m, self.readings.payload, "held", when=self.readings.ready)
+        passing, start, turn = Signal(), Signal(), filters.turn
+        m.d.comb += [
+            filters.reading.eq(held),
+            logarithm.energy.eq(filters.energy),
+            logarithm.stride.eq(settings.stride),
+            logarithm.words.ready.eq(self.words.ready),
+            self.words.valid.eq(logarithm.words.valid | passing),
+            self.words.payload.eq(Mux(passing, held, logarithm.words.payload)),
+        ]
+        number = Signal.like(settings.stride, init=1)  # of this reading in its frame
+        closing = stage(m, number == settings.stride, "closing")
+        last_band = stage(m, turn.band == settings.last_band, "last_band")
+        last_word = stage(m, turn.word == settings.last_channel, "last_word")
+        remaining = Signal(formats.RAW_BITS - 1 if self._geometry.series else 1)  # frames
+        last_frame = stage(m, remaining == 1, "last_frame")
+        ended = self._take_turns(m, start, stop=last_band | closing)
+
+        def receive(then: str) -> None:
+            m.d.comb += self.readings.ready.eq(1)
+            with m.If(self.readings.valid):
+                m.next = then
+
+        with m.FSM():
+            with m.State("BEGIN"):
+                m.d.sync += [turn.has_state.eq(0), turn.has_past.eq(0)]
+                m.d.sync += remaining.eq(settings.frames if self._geometry.series else 1)
+                m.next = "RECEIVE"
+                if self._geometry.series:
+                    with m.If(settings.length_leads):
+                        m.next = "LENGTH"
+            if self._geometry.series:
+                with m.State("LENGTH"):
+                    m.d.sync += passing.eq(self.readings.valid)
+                    receive("PASS")
+                with m.State("PASS"), m.If(self.words.ready):
+                    m.d.sync += [passing.eq(0), remaining.eq(held)]
+                    m.next = "JUDGE"
+                with m.State("JUDGE"):
+                    m.next = "RECEIVE"
+                    with m.If(held[-1] | (remaining == 0)):
+                        m.next = "BEGIN"
+            with m.State("RECEIVE"):
+                receive("START")
+            with m.State("START"):
+                m.d.comb += start.eq(1)
+                m.next = "FILTER"
+            with m.State("FILTER"), m.If(ended):
+                m.d.comb += logarithm.start.eq(closing)
+                m.next = "ADVANCE"
+                with m.If(closing):
+                    m.next = "EMIT"
+            with m.State("EMIT"), m.If(logarithm.words.valid & self.words.ready):
+                m.next = "ADVANCE"
+            with m.State("ADVANCE"):
+                m.d.sync += [
+                    turn.band.eq(wrapping(turn.band, last_band)),
+                    turn.word.eq(wrapping(turn.word, last_word)),
+                ]
+                m.next = "START"
+                with m.If(last_band):
+                    m.next = "RECEIVE"
+                with m.If(last_word):
+                    m.d.sync += [turn.odd.eq(~turn.odd), turn.leaks.eq(closing)]
+                    m.d.sync += [turn.has_state.eq(1), turn.has_past.eq(turn.has_state)]
+                    m.d.sync += number.eq(Mux(closing, 1, number + 1))
+                with m.If(last_word & closing):
+                    m.d.sync += remaining.eq(remaining - 1)
+                    with m.If(last_frame & ~settings.endless.any()):
+                        m.next = "BEGIN"
+        return m
+
+    def _take_turns(self, m: Module, start: Value, stop: Value) -> Value:
+        """From `start`, band after band until `stop`, then the turn that writes the last back."""
+        phase, turn = self._filters.phase, self._filters.turn
+        stopping = stage(m, stop, "stopping")
+        m.d.sync += phase.eq(Cat(start | phase[-1] & turn.live, phase[:-1]))
+        with m.If(start):
+            m.d.sync += turn.live.eq(1)
+        with m.If(phase[-1] & turn.live):
+            m.d.sync += turn.second.eq(~turn.second)
+            with m.If(turn.second & stopping):
+                m.d.sync += turn.live.eq(0)
+            with m.Elif(turn.second):
+                m.d.sync += [turn.band.eq(turn.band + 1), turn.word.eq(turn.word + 1)]
+        return phase[-1] & ~turn.live

@@ -1,0 +1,39 @@
+"""The signatures through which blocks reach memories, seen from the block's side."""
+
+from amaranth import Module, Mux, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.geometry import index_bits
+from eigenliquid.model.contract.memory_map import ADDRESS_BITS
+from eigenliquid.model.contract.memory_plan import WORD_BITS, MemoryShape, setting_widths
+
+# A word of `memory_map.writes`, from the host.
+WRITE = wiring.Signature({"valid": Out(1), "address": Out(ADDRESS_BITS), "data": Out(WORD_BITS)})
+
+
+def settings_layout(capacity: Capacity) -> data.StructLayout:
+    return data.StructLayout(setting_widths(capacity))
+
+
+def read_port(shape: MemoryShape) -> wiring.Signature:
+    """Answers in the next clock, or at once from a memory of flip-flops."""
+    return wiring.Signature({"addr": Out(index_bits(shape.depth)), "data": In(shape.width)})
+
+
+def write_port(shape: MemoryShape, enables: int = 1) -> wiring.Signature:
+    """With several enables, the one word in `data` goes to each slice of a row that is enabled."""
+    address, width = index_bits(shape.depth), shape.width // enables
+    return wiring.Signature({"addr": Out(address), "data": Out(width), "en": Out(enables)})
+
+
+def both_ports(shape: MemoryShape) -> wiring.Signature:
+    return wiring.Signature({"read": Out(read_port(shape)), "write": Out(write_port(shape))})
+
+
+def lend(
+    m: Module, port: wiring.PureInterface, guest: wiring.PureInterface, *, own: Value, busy: Value
+) -> None:
+    """Read at the address `own` while `busy`, and otherwise let `guest` use the read port."""
+    m.d.comb += [port.addr.eq(Mux(busy, own, guest.addr)), guest.data.eq(port.data)]
