@@ -27,6 +27,7 @@ class Chip:
     family: str
     resources: Resources
     clock_mhz: float
+    single_port_rams: bool = False  # the four SB_SPRAM256KA of an UltraPlus
 
     @property
     def untimed_multipliers(self) -> bool:
@@ -45,12 +46,12 @@ class Chip:
 
 UNTIMED_LIMIT_MHZ = 48  # an SB_MAC16 is rated for 50 MHz with no pipeline register inside
 
-UP5K = Chip("ice40", Resources(5280, 30, 8), UNTIMED_LIMIT_MHZ)
+UP5K = Chip("ice40", Resources(5280, 30, 8), UNTIMED_LIMIT_MHZ, single_port_rams=True)
 
 # Keyed by Amaranth's device name. The amounts are the data sheets', even where the die has more.
 CHIPS = {
     "iCE40UP5K": UP5K,
-    "iCE40UP3K": Chip("ice40", Resources(2800, 20, 4), UNTIMED_LIMIT_MHZ),
+    "iCE40UP3K": Chip("ice40", Resources(2800, 20, 4), UNTIMED_LIMIT_MHZ, single_port_rams=True),
     "iCE5LP4K": Chip("ice40", Resources(3520, 20, 4), UNTIMED_LIMIT_MHZ),
     "iCE40HX1K": Chip("ice40", Resources(1280, 16, 0), 60),
     "iCE40HX4K": Chip("ice40", Resources(3520, 20, 0), 60),

@@ -59,7 +59,7 @@ def estimate_resources(capacity: Capacity, chip: Chip) -> Resources:
     """Block RAMs and multipliers are counted as synthesis does. Logic cells are a fit to builds."""
     terms = cell_terms(capacity, chip)
     cells = sum(weight * terms[name] for name, weight in _CELLS[chip.family].items())
-    rams = _LINK_RAMS + sum(mapping.rams for mapping in _mappings(capacity, chip.family))
+    rams = _LINK_RAMS + sum(mapping.rams for mapping in _mappings(capacity, chip))
     return Resources(round(cells), rams, _products(capacity) if chip.resources.multipliers else 0)
 
 
@@ -78,24 +78,25 @@ def cell_terms(capacity: Capacity, chip: Chip) -> dict[str, int]:
         "accumulator_bits": geometry.macs * result_bits,
         "series_bits": geometry.series * (geometry.history_bits + capacity.frames.bit_length()),
         "register_bits": sum(shape.width * shape.depth for shape in shapes if not shape.block),
-        "multiplexer_bits": sum(m.multiplexer_bits for m in _mappings(capacity, chip.family)),
+        "multiplexer_bits": sum(m.multiplexer_bits for m in _mappings(capacity, chip)),
         "soft_multipliers": 0 if chip.resources.multipliers else _products(capacity),
     }
 
 
 def _products(capacity: Capacity) -> int:
-    """A square and a gain in each lane, and the scaler's."""
-    return 2 * capacity.lanes + 1
+    """Two in each lane, two more for its graded inputs, the scaler's, and a filter bank's two."""
+    return (4 if capacity.graded else 2) * capacity.lanes + 1 + (2 if capacity.bands else 0)
 
 
-def _mappings(capacity: Capacity, family: str) -> list[_Mapping]:
+def _mappings(capacity: Capacity, chip: Chip) -> list[_Mapping]:
+    family = chip.family
     return [
         min(
             (_mapping(shape, *mode) for mode in _RAM_MODES[family]),
             key=lambda mapping: _RAM_WORTH[family] * mapping.rams + mapping.multiplexer_bits,
         )
         for shape in memory_map.shapes(capacity).values()
-        if shape.block
+        if shape.block and not (shape.single_port and chip.single_port_rams)
     ]
 
 

@@ -26,7 +26,13 @@ _DROP_RAM_BYPASS = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1
 # that is partly used wipe out its learned bits. They are set to zero before that step.
 _DEFINE_RAM_BITS = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
 
-_RAMS = ("SB_RAM40_4K", "DP16KD", "PDPW16KD")
+# An UltraPlus's single-port RAM has no initial contents, which the marked memories do not need.
+_USE_SINGLE_PORT_RAM = (
+    'setparam -set INIT 1\'bx a:single_port; setattr -set ram_style "huge" a:single_port; '
+    "memory_libmap -lib +/ice40/spram.txt a:single_port"
+)
+
+_RAMS = ("SB_RAM40_4K", "SB_SPRAM256KA", "DP16KD", "PDPW16KD")
 _CONTENTS = ("INIT_", "INITVAL_")
 _MULTIPLIERS = ("SB_MAC16", "MULT18X18D")
 
@@ -37,6 +43,8 @@ def synthesis_recipe(chip: Chip, top: str = "top") -> tuple[str, str]:
     if chip.family != "ice40":
         return _DROP_RAM_BYPASS, options
     coarse = f"synth_ice40 {options} -top {top} -run :map_ram"
+    if chip.single_port_rams:
+        coarse += f"; {_USE_SINGLE_PORT_RAM}"
     return f"{_DROP_RAM_BYPASS}; {coarse}; {_DEFINE_RAM_BITS}", f"{options} -run map_ram:"
 
 

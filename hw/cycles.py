@@ -5,7 +5,6 @@ from eigenliquid.hw.core.framer import CLOCKS_PER_WORD
 from eigenliquid.hw.core.lanes import Schedule
 from eigenliquid.hw.core.macs import PASS_OVERHEAD
 from eigenliquid.hw.core.scaler import scaler_latency
-from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS
 from eigenliquid.hw.frontend.bank import emitting_clocks, filtering_clocks
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -32,7 +31,9 @@ def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
         lanes = first + replayed * (kept - 1) + new * (frames - kept - 1)
         lanes += max(max(frame, scale + receive) + drive, bank - first - replayed * (kept - 1))
     else:
-        lanes = max(first, bank + skipping) + new * (frames - 1)
+        # A length word waits in the bank until the frame before it has been scaled.
+        passing = scale + opening if bank and not timing.frames else 0
+        lanes = max(first, bank + skipping + passing) + new * (frames - 1)
     if capacity.shared:
         return max(lanes, _shared_busy(design, geometry, frames))
     return lanes + timing.looks * max(_readout(design, geometry) - lanes // timing.parts, 0)
@@ -47,11 +48,10 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
     first = opening + max(receive, bank) + scale + drive
     arrival = first + (frames - 1) * max(max(frame, scale + receive) + drive, bank)
     readout = _readout(design, geometry)
+    lone = arrival + timing.steps_per_frame * period - period + readout
     if capacity.shared:
-        busy = first - drive + _shared_busy(design, geometry, frames)
-        return max(busy, arrival + frame - period + readout)
-    waits = (timing.looks - 1) * max(readout - frame // timing.looks, 0)
-    return arrival + frame - period + waits + readout
+        return max(lone, first + _shared_busy(design, geometry, frames, lone=True))
+    return lone + (timing.looks - 1) * max(readout - frame // timing.looks, 0)
 
 
 def _frame(design: Design, geometry: Geometry) -> int:
@@ -62,7 +62,7 @@ def _frame(design: Design, geometry: Geometry) -> int:
 
 
 def _drive(geometry: Geometry) -> int:
-    return drive_latency(geometry) + PLANNING_CLOCKS - 1 if geometry.capacity.graded else 0
+    return drive_latency(geometry) - 1 if geometry.capacity.graded else 0
 
 
 def _bank(design: Design) -> int:
@@ -73,19 +73,19 @@ def _bank(design: Design) -> int:
     return (design.stride - 1) * filtering + design.channels * emitting_clocks(design.bank.bands)
 
 
-def _shared_busy(design: Design, geometry: Geometry, frames: int) -> int:
+def _shared_busy(design: Design, geometry: Geometry, frames: int, *, lone: bool = False) -> int:
     """A sample's work with a shared basis, where the lanes wait for each part's readout."""
     timing, period = design.timing, Schedule(geometry).period
     frame, drive = _frame(design, geometry), _drive(geometry)
     receive, scale, _ = _front_end(design, geometry)
     usual = max(frame, scale + receive) + drive
-    total = frames * usual
+    between = usual - timing.steps_per_frame * period  # may go on beside the readout
+    total = frames * usual - between * lone
     for part in range(1, timing.parts + 1):
-        scored = part == timing.parts or timing.looks > 1
-        wait = _readout(design, geometry, scored=scored) - period
-        ends_a_frame = part * frames % timing.parts == 0
-        # The next frame's drive goes on beside the readout.
-        total += max(wait - (usual - timing.steps_per_frame * period) * ends_a_frame, 0)
+        last = part == timing.parts
+        wait = _readout(design, geometry, scored=last or timing.looks > 1) - period
+        hidden = part * frames % timing.parts == 0 and not (last and lone)
+        total += max(wait - between * hidden, 0)
     return total
 
 

@@ -16,8 +16,6 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.memory_plan import WORD_BITS, MemoryShape
 
 WRITE_LATENCY = 3  # from `write.valid` to the new word
-_IN_BLOCK_RAM = {"ram_style": "block", "no_rw_check": 1}
-_IN_FLIP_FLOPS = {"ram_style": "logic"}
 
 
 class Memories(wiring.Component):
@@ -51,7 +49,7 @@ class Memories(wiring.Component):
                 shape=shape.width,
                 depth=shape.depth,
                 init=self._images[name].words if name in self._images else (),
-                attrs=_IN_BLOCK_RAM if shape.block else _IN_FLIP_FLOPS,
+                attrs=_attributes(shape),
             )
             writer = ram.write_port(granularity=_granularity(shape))
             reader = ram.read_port(domain="sync" if shape.block else "comb")
@@ -93,6 +91,15 @@ class Memories(wiring.Component):
                 port.data.eq(value.replicate(len(addresses))),
                 port.en.eq(Cat(chosen[k * piece // WORD_BITS] for k in range(len(port.en)))),
             ]
+
+
+def _attributes(shape: MemoryShape) -> dict[str, Any]:
+    if not shape.block:
+        return {"ram_style": "logic"}
+    # Only our own synthesis recipe knows `single_port`. To any other it is a block RAM.
+    return {"ram_style": "block", "no_rw_check": 1} | (
+        {"single_port": 1} if shape.single_port else {}
+    )
 
 
 def _granularity(shape: MemoryShape) -> int | None:

@@ -1,12 +1,12 @@
 """The core's memories and their shapes. docs/hardware.md describes each one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from eigenliquid.model.contract import formats, limits
 from eigenliquid.model.contract.capacity import Capacity
-from eigenliquid.model.contract.geometry import Geometry, index_bits
+from eigenliquid.model.contract.geometry import Geometry, ceil_div, index_bits
 
 WORD_BITS = 16
 OFFSET_BITS = formats.BIAS_BITS + formats.BIAS_SHIFT  # a word, so that a lane is one slice
@@ -22,6 +22,7 @@ DRIVE_WIDTHS = {
     "retention": formats.DRIVE_SHIFT,
 }
 _MOST_TASKS_IN_REGISTERS = 2
+_SINGLE_PORT_RAMS, _SINGLE_PORT_DEPTH = 4, 16384
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,6 @@ def memory_plan(capacity: Capacity) -> MemoryPlan:
     )
     states = geometry.slots + geometry.zero_row
 
-    def buffer(width: int, depth: int) -> MemoryShape:
-        return MemoryShape(width, depth, single_port=capacity.has_later_stages)
-
     plan = MemoryPlan(
         settings=_learned(sum(setting_widths(capacity).values()), 1, block=False),
         scaler=_learned(formats.RAW_BITS, SCALER_WORDS * capacity.inputs + geometry.drive_clocks),
@@ -128,22 +126,22 @@ def memory_plan(capacity: Capacity) -> MemoryPlan:
         bands=ABSENT,
         input_weights=ABSENT,
         drives=ABSENT,
-        history=buffer(formats.RAW_BITS, 1 << geometry.history_bits),
+        history=MemoryShape(formats.RAW_BITS, 1 << geometry.history_bits),
         synapses=MemoryShape(lanes * formats.SYNAPSE_BITS, states),
         potentials=MemoryShape(lanes * formats.POTENTIAL_BITS, states),
         recoveries=MemoryShape(lanes * formats.RECOVERY_BITS, states),
         tallies=MemoryShape(lanes * geometry.count_bits, states),
         spikes=MemoryShape(capacity.columns, 1 << index_bits(formats.DELAY * capacity.rows)),
-        counts=buffer(lanes * geometry.count_bits, geometry.count_rows),
+        counts=MemoryShape(lanes * geometry.count_bits, geometry.count_rows),
         projection=ABSENT,
         filters=ABSENT,
     )
     if capacity.shared:
-        halves = buffer(geometry.half_projection_bits, 2 * max(geometry.projections, 2))
+        halves = MemoryShape(geometry.half_projection_bits, 2 * max(geometry.projections, 2))
         plan = plan._replace(counts=ABSENT, projection=halves)
     elif capacity.dimension:
         plan = plan._replace(
-            projection=buffer(geometry.projection_bits, max(capacity.dimension, 2))
+            projection=MemoryShape(geometry.projection_bits, max(capacity.dimension, 2))
         )
     if capacity.graded:
         weights = geometry.slots * geometry.drive_clocks
@@ -155,6 +153,17 @@ def memory_plan(capacity: Capacity) -> MemoryPlan:
     if capacity.bands:
         plan = plan._replace(
             bands=_learned(WORD_BITS, BAND_WORDS * capacity.bands),
-            filters=buffer(formats.ENERGY_BITS, FILTER_WORDS * capacity.inputs),
+            filters=MemoryShape(formats.ENERGY_BITS, FILTER_WORDS * capacity.inputs),
         )
-    return plan
+    return _with_single_ports(plan) if capacity.has_later_stages else plan
+
+
+def _with_single_ports(plan: MemoryPlan) -> MemoryPlan:
+    """Mark the memories that need only one port, while an UltraPlus has such RAM left for them."""
+    marked, left = {}, _SINGLE_PORT_RAMS
+    for name in ("filters", "projection", "history", "counts"):
+        shape = getattr(plan, name)
+        rams = ceil_div(shape.width, WORD_BITS) * ceil_div(shape.depth, _SINGLE_PORT_DEPTH)
+        if 0 < rams <= left:
+            marked[name], left = replace(shape, single_port=True), left - rams
+    return plan._replace(**marked)

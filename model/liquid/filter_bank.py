@@ -33,7 +33,11 @@ class RunningBank:
     def feed(self, readings: NDArray[np.int16]) -> NDArray[np.int16]:
         """The frames that raw words of shape (readings, channels) complete."""
         readings = np.concatenate([self._waiting, readings], casting="no")
-        (channels, groups, *_), stride, bands = self._state.shape, self._bank.stride, self._bank.bands
+        (channels, groups, *_), stride, bands = (
+            self._state.shape,
+            self._bank.stride,
+            self._bank.bands,
+        )
         energies = np.empty((channels, groups, len(readings) // stride, WIDTH), np.int64)
         for channel, group in np.ndindex(channels, groups):
             signal, state = readings[:, channel].copy(), self._state[channel, group]
