@@ -18,15 +18,19 @@ DESIGNS_PER_CORE = 20  # compiling a core takes far longer than running a design
 _ROW_KINDS = ("table", "early")
 _KINDS = (*_ROW_KINDS, "series", "ragged", "stream")
 _MOST_SAMPLES = 12
+_STAGE_SHARE = 0.4  # of the cores have each optional stage
+_MOST_STRIDE = 6
 
 # Most sizes of a core are small, which is where off-by-one faults are. Some are large.
 _SMALL = {
     "rows": 9, "columns": 9, "inputs": 9, "tasks": 4, "classes": 7, "bits": limits.MAX_BITS,
     "steps": 96, "frames": 12, "bins": 4, "looks": 5, "dimension": 9, "history": 64,
+    "bands": 5,
 }  # fmt: skip
 _LARGE = {
     "rows": 24, "columns": 24, "inputs": 70, "tasks": 20, "classes": 40, "steps": 600,
     "frames": 100, "bins": 7, "looks": limits.MAX_PARTS, "dimension": 40, "history": 1100,
+    "bands": 24,
 }  # fmt: skip
 
 
@@ -45,7 +49,9 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
     bounds: dict[str, Any] = _SMALL | {n: size for n, size in _LARGE.items() if rng.random() < 0.06}
     for side in ("rows", "columns"):
         bounds[side] = _size(rng, limits.MIN_SIDE, bounds[side])
-    first = _sized_design(rng, Capacity(lanes=1, **bounds))
+    bank, graded, shared = (rng.random(3) < _STAGE_SHARE).tolist()
+    bounds["bands"] *= bank
+    first = _sized_design(rng, Capacity(lanes=1, graded=graded, shared=shared, **bounds))
 
     lanes = _size(rng, 1, bounds["columns"] if rng.random() < 0.3 else limits.MIN_SIDE)
     capacity = Capacity.of(first, lanes=lanes)
@@ -70,6 +76,8 @@ def fill_case(
         raw = random_samples(rng, design, int(np.clip(count, 2, _MOST_SAMPLES)))
         if corner in ("anywhere", "saturated"):
             raw = extreme_samples(rng, raw)
+        elif design.bank is not None:  # only a faint signal shows the filters' rounding
+            raw = replace(raw, values=raw.values >> int(rng.integers(12)))
         design = with_close_thresholds(rng, design, raw)
 
         stalls = int(rng.integers(1 << 31)) if rng.random() < 0.7 else None
@@ -82,7 +90,16 @@ def fill_case(
             run = replace(run, reset=reset, load=reset and run.load)
         runs.append(run)
         pace = "back to back" if stalls is None else "stalled"
-        traits.append({corner, _kind(design.timing), design.layout, str(interruption), pace})
+        traits.append(
+            {
+                corner,
+                _kind(design.timing),
+                design.layout,
+                str(interruption),
+                pace,
+                *design.later_stages(),
+            }
+        )
     return Case(Subject(capacity, runs[0].design), runs, traits)
 
 
@@ -99,11 +116,14 @@ def _size(rng: Generator, least: int, most: int) -> int:
 def _sized_design(rng: Generator, most: Capacity) -> Design:
     timing = _timing(rng, most)
     kept = timing.frames if timing.hop else 1
-    channels = _size(rng, 1, min(most.inputs, most.history // kept))
-    longest_lag = timing.frames + 1 if timing.hop else most.history // channels - 1
+    room = min(most.inputs, most.history // kept)  # for the words of a frame
+    bands = _size(rng, 1, min(most.bands, room)) if most.bands else 0
+    channels = _size(rng, 1, room // (bands or 1))
+    words = channels * (bands or 1)
+    longest_lag = timing.frames + 1 if timing.hop else most.history // words - 1
     longest_lag *= most.frames > 1
-    states = most.neurons * timing.bins
-    factored = most.dimension and rng.random() < 0.45
+    states = most.neurons * (1 if most.shared else timing.bins)
+    factored = most.shared or (most.dimension and rng.random() < 0.45)
     return random_design(
         rng,
         rows=most.rows,
@@ -115,6 +135,10 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
         bits=_size(rng, limits.MIN_BITS, most.bits),
         dimension=_size(rng, 1, min(most.dimension, states)) if factored else 0,
         timing=timing,
+        graded=most.graded,
+        shared=most.shared,
+        bands=bands,
+        stride=_size(rng, 1, _MOST_STRIDE),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Design, Integers, dot_bound
+from eigenliquid.model.contract.design import Design, GradedInputs, Integers, Network, dot_bound
 from eigenliquid.model.contract.formats import signed_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden
@@ -19,6 +19,21 @@ def _ends(rng: Generator, bits: int, like: Integers) -> Integers:
     """The two ends of a signed range. Each row leans to one of them, or is all one."""
     lean = rng.choice([0, 0.1, 0.5, 0.9, 1], (len(like),) + (1,) * (like.ndim - 1))
     return np.where(rng.random(like.shape) < lean, *signed_range(bits))
+
+
+def _widths(design: Design) -> tuple[int, int]:
+    """Of an input weight, and of a neuron's bias."""
+    if design.network.graded is None:
+        return formats.INPUT_WEIGHT_BITS, formats.BIAS_BITS
+    return formats.GRADED_WEIGHT_BITS, formats.GRADED_BIAS_BITS
+
+
+def _graded(design: Design, gain: Integers, retention: Integers) -> GradedInputs | None:
+    """These values, clipped to their ranges, if the design has graded inputs."""
+    return design.network.graded and GradedInputs(
+        gain=gain.clip(0, 2**formats.GRADED_GAIN_BITS - 1),
+        retention=retention.clip(0, 2**formats.DRIVE_SHIFT - 1),
+    )
 
 
 def _bias_bound(design: Design) -> int:
@@ -43,7 +58,12 @@ def _anywhere(rng: Generator, design: Design) -> Design:
         network=replace(
             design.network,
             gain=np.abs(spread(formats.GAIN_BITS + 1, neurons)).clip(0, _TOP_GAIN),
-            bias=spread(formats.BIAS_BITS, neurons),
+            bias=spread(_widths(design)[1], neurons),
+            graded=_graded(
+                design,
+                np.abs(spread(formats.GRADED_GAIN_BITS + 1, neurons)),
+                rng.integers(2**formats.DRIVE_SHIFT, size=neurons),
+            ),
         ),
         tasks=tuple(
             replace(task, bias=rng.integers(-bound, bound, task.bias.shape, endpoint=True))
@@ -53,10 +73,14 @@ def _anywhere(rng: Generator, design: Design) -> Design:
 
 
 def _saturated(rng: Generator, design: Design) -> Design:
-    """Extreme weights, gains and scales, which drive codes and synapses to both rails."""
-    scaler, network = design.scaler, design.network
+    """Extreme weights, gains and scales, which drive filters, codes and synapses to both rails."""
+    scaler, network, bank = design.scaler, design.network, design.bank
+    weight_bits, bias_bits = _widths(design)
+    gain, retention = (_ends(rng, formats.RAW_BITS, network.gain) for _ in range(2))
+    loudest = 2**formats.COEFFICIENT_SHIFT - 1
     return replace(
         design,
+        bank=bank and replace(bank, gain=rng.choice([-loudest, loudest], bank.bands)),
         scaler=replace(
             scaler,
             centre=_ends(rng, formats.RAW_BITS, scaler.centre),
@@ -64,12 +88,19 @@ def _saturated(rng: Generator, design: Design) -> Design:
         ),
         network=replace(
             network,
-            input_weights=_ends(rng, formats.INPUT_WEIGHT_BITS, network.input_weights),
+            input_weights=_ends(rng, weight_bits, network.input_weights),
             lattice_weights=_ends(rng, formats.LATTICE_WEIGHT_BITS, network.lattice_weights),
             gain=np.full_like(network.gain, _TOP_GAIN),
-            bias=_ends(rng, formats.BIAS_BITS, network.bias),
+            bias=_ends(rng, bias_bits, network.bias),
+            graded=_graded(design, np.abs(gain), retention),
         ),
     )
+
+
+def _deaf(design: Design, bias: Integers) -> Network:
+    """The lattice with only this bias to drive it."""
+    zeros = np.zeros_like(bias)
+    return replace(design.network, gain=zeros, bias=bias, graded=_graded(design, zeros, zeros))
 
 
 def _fullest(rng: Generator, design: Design) -> Design:
@@ -85,10 +116,10 @@ def _fullest(rng: Generator, design: Design) -> Design:
         weights = np.broadcast_to(np.where(up, high, low)[:, None], task.weights.shape)
         bias = np.broadcast_to(sign * np.where(up, bound, -bound), task.bias.shape)
         tasks.append(replace(task, weights=weights.copy(), bias=bias.copy()))
-    top_bias = np.full_like(network.bias, signed_range(formats.BIAS_BITS)[1])
+    top_bias = np.full_like(network.bias, signed_range(_widths(design)[1])[1])
     return replace(
         design,
-        network=replace(network, gain=np.zeros_like(network.gain), bias=top_bias),
+        network=_deaf(design, top_bias),
         tasks=tuple(tasks),
         basis=None if design.basis is None else np.full_like(design.basis, low),
     )
@@ -99,7 +130,7 @@ def _silent(rng: Generator, design: Design) -> Design:
     network = design.network
     return replace(
         design,
-        network=replace(network, gain=network.gain * 0, bias=-network.bias),
+        network=_deaf(design, -network.bias),
         tasks=tuple(
             replace(task, bias=rng.integers(-1, 1, task.bias.shape)) for task in design.tasks
         ),

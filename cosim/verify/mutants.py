@@ -27,11 +27,12 @@ from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.support.errors import CheckFailed
 from eigenliquid.model.support.progress import progress
 
-# Every optional part is built, and no size is a multiple of the lanes.
-CAPACITY = Capacity(
+# Between them, the cores have every optional part. No size is a multiple of the lanes.
+_PLAIN = Capacity(
     rows=4, columns=5, lanes=2, inputs=5, tasks=3, classes=5, bits=4, steps=63, frames=7, bins=3,
     looks=3, dimension=7, history=32,
 )  # fmt: skip
+CAPACITIES = (_PLAIN, replace(_PLAIN, tasks=1, bands=3, graded=True, shared=True))
 BENCH_DESIGNS = 100
 LONG_DESIGNS = 300
 _UPDATES_PER_DESIGN = 4000
@@ -111,7 +112,15 @@ class MutantsReport:
 
 def verify_mutants(count: int, seed: int = 0) -> MutantsReport:
     """Plant `count` faults in turn. Those that pass the bench get a longer run of other designs."""
-    bench, long = _stimulus(0, BENCH_DESIGNS), _stimulus(1, LONG_DESIGNS)
+    mutants: list[Mutant] = []
+    for index, capacity in enumerate(CAPACITIES):
+        if share := len(range(index, count, len(CAPACITIES))):
+            mutants += _mutate_core(capacity, share, seed, before=len(mutants))
+    return MutantsReport(mutants)
+
+
+def _mutate_core(capacity: Capacity, count: int, seed: int, before: int) -> list[Mutant]:
+    bench, long = _stimulus(capacity, 0, BENCH_DESIGNS), _stimulus(capacity, 1, LONG_DESIGNS)
     netlist, faults = _plant(bench.subject, count, seed)
     program = compile_sources({"top.il": netlist}, "#define MUTANTS\n" + DRIVER)
     mutants = []
@@ -122,13 +131,15 @@ def verify_mutants(count: int, seed: int = 0) -> MutantsReport:
             if not evidence:
                 evidence = _difference(run_long(_NO_FAULT), run_long(number))
                 fate = "missed" if evidence else "unchanged"
-            mutants.append(Mutant(number=number, **_describe(fault), fate=fate, evidence=evidence))
-    return MutantsReport(mutants)
+            mutants.append(
+                Mutant(number=before + number, **_describe(fault), fate=fate, evidence=evidence)
+            )
+    return mutants
 
 
-def _stimulus(seed: int, designs: int) -> Case:
+def _stimulus(capacity: Capacity, seed: int, designs: int) -> Case:
     """Random designs that all go in through the write port, but the first of seed 0."""
-    case = fill_case(np.random.default_rng(seed), CAPACITY, designs, _UPDATES_PER_DESIGN)
+    case = fill_case(np.random.default_rng(seed), capacity, designs, _UPDATES_PER_DESIGN)
     first, *rest = case.runs
     return replace(case, runs=[replace(first, load=seed > 0), *rest])
 
@@ -136,7 +147,7 @@ def _stimulus(seed: int, designs: int) -> Case:
 @contextmanager
 def _playing(program: Path, case: Case) -> Iterator[Callable[[int], Outcome]]:
     """A function that plays a case into the mutant of a number."""
-    with script_file(case.runs, CAPACITY) as script:
+    with script_file(case.runs, case.subject.capacity) as script:
 
         @cache
         def run(number: int) -> Outcome:

@@ -10,7 +10,7 @@ from eigenliquid.hw.pipeline import fits, multiplied, stage
 from eigenliquid.model.contract import formats
 
 _SPLIT = formats.COEFFICIENT_SHIFT
-_MOST_TERMS = 4
+MOST_TERMS = 4
 
 
 class ShrunkSum(wiring.Component):
@@ -51,8 +51,6 @@ class ShrunkSum(wiring.Component):
 
 
 def _summed(m: Module, product: Value, end: Value, name: str) -> Value:
-    total = Signal(
-        signed(len(product) + (_MOST_TERMS - 1).bit_length()), name=name, reset_less=True
-    )
+    total = Signal(signed(len(product) + (MOST_TERMS - 1).bit_length()), name=name, reset_less=True)
     m.d.sync += total.eq(Mux(end, 0, total + product))
     return total

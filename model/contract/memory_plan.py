@@ -1,7 +1,6 @@
 """The core's memories and their shapes. docs/hardware.md describes each one."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 from eigenliquid.model.contract import formats, limits
@@ -102,7 +101,6 @@ def _learned(width: int, depth: int, block: bool = True) -> MemoryShape:
     return MemoryShape(width, depth, True, block, WORD_BITS)
 
 
-@lru_cache
 def memory_plan(capacity: Capacity) -> MemoryPlan:
     geometry, lanes = Geometry(capacity), capacity.lanes
     links = (

@@ -39,8 +39,8 @@ def test_the_counts_agree_with_simulation(kind):
     never_early = tuple(replace(task, early_margin=5000) for task in design.tasks)
     if kind == "looks":
         design = replace(design, tasks=never_early)
-    raw = raw.take([0, 0, 0]) if kind == "ragged" else raw
-    capacity, frames = Capacity.of(design, lanes=2), int(raw.lengths[0])
+    raw = raw if design.timing.frames else raw.take([raw.lengths.argmax()] * 3)
+    capacity, frames = Capacity.of(design, lanes=2), int(raw.lengths[0]) // design.stride
     ends = run_core(Core(capacity, design), words_of(design, raw)).ends
     assert cycles_per_sample(design, capacity, frames) == pytest.approx(ends[2] - ends[1], rel=0.03)
     assert latency_cycles(design, capacity, frames) == pytest.approx(ends[0], abs=10)

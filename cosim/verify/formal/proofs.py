@@ -13,12 +13,14 @@ from typing import Any
 from amaranth.back import rtlil
 
 from eigenliquid.cosim.programs import failure
-from eigenliquid.cosim.verify.formal import arithmetic, streams
+from eigenliquid.cosim.verify.formal import arithmetic, filters, streams
 from eigenliquid.cosim.verify.formal.harness import Harness
 from eigenliquid.hw.core.argmax import Argmax
 from eigenliquid.hw.core.memories import WRITE_LATENCY
 from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.synapse import Synapse
+from eigenliquid.hw.frontend.logarithm import Logarithm
+from eigenliquid.hw.frontend.resonator import ShrunkSum
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
 
@@ -55,6 +57,9 @@ PROOFS = {
     "neuron": Proof(arithmetic.neuron, Neuron.LATENCY + 1),
     "synapse": Proof(arithmetic.synapse, Synapse.LATENCY + 1),
     "argmax": Proof(arithmetic.argmax, 3 * Argmax.LATENCY),
+    "resonator": Proof(filters.resonator, 2 * ShrunkSum.LATENCY),
+    "logarithm": Proof(filters.logarithm, Logarithm.LATENCY + 2, bounded=True),
+    "bank words": Proof(filters.bank_words, 64, bounded=True),
     "rows in": Proof(streams.rows_in, 48, bounded=True),
     "windows in": Proof(streams.windows_in, 26, bounded=True),
     "results out": Proof(streams.results_out, 70, bounded=True),

@@ -73,7 +73,7 @@ def results_out() -> Harness:
         ]
     with m.Elif(harness.count(readout.sequencer.done, 1)):
         m.d.comb += Assert(passed == len(packet))
-    _assert_offer_stands(harness, results)
+    assert_offer_stands(harness, results)
     return harness
 
 
@@ -83,7 +83,7 @@ def results_held() -> Harness:
     harness = Harness(core)
     harness.leave_free(core.frames.valid, core.frames.payload, core.results.ready)
     with harness.module.If(harness.past(Const(1), WRITE_LATENCY + 1)):  # after power-up's restart
-        _assert_offer_stands(harness, core.results)
+        assert_offer_stands(harness, core.results)
     return harness
 
 
@@ -137,10 +137,10 @@ def _assert_frames(
     with m.If(offers.valid):
         m.d.comb += Assert(taken == first_word + _CHANNELS)
     m.d.comb += Assert(taken <= first_word + _CHANNELS)
-    _assert_offer_stands(harness, offers)
+    assert_offer_stands(harness, offers)
 
 
-def _assert_offer_stands(harness: Harness, offers: stream.Interface) -> None:
+def assert_offer_stands(harness: Harness, offers: stream.Interface) -> None:
     """An offer that was not taken is made again, unchanged."""
     offer = Cat(offers.valid, offers.payload)
     with harness.module.If(harness.past(offers.valid & ~offers.ready)):

@@ -40,7 +40,8 @@ def test_the_cores_have_awkward_sizes(cases):
 def test_every_trait_occurs(cases):
     assert {trait for case in cases for traits in case.traits for trait in traits} == {
         *CORNERS,
-        *("table", "early", "series", "ragged", "stream", "folded", "factored"),
+        *("table", "early", "series", "ragged", "stream", "folded", "factored", "shared"),
+        *("filter bank", "graded inputs", "shared basis"),
         *("stalled", "back to back", "uninterrupted", "restart", "reset"),
     }
 

@@ -10,7 +10,7 @@ from helpers.tools import require
 
 def test_planted_faults_are_switched_on_one_at_a_time(monkeypatch):
     require("c++")
-    monkeypatch.setattr(mutants, "CAPACITY", Capacity.of(tiny()[0]))
+    monkeypatch.setattr(mutants, "CAPACITIES", [Capacity.of(tiny()[0])])
     monkeypatch.setattr(mutants, "BENCH_DESIGNS", 10)
     monkeypatch.setattr(mutants, "LONG_DESIGNS", 10)
     report = verify_mutants(12)

@@ -35,7 +35,7 @@ def board(netlist, monkeypatch):
     require("c++")
 
     def released(top, driver, **options):
-        return compile_sources({"top.il": netlist}, driver, optimise=0)
+        return compile_sources({"top.il": netlist}, driver)
 
     monkeypatch.setattr(pins, "BoardTop", lambda *arguments, **options: None)
     monkeypatch.setattr(pins, "compile_simulator", released)

@@ -8,6 +8,9 @@ from eigenliquid.hw.core.framer import Framer
 from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.readout import ReadoutEngine
 from eigenliquid.hw.core.synapse import Synapse
+from eigenliquid.hw.frontend.bank import BankEngine
+from eigenliquid.hw.frontend.logarithm import Logarithm
+from eigenliquid.hw.frontend.resonator import ShrunkSum
 from eigenliquid.model.support.errors import CheckFailed
 from helpers.planting import rewrite
 
@@ -25,6 +28,12 @@ FAULTS = {
     ),
     # A tie goes to the later class.
     "argmax": (Argmax, "elaborate", "self.best < self.score", "self.best <= self.score"),
+    # Rounding goes down, which lets a filter ring for ever.
+    "resonator": (ShrunkSum, "elaborate", "floor_4[-1] & inexact_4", "0"),
+    # The word is offered before the faintest energy has been shifted up.
+    "logarithm": (Logarithm, "elaborate", "self.LATENCY - 1", "self.LATENCY - 2"),
+    # The next reading is taken while a word still waits.
+    "bank words": (BankEngine, "elaborate", "words.valid & self.words.ready", "words.valid"),
     # A frame that is not taken at once is lost.
     "rows in": (Framer, "_frame_rows", "m.If(self.frames.ready)", "m.If(1)"),
     # A frame that two windows share is taken from the port again.

@@ -1,0 +1,85 @@
+"""The filter bank alone, against the plain specification."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from amaranth import Module
+from amaranth.lib import wiring
+
+from eigenliquid.hw.core.memories import Memories
+from eigenliquid.hw.frontend.bank import BankEngine, emitting_clocks, filtering_clocks
+from eigenliquid.model.contract import formats
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import FilterBank, Timing
+from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.liquid import specification
+from eigenliquid.model.liquid.random_design import random_design
+from helpers.core_bench import simulate
+
+ENDLESS = Timing(steps_per_frame=1, frames=1, max_frames=1, hop=1)
+
+
+def design_of(timing=ENDLESS, **sizes):
+    return random_design(np.random.default_rng(3), timing=timing, **sizes)
+
+
+def run_bank(design, words, count):
+    """The first `count` words that come out, and the clock of each."""
+    m, capacity = Module(), Capacity.of(design)
+    m.submodules.memories = memories = Memories(capacity, design)
+    m.submodules.bank = bank = BankEngine(Geometry(capacity))
+    wiring.connect(m, bank.bands, memories.bands)
+    wiring.connect(m, bank.filters, memories.filters)
+    m.d.comb += [bank.settings.eq(memories.settings), bank.words.ready.eq(1)]
+    waiting, found = [*map(int, words), 0], []
+
+    async def bench(ctx):
+        ctx.set(bank.readings.valid, 1)
+        ctx.set(bank.readings.payload, waiting.pop(0))
+        tick = ctx.tick().sample(bank.readings.ready, bank.words.valid, bank.words.payload)
+        for clock in range(20_000):
+            _, _, taken, valid, word = await tick
+            if valid:
+                found.append((word, clock))
+            if len(found) == count:
+                return
+            if taken:
+                ctx.set(bank.readings.payload, waiting.pop(0))
+
+    simulate(m, bench)
+    return [word for word, _ in found], [clock for _, clock in found]
+
+
+@pytest.mark.parametrize("loudest", [2, 30_000])
+def test_words_and_clocks_of_faint_and_loud_signals(loudest):
+    design = design_of(channels=2, bands=3, stride=3)
+    readings = np.random.default_rng(0).integers(-loudest, loudest, (9, 2))
+    expected = specification.band_energies(design.bank, readings).ravel().tolist()
+    words, clocks = run_bank(design, readings.ravel(), len(expected))
+    assert words == expected
+    assert clocks[-1] - clocks[-7] == 2 * (2 * filtering_clocks(3) + emitting_clocks(3))
+
+
+def test_a_resonator_driven_to_both_rails_saturates():
+    top = 2**formats.COEFFICIENT_SHIFT - 1
+    bank = FilterBank(stride=4, cosine=np.array([0]), sine=np.array([top]), gain=np.array([top]))
+    design = replace(design_of(channels=1, bands=1), bank=bank)
+    readings = np.tile([32767, 32767, -32768, -32768], 4)[:, None]
+    first = specification.band_pass(bank, readings[:, :, None] << formats.READING_SHIFT)
+    assert first.min() < -(2**22) + 200 < 2**22 - 200 < first.max()
+    expected = specification.band_energies(bank, readings).ravel().tolist()
+    assert run_bank(design, readings.ravel(), 4)[0] == expected
+
+
+def test_lengths_pass_through_and_each_sample_starts_from_rest():
+    timing = Timing(steps_per_frame=1, frames=0, max_frames=2)
+    design = design_of(timing, channels=1, bands=2, stride=2)
+    readings = np.array([900, -4000, 77, 1234])
+    frames = specification.band_energies(design.bank, readings[:, None]).ravel().tolist()
+    expected = [2, *frames, 0, -5, 1, *frames[:2]]
+    assert run_bank(design, [2, *readings, 0, -5, 1, *readings[:2]], len(expected))[0] == expected
+
+
+def test_24_bands_keep_up_with_16_khz_at_12_mhz():
+    assert emitting_clocks(24) + 255 * filtering_clocks(24) < 256 * 12_000_000 / 16_000
