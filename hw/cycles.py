@@ -35,7 +35,7 @@ def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
         passing = scale + opening if bank and not timing.frames else 0
         lanes = max(first, bank + skipping + passing) + new * (frames - 1)
     if capacity.shared:
-        return max(lanes, _shared_busy(design, geometry, frames))
+        return lanes + sum(_shared_waits(design, geometry, frames, kept))
     return lanes + timing.looks * max(_readout(design, geometry) - lanes // timing.parts, 0)
 
 
@@ -50,7 +50,7 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
     readout = _readout(design, geometry)
     lone = arrival + timing.steps_per_frame * period - period + readout
     if capacity.shared:
-        return max(lone, first + _shared_busy(design, geometry, frames, lone=True))
+        return lone + sum(_shared_waits(design, geometry, frames, 0)[:-1])
     return lone + (timing.looks - 1) * max(readout - frame // timing.looks, 0)
 
 
@@ -73,20 +73,22 @@ def _bank(design: Design) -> int:
     return (design.stride - 1) * filtering + design.channels * emitting_clocks(design.bank.bands)
 
 
-def _shared_busy(design: Design, geometry: Geometry, frames: int, *, lone: bool = False) -> int:
-    """A sample's work with a shared basis, where the lanes wait for each part's readout."""
+def _shared_waits(design: Design, geometry: Geometry, frames: int, kept: int) -> list[int]:
+    """The time that each part's readout adds with a shared basis, where the lanes wait for it."""
     timing, period = design.timing, Schedule(geometry).period
     frame, drive = _frame(design, geometry), _drive(geometry)
     receive, scale, _ = _front_end(design, geometry)
-    usual = max(frame, scale + receive) + drive
-    between = usual - timing.steps_per_frame * period  # may go on beside the readout
-    total = frames * usual - between * lone
+    waits = []
     for part in range(1, timing.parts + 1):
-        last = part == timing.parts
-        wait = _readout(design, geometry, scored=last or timing.looks > 1) - period
-        hidden = part * frames % timing.parts == 0 and not (last and lone)
-        total += max(wait - between * hidden, 0)
-    return total
+        wait = _readout(design, geometry, scored=part == timing.parts or timing.looks > 1) - period
+        # The front end goes on with the next frame meanwhile, and after a frame so does its drive.
+        following = ceil_div(part * frames, timing.parts) % frames
+        front = scale if following < kept else max(scale + receive, _bank(design) - drive)
+        hidden = max(front - frame, 0)
+        if part * frames % timing.parts == 0:
+            hidden += frame + drive - timing.steps_per_frame * period
+        waits.append(max(wait - hidden, 0))
+    return waits
 
 
 def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
