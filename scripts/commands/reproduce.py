@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import OUTPUT_FOLDER, json_option, show
 from eigenliquid.scripts.worker_options import jobs_option, scheduler_option
 
 
@@ -13,7 +13,7 @@ from eigenliquid.scripts.worker_options import jobs_option, scheduler_option
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=OUTPUT_FOLDER,
     required=True,
     help="The folder for the HTML page and the PNG and CSV files.",
 )
@@ -44,9 +44,7 @@ def command(
         raise click.UsageError("--digits is for the plasticity study only.")
 
     from eigenliquid.model.studies.parallel import Workers
-    from eigenliquid.model.support.atomic import check_writable
 
-    check_writable(output)
     workers = Workers(jobs, scheduler)
     if study == "laplacian":
         from eigenliquid.model.studies import laplacian

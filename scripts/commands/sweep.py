@@ -12,7 +12,7 @@ from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.training.options import Sides
 from eigenliquid.model.training.recipe import CHOICES, Recipe
 from eigenliquid.scripts.data_options import data_options
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import OUTPUT_FOLDER, json_option, show
 from eigenliquid.scripts.training_options import training_options
 from eigenliquid.scripts.worker_options import jobs_option, scheduler_option
 
@@ -46,7 +46,7 @@ class _Sweep(click.Command):
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=OUTPUT_FOLDER,
     metavar="DIR",
     help="Write an HTML report with plots, and CSV files, to this folder.",
 )

@@ -12,7 +12,6 @@ from eigenliquid.model.studies.sweep.controls import MOST_RAW_SAMPLES, MOST_SAMP
 from eigenliquid.model.studies.sweep.plan import size_of
 from eigenliquid.model.studies.sweep.results import Sweep
 from eigenliquid.model.studies.sweep.text import findings, percentages
-from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
 
 TABLES = (
@@ -22,8 +21,7 @@ TABLES = (
 
 
 def check_folder(folder: Path, sources: Iterable[str]) -> None:
-    """Refuse a folder that cannot be written, or where a table would replace the user's data."""
-    check_writable(folder)
+    """Refuse a folder where a table would replace the user's data."""
     tables = [path for name in TABLES if (path := folder / f"{name}.csv").exists()]
     for source in map(Path, sources):
         if source.exists() and any(map(source.samefile, tables)):
