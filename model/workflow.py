@@ -101,7 +101,7 @@ def train(
     split = dataset.split(seed)
     folds = dataset.folds(seed)
     summary.describe(dataset, split)
-    trained = _fit(split, recipe, seed, base)
+    trained = train_split(split, recipe, seed, base)
     design, schema = trained.design, split.schema
     report = TrainReport(
         samples=summary.rows_used(dataset, split),
@@ -117,7 +117,9 @@ def train(
         rate=schema.rate,
         held_out_groups=split.held_groups,
         folds=tuple(
-            Fold(groups=fold.held_groups, tasks=_results(_fit(fold, recipe, seed, base), fold))
+            Fold(
+                groups=fold.held_groups, tasks=_results(train_split(fold, recipe, seed, base), fold)
+            )
             for fold in progress(folds, "Folds", dataset.options.folds)
         ),
     )
@@ -125,7 +127,10 @@ def train(
     return Model.of(design, schema, base.conventions if base else None), report
 
 
-def _fit(split: Split, recipe: Recipe, seed: int, base: Model | None) -> pipeline.Trained:
+def train_split(
+    split: Split, recipe: Recipe, seed: int, base: Model | None = None
+) -> pipeline.Trained:
+    """Train on a split, once its held-out samples are known to suit the model."""
     recipe = recipe_for(split, recipe)
     samples, targets = split.train.samples, targets_of(split.train.labels, recipe.class_weight)
     _check_held_out(split, recipe, base)

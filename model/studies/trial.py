@@ -13,8 +13,7 @@ from eigenliquid.model.contract.samples import Decisions, Samples
 from eigenliquid.model.data.dataset import Split
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.readout.linear import Readout
-from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.pipeline import prepare_states, seeded_generator
+from eigenliquid.model.training.pipeline import Trained, prepare_states, seeded_generator
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.rounding import to_design
 from eigenliquid.model.training.states import States, rates_of
@@ -31,22 +30,25 @@ class Trial:
 
     recipe: Recipe
     states: States
-    test: Samples  # encoded
+    test: Samples  # as the frames that the liquid gets
     answers: Floats  # (samples, tasks): each held-out class's number, or NaN
 
     @classmethod
     def of(cls, split: Split, recipe: Recipe, seed: int) -> Self:
+        """With no readouts fitted yet."""
         recipe, rng = recipe_for(split, recipe).resolved(), seeded_generator(seed)
         targets = targets_of(split.train.labels, recipe.class_weight)
         states = prepare_states(split.train.samples, targets, recipe, rng, split.unlabelled)
-        held, most = split.test.samples, states.reservoir.timing.max_frames
-        if held.lengths.max() > most:
-            raise InputError(
-                f"A held-out series has {held.lengths.max():,} frames, and the counters hold "
-                f"{most:,}. Give a larger --max-frames."
-            )
-        test = replace(held, values=states.reservoir.encoder.encode(held.values))
+        held = split.test.samples
+        test = replace(held, values=states.reservoir.encoder.encode(held.values), is_encoded=True)
         return cls(recipe=recipe, states=states, test=test, answers=split.test.labels.to_numpy())
+
+    @classmethod
+    def after(cls, trained: Trained, split: Split, recipe: Recipe) -> Self:
+        """On the liquid of a finished training, whatever stages it went through."""
+        test = golden.frames_of(trained.design, split.test.samples.encoded(trained.design))
+        recipe, answers = recipe_for(split, recipe).resolved(), split.test.labels.to_numpy()
+        return cls(recipe=recipe, states=trained.states, test=test, answers=answers)
 
     def in_floating_point(self) -> Self:
         """The same trial on the float reference."""

@@ -9,8 +9,7 @@ from click.testing import CliRunner
 from distributed import LocalCluster
 
 from eigenliquid.model.studies import sweep as sweep_package
-from eigenliquid.model.studies import trial
-from eigenliquid.model.studies.sweep import controls, minirocket
+from eigenliquid.model.studies.sweep import minirocket
 from eigenliquid.model.studies.sweep.page import TABLES
 from eigenliquid.model.training import pipeline
 from eigenliquid.model.training import rounding as rounding_stage
@@ -24,10 +23,9 @@ TASK = "=<b>$x^$"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def quick_controls():
+def without_minirocket():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(minirocket, "installed", lambda: None)
-        patch.setattr(controls, "_TREES", 20)
         yield
 
 
@@ -130,8 +128,7 @@ def test_the_liquids_are_counted_before_the_first_is_trained(monkeypatch):
         return states
 
     monkeypatch.setattr(sweep_package._log, "info", events.append)
-    for module in (pipeline, trial):
-        monkeypatch.setattr(module, "prepare_states", prepared)
+    monkeypatch.setattr(pipeline, "prepare_states", prepared)
     sweep("iris", "--seeds", 2, "--bits", 4, "--steps", "8,16", "--lattice", "3x3")
     assert events[0].startswith("This sweep trains 8 liquids")
     each_seed = [(16, 16, True), (16, 16, False), (9, 16, True), (16, 8, True)]
@@ -277,6 +274,7 @@ def test_series_with_a_test_file_a_new_class_and_rejections(tmp_path, preset):
         (["--seeds", "0"], "0 is not in the range"),
         (["--steps", "30,64", "--looks", "4"], "30 steps cannot be cut into 4"),
         (["--plasticity", "oja"], "'oja' is not one of"),
+        (["--folds", "3"], "takes no --folds"),
         (["--holdout", "0"], "needs held-out samples"),
         (["--unlabelled", __file__], "Give --plasticity too"),
         (["-o", f"{__file__}/report"], "is not a writable folder"),

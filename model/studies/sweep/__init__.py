@@ -24,6 +24,8 @@ def sweep(dataset: Dataset, recipe: Recipe, plan: Plan, workers: Workers) -> Swe
     """Measure every variant of `recipe` that the plan asks for, on held-out samples."""
     if dataset.options.unlabelled is not None and not plan.rules:
         raise InputError("--unlabelled data is used by plasticity only. Give --plasticity too.")
+    if dataset.options.folds:
+        raise InputError("A sweep takes no --folds: each of its --seeds draws a split of its own.")
     usual = plan.usual(recipe)
     variants = {"liquid": plan.by_liquid(usual), "plasticity": plan.by_rule(usual)}
     first = _split(dataset, plan.seeds[0])
@@ -44,6 +46,7 @@ def sweep(dataset: Dataset, recipe: Recipe, plan: Plan, workers: Workers) -> Swe
     return Sweep(
         source=dataset.records.table.source,
         samples=summary.rows_used(dataset, first),
+        unit=summary.unit_of_rows(first.schema),
         features=summary.features_used(first),
         series=is_series(first.train.samples),
         recipe=usual,

@@ -17,7 +17,9 @@ from sklearn.utils import gen_batches
 
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.data.audio import log_mel_windows
 from eigenliquid.model.data.dataset import Split
+from eigenliquid.model.data.schema import FrontEnd
 from eigenliquid.model.readout.time_resolved import Labelling
 from eigenliquid.model.studies.sweep import minirocket, views
 from eigenliquid.model.studies.trial import share_right
@@ -32,6 +34,8 @@ MOST_RAW_SAMPLES = 10_000  # an SVM's training time grows with their square
 MOST_SAMPLES = 50_000
 MOST_VALUES = 50_000_000  # samples times features
 _MOST_LDA_FEATURES = 2048
+_SHORTEST_SPECTROGRAM = 0.25  # seconds
+_MEL_BANDS = 32
 _TREES = 200
 _BATCH_VALUES = 2**20
 
@@ -73,7 +77,11 @@ def is_series(samples: Samples) -> bool:
 
 def _signals(split: Split) -> tuple[Samples, Samples]:
     """The training and held-out samples. Sound is taken as log-mel bands, unless it is short."""
-    train, test = split.train.samples, split.test.samples
+    train, test, schema = split.train.samples, split.test.samples, split.schema
+    rate = round(schema.rate or 0) if schema.is_sound and not schema.front_end else 0
+    if rate and np.median(train.lengths) >= _SHORTEST_SPECTROGRAM * rate:
+        bands = FrontEnd(rate=rate, bands=_MEL_BANDS)
+        return log_mel_windows(train, bands), log_mel_windows(test, bands)
     return train, test
 
 

@@ -12,13 +12,15 @@ from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Decisions
 from eigenliquid.model.data.dataset import Split
+from eigenliquid.model.liquid import golden
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.studies.noise import accuracy_under_noise
 from eigenliquid.model.studies.sweep.controls import measure_controls
 from eigenliquid.model.studies.sweep.outcomes import outcome_of
 from eigenliquid.model.studies.trial import FLOAT, Trial, share_right
-from eigenliquid.model.training.readouts import choose_basis, fit_readouts
+from eigenliquid.model.training.readouts import fit_readouts
 from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.workflow import train_split
 
 LAPLACIAN, UNREDUCED, PCA = BASES = ("Laplacian", "no reduction", "PCA")
 ROUNDINGS = {"error-feedback": "error-feedback", "paper": "plain"}  # by the recipe's quantiser
@@ -44,15 +46,18 @@ class Measured:
 
 def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int]) -> Measured:
     """Every basis, rounding and width. The confusion matrix is that of `recipe` itself."""
-    trial = Trial.of(split, recipe, seed)
+    trained = train_split(split, recipe, seed)
+    trial = Trial.after(trained, split, recipe)
     recipe, tasks = trial.recipe, list(split.train.labels)
-    laplacian = choose_basis(trial.states, recipe)
+    laplacian = trained.readouts[0].basis
     bases = {
         LAPLACIAN: laplacian,
         UNREDUCED: np.eye(len(laplacian)),
         PCA: _principal_axes(trial)[:, : laplacian.shape[1]],
     }
-    fits = {name: fit_readouts(trial.states, basis, recipe) for name, basis in bases.items()}
+    fits = {LAPLACIAN: trained.readouts} | {
+        name: fit_readouts(trial.states, bases[name], recipe) for name in (UNREDUCED, PCA)
+    }
     rows = (
         row | {"basis": name, "dimension": bases[name].shape[1]}
         for name, readouts in fits.items()
@@ -63,10 +68,10 @@ def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int
         for name in (LAPLACIAN, UNREDUCED)
         for task, table in _under_noise(trial, fits[name], tasks, seed)
     )
-    design, decisions = trial.on_chip(fits[LAPLACIAN], recipe)
+    decisions = golden.read_out(trained.design, trial.totals, trial.test.lengths)
     return Measured(
         seed=seed,
-        outcome=outcome_of(design, split, seed),
+        outcome=outcome_of(trained.design, split, seed),
         widths=pd.DataFrame(rows).assign(seed=seed),
         controls=pd.DataFrame(measure_controls(split, seed)).assign(seed=seed),
         noise=pd.concat(noise).assign(seed=seed),

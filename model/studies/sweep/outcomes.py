@@ -10,18 +10,12 @@ from eigenliquid.model.data.dataset import Split
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.studies.trial import share_right
-from eigenliquid.model.training import pipeline
-from eigenliquid.model.training.pipeline import seeded_generator
 from eigenliquid.model.training.recipe import Recipe
-from eigenliquid.model.training.targets import targets_of
-from eigenliquid.model.workflow import recipe_for
+from eigenliquid.model.workflow import train_split
 
 
 def measure_recipe(split: Split, recipe: Recipe, seed: int) -> pd.DataFrame:
-    recipe, rng = recipe_for(split, recipe), seeded_generator(seed)
-    targets = targets_of(split.train.labels, recipe.class_weight)
-    trained = pipeline.train(split.train.samples, targets, recipe, rng, split.unlabelled)
-    return outcome_of(trained.design, split, seed)
+    return outcome_of(train_split(split, recipe, seed).design, split, seed)
 
 
 def outcome_of(design: Design, split: Split, seed: int) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def check_folder(folder: Path, sources: Iterable[str]) -> None:
 def report_of(sweep: Sweep) -> Report:
     seeds = sweep.plan.seeds
     method = (
-        f"{sweep.samples:,} rows and {sweep.features:,} features, with seeds {seeds[0]} to "
+        f"{sweep.samples:,} {sweep.unit} and {sweep.features:,} features, with seeds {seeds[0]} to "
         f"{seeds[-1]}. Accuracy is the integer model's, and so the chip's, on held-out samples. "
         "Bands, ± and the tables' intervals are 95% intervals of the mean over the seeds. "
         "The seeds share one data set, so these do not cover the chance in how it was collected."

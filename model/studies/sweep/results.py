@@ -21,6 +21,7 @@ class Sweep:
 
     source: str
     samples: int
+    unit: str  # what `samples` counts
     features: int
     series: bool
     recipe: Recipe  # resolved, at the plan's usual width

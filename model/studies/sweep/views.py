@@ -11,8 +11,6 @@ import numpy as np
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.data.audio import log_mel
-from eigenliquid.model.data.treatment import FrontEnd
 from eigenliquid.model.studies.sweep import minirocket
 from eigenliquid.model.studies.sweep.window_features import window_features
 
@@ -21,8 +19,6 @@ View = Callable[[Samples], Floats]
 _MOST_RAW_VALUES = 1024
 _MOST_KERNEL_READINGS = 4096
 _FITTING_SAMPLES = 256
-_MEL_BANDS = 32
-_FULL_SCALE = 2**15
 
 
 def raw_values(train: Samples) -> View:
@@ -56,13 +52,6 @@ def random_kernels(train: Samples, transformer: Callable[..., Any], seed: int) -
 
     fitted = transformer(random_state=seed).fit(prepared(few))
     return lambda samples: np.asarray(fitted.transform(prepared(resampled(samples, points))))
-
-
-def mel_bands(sound: Samples, rate: int) -> Samples:
-    """The log-mel series of 16-bit sound."""
-    settings = FrontEnd(rate=rate, bands=_MEL_BANDS)
-    waves = (sound.frames(index).mean(axis=1) / _FULL_SCALE for index in range(len(sound)))
-    return Samples.of_series([log_mel(wave, settings) for wave in waves])
 
 
 def resampled(samples: Samples, points: int) -> Floats:

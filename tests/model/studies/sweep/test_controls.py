@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -78,16 +80,26 @@ def test_one_series_of_each_class_is_enough_for_all_but_lda(tmp_path):
     assert found == dict.fromkeys([controls.LOGISTIC, controls.SVM, controls.WINDOW_FOREST], 1)
 
 
-def test_sound_is_told_apart_by_what_comes_first(tmp_path):
-    rng, lines = np.random.default_rng(0), ["path,label"]
+@pytest.mark.parametrize("as_readings", [False, True])
+def test_sound_is_told_apart_by_what_comes_first(tmp_path, as_readings):
+    rng, lines, waves = np.random.default_rng(0), ["path,label"], []
     for take in range(40):
-        tones = [np.sin(pitch * np.arange(rng.integers(900, 1200))) for pitch in (0.3, 1.2)]
-        wave = 0.3 * np.concatenate(tones[:: 1 if take % 2 else -1])
-        soundfile.write(tmp_path / f"{take}.wav", wave + rng.normal(0, 0.01, len(wave)), 8000)
+        pitches = (0.3, 1.2) if take % 2 else (1.2, 0.3)
+        tones = np.concatenate([np.sin(p * np.arange(rng.integers(1100, 1400))) for p in pitches])
+        waves.append((9000 * tones + rng.normal(0, 300, len(tones))).astype(np.int16))
+        soundfile.write(tmp_path / f"{take}.wav", waves[-1], 8000)
         lines.append(f"{take}.wav,{'up' if take % 2 else 'down'}")
     (tmp_path / "takes.csv").write_text("\n".join(lines))
-    found = scores(load_dataset(tmp_path / "takes.csv", DataOptions(audio="path")).split(0))
+    split = load_dataset(tmp_path / "takes.csv", DataOptions(audio="path")).split(0)
+    if as_readings:
+        train, test = (
+            replace(part, samples=Samples.of_series([waves[at][None] for at in part.which]))
+            for part in (split.train, split.test)
+        )
+        split = replace(split, schema=replace(split.schema, front_end=None), train=train, test=test)
+    found = scores(split)
     assert found[controls.WINDOW_FOREST] == found[controls.WINDOW_LDA] == 1
+    assert found[controls.LOGISTIC] == 1  # which it could not be on the waveform
 
 
 def test_minirocket_gets_series_as_its_libraries_take_them(tmp_path, monkeypatch):
