@@ -16,7 +16,7 @@ from eigenliquid.boards import Connection
 from eigenliquid.cosim.virtual_board.pins import CompiledPins
 from eigenliquid.hw import Capacity, cycles_per_sample
 from eigenliquid.model import LiquidClassifier, load_model
-from eigenliquid.model.classifier import as_samples
+from eigenliquid.model.arrays import as_samples
 
 
 @click.command(help=__doc__)

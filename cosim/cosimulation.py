@@ -101,7 +101,7 @@ def cosimulate(
 def encoded(design: Design, data: Any) -> Samples:
     """What an estimator's `predict` takes, as raw words. `Samples` of int16 are that already."""
     if not isinstance(data, Samples):
-        from eigenliquid.model.classifier import as_samples  # scikit-learn is slow to import
+        from eigenliquid.model.arrays import as_samples  # scikit-learn is slow to import
 
         data = as_samples(data)
     elif data.values.dtype == np.int16:

@@ -82,7 +82,8 @@ def _plain_module_names(text: str, top: str) -> str:
 def with_readmemh(verilog: str, memory: str, file: str, depth: int) -> str:
     """Make a memory load its first `depth` rows from a file, in place of what Yosys wrote out."""
     verilog, count = re.subn(
-        rf"(^module \w+__{memory}\((?:(?!endmodule).*\n)+? +initial begin\n)"
+        # Amaranth numbers a module whose name a signal has taken.
+        rf"(^module \w+__memories__{memory}(?:__\d+)?\((?:(?!endmodule).*\n)+? +initial begin\n)"
         rf"(?: +{ROWS}\[\d+\] = \S+;\n){{{depth}}}",
         # With no range, tools disagree on the end of `[last:0]` at which to start.
         rf'\1    $readmemh("{file}", {ROWS}, 0, {depth - 1});\n',

@@ -14,6 +14,9 @@ from eigenliquid.hw import Capacity
 from eigenliquid.model.contract.design import Timing
 from helpers.exported import export_core, icarus, small_design
 
+LATER_STAGES = {"bands": 3, "stride": 5, "graded": True, "shared": True, "dimension": 3}
+LATER_STAGES |= {"timing": Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)}
+
 # None of the sizes is a power of two, so a file and a memory that pad differently would disagree.
 KINDS = {
     "tasks": ({"classes": (3, 2, 5), "bits": 3}, {"lanes": 2, "inputs": 5}),
@@ -22,6 +25,7 @@ KINDS = {
         {"lanes": 3},
     ),
     "stream": ({"timing": Timing(steps_per_frame=4, frames=5, max_frames=5, hop=2)}, {}),
+    "filter bank": (LATER_STAGES, {"lanes": 2}),
     "results past 32 bits": ({"dimension": 5, "bits": 8}, {"steps": 5000}),
 }
 
@@ -118,6 +122,22 @@ def test_another_memory_map_is_another_core_to_the_driver(monkeypatch):
     identity = take_away.capacity_identity(capacity)
     monkeypatch.setattr(take_away, "MEMORY_MAP_VERSION", 2)
     assert take_away.capacity_identity(capacity) != identity
+
+
+def test_the_released_capacities_keep_their_identity():
+    capacity = Capacity.of(small_design())
+    assert take_away.capacity_identity(capacity) == 0x94258B7D
+    assert take_away.capacity_identity(replace(capacity, graded=True)) != 0x94258B7D
+
+
+def test_manifest_describes_the_optional_stages(tmp_path):
+    design = small_design(**LATER_STAGES)
+    listing = json.loads(export(design, tmp_path)[-1].read_text())
+    assert (listing["layout"], listing["bank"]["stride"]) == ("shared", 5)
+    assert listing["graded_inputs"]["retention"] == design.network.graded.retention.tolist()
+    roms = listing["roms"]
+    assert (roms["basis"]["order"], roms["basis"]["depth"]) == ("dimension, neuron", 3 * 15)
+    assert roms["weights"]["order"] == "task, class, bin, dimension"
 
 
 def test_no_vectors_means_no_testbench(tmp_path, caplog):

@@ -10,7 +10,7 @@ from eigenliquid.boards import Connection
 from eigenliquid.cosim import VirtualBoard
 from eigenliquid.hw import Capacity
 from eigenliquid.model import InputError, LiquidClassifier
-from eigenliquid.model.classifier import as_samples
+from eigenliquid.model.arrays import as_samples
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.liquid.random_design import random_design

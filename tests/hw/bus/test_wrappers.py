@@ -29,10 +29,12 @@ void connect(uint32_t (*read)(int), void (*write)(int, uint32_t)) {
     bus_write = write;
 }
 int begin(int load) { return load ? ip_load(0) : ip_restart(0); }
-int classify(const double *values, int frames, int64_t *out) {
-    int16_t words[IP_MAX_FRAMES * IP_CHANNELS];
+int classify(const double *values, int readings, int64_t *out) {
+    int frames = readings / IP_STRIDE;
+    int16_t words[IP_MAX_FRAMES * IP_STRIDE * IP_CHANNELS];
     ip_result result;
-    for (int i = 0; i < frames * IP_CHANNELS; i++) words[i] = ip_encode(i % IP_CHANNELS, values[i]);
+    for (int i = 0; i < readings * IP_CHANNELS; i++)
+        words[i] = ip_encode(i % IP_CHANNELS, values[i]);
     if (ip_classify(0, words, IP_MAX_FRAMES + 1, &result) != IP_BAD_LENGTH) return 1;
     int error = ip_classify(0, words, frames, &result);
     for (int task = 0; !error && task < IP_TASKS; task++) {
@@ -119,3 +121,10 @@ def test_c_driver_classifies_loads_another_model_and_refuses_another_core(
     ]
     bench = "wishbone_under_the_c_driver"
     assert simulate(core, "wishbone", bench, {"runs": runs}, monkeypatch) == (1, 0)
+
+
+def test_c_driver_sends_a_filter_bank_its_readings(tmp_path, monkeypatch):
+    design = small_design(rows=3, columns=3, bands=2, stride=3, graded=True, timing=SERIES)
+    export_core(design, tmp_path, prefix="ip")
+    job = {"runs": [firmware_run(tmp_path, design, load=1)]}
+    assert simulate(tmp_path, "wishbone", "wishbone_under_the_c_driver", job, monkeypatch) == (1, 0)
