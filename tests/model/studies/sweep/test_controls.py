@@ -81,7 +81,8 @@ def test_one_series_of_each_class_is_enough_for_all_but_lda(tmp_path):
 
 
 @pytest.mark.parametrize("as_readings", [False, True])
-def test_sound_is_told_apart_by_what_comes_first(tmp_path, as_readings):
+def test_sound_is_told_apart_by_what_comes_first(tmp_path, monkeypatch, as_readings):
+    monkeypatch.setattr(controls, "_MEL_BANDS", 8)
     rng, lines, waves = np.random.default_rng(0), ["path,label"], []
     for take in range(40):
         pitches = (0.3, 1.2) if take % 2 else (1.2, 0.3)
