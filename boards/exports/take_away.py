@@ -25,7 +25,7 @@ from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.formats import RAW_BITS
-from eigenliquid.model.contract.protocol import MEMORY_MAP_VERSION
+from eigenliquid.model.contract.protocol import memory_map_version
 from eigenliquid.model.contract.samples import Vectors, bursts, packet_words
 
 _log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def capacity_identity(capacity: Capacity) -> int:
         for size in fields(capacity)
         if (value := getattr(capacity, size.name)) != size.default
     ]
-    return zlib.crc32(",".join(map(str, (MEMORY_MAP_VERSION, *sizes))).encode())
+    return zlib.crc32(",".join(map(str, (memory_map_version(capacity), *sizes))).encode())
 
 
 def take_away_files(

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -45,3 +46,15 @@ def test_progress_bars_are_for_terminals(terminal, monkeypatch, caplog):
     caplog.set_level("INFO", "eigenliquid")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     assert progress([], "Work").disable != terminal
+
+
+@pytest.mark.parametrize("path", ["/dev/full", "/dev/full/out"])
+def test_every_output_that_cannot_be_written_is_refused_before_any_input_is_read(path):
+    refused = {}
+    for name in main.list_commands(None):
+        parameters = main.get_command(None, name).params
+        inputs = ["absent" for each in parameters if isinstance(each, click.Argument)]
+        for option in (each for each in parameters if each.name in ("output", "waveform")):
+            done = CliRunner().invoke(main, [name, *inputs, option.opts[-1], path])
+            refused[name] = done.exit_code == 2 and "/dev/full" in done.stderr
+    assert len(refused) > 6 and all(refused.values()), refused

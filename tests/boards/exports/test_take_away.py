@@ -120,7 +120,7 @@ def test_names_never_reach_the_verilog(pristine, tmp_path):
 def test_another_memory_map_is_another_core_to_the_driver(monkeypatch):
     capacity = Capacity.of(small_design())
     identity = take_away.capacity_identity(capacity)
-    monkeypatch.setattr(take_away, "MEMORY_MAP_VERSION", 2)
+    monkeypatch.setattr(take_away, "memory_map_version", lambda capacity: 2)
     assert take_away.capacity_identity(capacity) != identity
 
 
