@@ -19,6 +19,12 @@ from eigenliquid.model.contract.design import Timing
 _SPEECH = Timing(steps_per_frame=16, frames=0, max_frames=150, bins=4)
 _STREAM = Timing(steps_per_frame=8, frames=50, max_frames=50, hop=10)
 
+_KEYWORDS = Timing(steps_per_frame=16, frames=0, max_frames=256, bins=8)
+_MOTION = Timing(steps_per_frame=16, frames=128, max_frames=128, bins=8)
+_VIBRATION = Timing(steps_per_frame=16, frames=16, max_frames=16, hop=8, bins=4)
+_TUNED = {"rows": 16, "columns": 16, "graded": True, "shared": True, "dimension": 20, "max_lag": 3}
+_BANK = {"channels": 1, "bands": 16}
+
 DESIGNS = {
     "tiny": sized_design(2, rows=3, columns=3, classes=[2], timing=Timing(steps_per_frame=16)),
     "4 features": sized_design(4),
@@ -33,6 +39,10 @@ DESIGNS = {
     "stream": sized_design(3, classes=[4], rows=6, columns=10, timing=_STREAM),
     "16x16": sized_design(4, rows=16, columns=16),
     "32x32": sized_design(8, rows=32, columns=32),
+    "keywords": sized_design(32, stride=256, classes=[12], timing=_KEYWORDS, **_TUNED | _BANK),
+    "motion": sized_design(36, channels=6, classes=[6], timing=_MOTION, **_TUNED),
+    "vibration": sized_design(32, stride=64, classes=[9], timing=_VIBRATION, **_TUNED | _BANK),
+    "graded": sized_design(18, channels=6, graded=True, classes=[6], timing=_MOTION),
 }
 
 # (design, board, lanes)
@@ -52,6 +62,10 @@ CASES = {
         ("stream", "icebreaker", 2),
         ("16x16", "icebreaker", 2),
         ("32x32", "icebreaker", 1),
+        ("keywords", "icebreaker", 1),
+        ("motion", "icebreaker", 1),
+        ("vibration", "icebreaker", 1),
+        ("graded", "icebreaker", 1),
         ("4 features", "hx8k", 2),
         ("speech", "hx8k", 1),
     ],
@@ -68,6 +82,8 @@ CASES = {
         ("speech", "ulx3s-25f", 4),
         ("stream", "ulx3s-25f", 2),
         ("32x32", "ulx3s-25f", 8),
+        ("keywords", "ulx3s-25f", 1),
+        ("motion", "ulx3s-25f", 4),
     ],
 }
 

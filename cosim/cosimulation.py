@@ -154,5 +154,5 @@ def _leave_waveform(
     index, sample = map(int, outcome.first_at[:2])
     run, near = runs[index], slice(max(sample - 1, 0), sample + 1)
     excerpt = replace(run, raw=run.raw.take(near), numbers=run.numbers[near])
-    if not simulate(name, subject, [excerpt], waveform=path, hasty=True).first:
-        simulate(name, subject, runs, waveform=path, hasty=True)
+    if not simulate(name, subject, [excerpt], waveform=path, fail_fast=True).first:
+        simulate(name, subject, runs, waveform=path, fail_fast=True)

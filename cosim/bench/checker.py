@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenliquid.cosim.bench.messages import VALUE_BITS, Fault, Tag
 from eigenliquid.cosim.bench.script import Run, Words
-from eigenliquid.cosim.bench.states import Difference, States
+from eigenliquid.cosim.bench.states import Difference, StateTracker
 from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.samples import Decisions, packet_words
 from eigenliquid.model.liquid import golden
@@ -50,11 +50,13 @@ class Outcome:
 class Checker:
     """Feed it records until it is `finished`, then `close` it."""
 
-    _states: States  # of the current run
+    _states: StateTracker  # of the current run
 
-    def __init__(self, runs: Sequence[Run], *, probed: bool = True, hasty: bool = False) -> None:
-        """Without `probed` there are only results to check. A `hasty` check ends at a mismatch."""
-        self.runs, self._probed, self._hasty = runs, probed, hasty
+    def __init__(
+        self, runs: Sequence[Run], *, probed: bool = True, fail_fast: bool = False
+    ) -> None:
+        """Without `probed` there are only results to check. `fail_fast` ends at a mismatch."""
+        self.runs, self._probed, self._fail_fast = runs, probed, fail_fast
         self.finished = False
         self._outcome = Outcome([[] for _ in runs])
         self._index = -1
@@ -92,7 +94,7 @@ class Checker:
         run = self.runs[self._index]
         expected = golden.decide(run.design, run.raw)
         self._expected = expected.words().ravel()
-        self._states = States(run.design, run.raw, expected.looks.astype(np.int64))
+        self._states = StateTracker(run.design, run.raw, expected.looks.astype(np.int64))
         self._outcome.looks.append(expected.looks)
 
     def _check(self, tags: Integers, values: Integers) -> None:
@@ -155,7 +157,7 @@ class Checker:
             outcome.first = Mismatch(
                 sample=number, signal=signal, detail=detail, step=step, neuron=neuron
             )
-        self.finished |= self._hasty
+        self.finished |= self._fail_fast
 
     def _abandon(self, reason: str) -> None:
         """End the check. Every sample that has not been seen to pass has failed."""

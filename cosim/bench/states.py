@@ -26,7 +26,7 @@ class Difference:
     expected: int | str
 
 
-class States:
+class StateTracker:
     """Follows each neuron through the samples of one run. Neurons may come in any order."""
 
     def __init__(self, design: Design, raw: Samples, looks: Integers) -> None:

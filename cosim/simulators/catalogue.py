@@ -68,10 +68,10 @@ def simulate(
     runs: Sequence[Run],
     *,
     waveform: Path | None = None,
-    hasty: bool = False,
+    fail_fast: bool = False,
 ) -> Outcome:
     """Play unbroken runs into a subject, and check all that comes out."""
-    checker = Checker(runs, probed=subject.probed, hasty=hasty)
+    checker = Checker(runs, probed=subject.probed, fail_fast=fail_fast)
     with (
         progress(None, f"Simulating in {name}", sum(len(run.raw) for run in runs)) as bar,
         replacing(waveform) if waveform else nullcontext() as scratch,

@@ -151,7 +151,7 @@ def _playing(program: Path, case: Case) -> Iterator[Callable[[int], Outcome]]:
 
         @cache
         def run(number: int) -> Outcome:
-            outcome = play([program, str(number)], script, Checker(case.runs, hasty=True))
+            outcome = play([program, str(number)], script, Checker(case.runs, fail_fast=True))
             if number == _NO_FAULT and outcome.first:
                 raise CheckFailed(f"The core fails with no fault planted, at {outcome.first}.")
             return outcome

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from eigenliquid.hw.core.sequencer import sample_layout
 from eigenliquid.hw.pipeline import stage, wrapping
 from eigenliquid.hw.ports import settings_layout, write_port
+from eigenliquid.hw.states import one_hot
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
 from eigenliquid.model.contract.memory_plan import memory_plan
@@ -62,25 +63,25 @@ class Framer(wiring.Component):
     def _receive(self, m: Module, then: str) -> None:
         m.d.comb += self.words.ready.eq(1)
         with m.If(self.words.valid):
-            m.next = then
+            self._fsm.go(then)
 
     def _frame_rows(self, m: Module, channel: Signal, last_channel: Signal) -> None:
         m.d.comb += [self.history.addr.eq(channel), self.frames.payload.sample.length.eq(1)]
-        with m.FSM():
-            with m.State("BEGIN"):
-                m.next = "RECEIVE"
-            with m.State("RECEIVE"):
+        with one_hot(m) as self._fsm:
+            with self._fsm.state("BEGIN"):
+                self._fsm.go("RECEIVE")
+            with self._fsm.state("RECEIVE"):
                 m.d.comb += self.history.en.eq(self.words.valid)
                 self._receive(m, "STORED")
-            with m.State("STORED"):
+            with self._fsm.state("STORED"):
                 m.d.sync += channel.eq(wrapping(channel, last_channel))
-                m.next = "RECEIVE"
+                self._fsm.go("RECEIVE")
                 with m.If(last_channel):
-                    m.next = "OFFER"
-            with m.State("OFFER"):
+                    self._fsm.go("OFFER")
+            with self._fsm.state("OFFER"):
                 m.d.comb += self.frames.valid.eq(1)
                 with m.If(self.frames.ready):
-                    m.next = "RECEIVE"
+                    self._fsm.go("RECEIVE")
 
     def _frame_series(self, m: Module, channel: Signal, last_channel: Signal) -> None:
         settings, frame = self.settings, self.frames.payload
@@ -96,8 +97,8 @@ class Framer(wiring.Component):
         channels = stage(m, settings.last_channel + 1, "channels")
         m.d.comb += self.history.addr.eq(pointer)
 
-        with m.FSM():
-            with m.State("BEGIN"):
+        with one_hot(m) as self._fsm:
+            with self._fsm.state("BEGIN"):
                 m.d.sync += [
                     number.eq(1),
                     frame.base.eq(frame.start),
@@ -105,39 +106,39 @@ class Framer(wiring.Component):
                     sample.length.eq(settings.frames),
                     sample.void.eq(0),
                 ]
-                m.next = "FRAME"
+                self._fsm.go("FRAME")
                 with m.If(settings.length_leads):
-                    m.next = "LENGTH"
-            with m.State("LENGTH"):
+                    self._fsm.go("LENGTH")
+            with self._fsm.state("LENGTH"):
                 m.d.sync += unwanted.eq(Mux(self.words.payload[-1], 0, self.words.payload))
                 self._receive(m, "MEASURE")
-            with m.State("MEASURE"):
+            with self._fsm.state("MEASURE"):
                 m.d.sync += sample.length.eq(unwanted)
-                m.next = "JUDGE"
-            with m.State("JUDGE"):
-                m.next = "FRAME"
+                self._fsm.go("JUDGE")
+            with self._fsm.state("JUDGE"):
+                self._fsm.go("FRAME")
                 with m.If(none_unwanted | too_long):
                     m.d.sync += [sample.void.eq(1), sample.length.eq(1)]
-                    m.next = "SKIP"
+                    self._fsm.go("SKIP")
 
-            with m.State("FRAME"):
+            with self._fsm.state("FRAME"):
                 m.d.sync += pointer.eq(frame.base)
-                m.next = "RECEIVE"
+                self._fsm.go("RECEIVE")
                 with m.If(replaying):
-                    m.next = "OFFER"
-            with m.State("RECEIVE"):
+                    self._fsm.go("OFFER")
+            with self._fsm.state("RECEIVE"):
                 m.d.comb += self.history.en.eq(self.words.valid)
                 self._receive(m, "STORED")
-            with m.State("STORED"):
+            with self._fsm.state("STORED"):
                 m.d.sync += [channel.eq(wrapping(channel, last_channel)), pointer.eq(pointer + 1)]
-                m.next = "RECEIVE"
+                self._fsm.go("RECEIVE")
                 with m.If(last_channel):
-                    m.next = "OFFER"
-            with m.State("OFFER"):
+                    self._fsm.go("OFFER")
+            with self._fsm.state("OFFER"):
                 m.d.comb += self.frames.valid.eq(1)
                 with m.If(self.frames.ready):
-                    m.next = "ADVANCE"
-            with m.State("ADVANCE"):
+                    self._fsm.go("ADVANCE")
+            with self._fsm.state("ADVANCE"):
                 m.d.sync += [
                     number.eq(number + 1),
                     replaying.eq(replaying & ~last_kept),
@@ -146,32 +147,32 @@ class Framer(wiring.Component):
                 ]
                 with m.If(frame.elapsed[-1]):
                     m.d.sync += frame.elapsed[-1].eq(1)
-                m.next = "FRAME"
+                self._fsm.go("FRAME")
                 with m.If(last_frame):
-                    m.next = "HOP"
-            with m.State("HOP"):
+                    self._fsm.go("HOP")
+            with self._fsm.state("HOP"):
                 m.d.sync += [
                     frame.start.eq(frame.start + settings.hop_words),
                     replaying.eq(settings.kept_frames != 0),
                     unwanted.eq(settings.skipped_frames),
                     sample.void.eq(0),
                 ]
-                m.next = "SKIPPED"
+                self._fsm.go("SKIPPED")
 
-            with m.State("SKIPPED"):
-                m.next = "SKIP"
-            with m.State("SKIP"):
+            with self._fsm.state("SKIPPED"):
+                self._fsm.go("SKIP")
+            with self._fsm.state("SKIP"):
                 with m.If(~none_unwanted):
-                    m.next = "DROP"
+                    self._fsm.go("DROP")
                 with m.Elif(sample.void):
-                    m.next = "OFFER"
+                    self._fsm.go("OFFER")
                 with m.Else():
-                    m.next = "BEGIN"
-            with m.State("DROP"):
+                    self._fsm.go("BEGIN")
+            with self._fsm.state("DROP"):
                 self._receive(m, "DROPPED")
-            with m.State("DROPPED"):
+            with self._fsm.state("DROPPED"):
                 m.d.sync += channel.eq(wrapping(channel, last_channel))
-                m.next = "DROP"
+                self._fsm.go("DROP")
                 with m.If(last_channel):
                     m.d.sync += unwanted.eq(unwanted - 1)
-                    m.next = "SKIPPED"
+                    self._fsm.go("SKIPPED")

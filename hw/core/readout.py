@@ -12,6 +12,7 @@ from eigenliquid.hw.core.macs import Macs, counts_port
 from eigenliquid.hw.core.sequencer import job_signature
 from eigenliquid.hw.pipeline import choose, stage, wrapping
 from eigenliquid.hw.ports import both_ports, read_port, settings_layout
+from eigenliquid.hw.states import one_hot
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry
@@ -94,7 +95,7 @@ class ReadoutEngine(wiring.Component):
         with m.If(results.ready):
             m.d.sync += results.valid.eq(0)
 
-        with m.FSM():
+        with one_hot(m) as self._fsm:
             self._begin(m)
             if geometry.capacity.dimension:
                 self._project(m, score)
@@ -107,78 +108,79 @@ class ReadoutEngine(wiring.Component):
         """States that only wait for registered choices and comparisons to settle."""
         names = [state, *(f"{state}_{clock}" for clock in range(1, clocks)), then]
         for name, following in pairwise(names):
-            with m.State(name):
-                m.next = following
+            with self._fsm.state(name):
+                self._fsm.go(following)
 
     def _send(self, m: Module, word: Value, then: str, *, last: bool = False) -> None:
         """Wait for the output register to empty, then fill it."""
         m.d.comb += [self._word.data.eq(word), self._word.last.eq(last)]
         with m.If(~self.results.valid):
             m.d.sync += self.results.valid.eq(~self._dry_run)
-            m.next = then
+            self._fsm.go(then)
 
     def _begin(self, m: Module) -> None:
         macs = self._macs
-        with m.State("IDLE"):
+        with self._fsm.state("IDLE"):
             if self._geometry.capacity.looks > 1:
                 m.d.sync += self._dry_run.eq(~self.sequencer.job.final)
             with m.If(self.start):
-                m.next = "BEGIN"
-        with m.State("BEGIN"):
+                self._fsm.go("BEGIN")
+        with self._fsm.state("BEGIN"):
             m.d.sync += [macs.rewind.eq(1), macs.start.eq(1), self._mac.eq(0), self._sure.eq(1)]
             m.d.sync += [macs.biased.eq(1), macs.reduced.eq(0)]
-            m.next = "SCORE"
+            self._fsm.go("SCORE")
             if self._geometry.capacity.dimension:
                 with m.If(self._geometry.capacity.shared | self.settings.factored.any()):
                     m.d.sync += macs.biased.eq(0)
-                    m.next = "PROJECT"
+                    self._fsm.go("PROJECT")
 
     def _project(self, m: Module, score: Value) -> None:
         """Store `basis @ counts`, one row of the basis to each MAC in each pass."""
         macs, port, shared = self._macs, self.projection.write, self._geometry.capacity.shared
         storing = "STORE_LOW" if shared else "STORE"
-        with m.State("PROJECT"), m.If(macs.done):
-            m.next = storing
         row = Signal.like(self.settings.last_dimension) if shared else port.addr
+        last_row = stage(m, row == self.settings.last_dimension, "last_row")
         m.d.comb += port.data.eq(score)
+        with self._fsm.state("PROJECT"), m.If(macs.done):
+            self._fsm.go(storing)
         if shared:
-            with m.State("STORE_LOW"):
+            with self._fsm.state("STORE_LOW"):
                 m.d.comb += port.en.eq(1)
                 m.d.sync += port.addr.eq(port.addr + 1)
-                m.next = "STORE"
-        with m.State("STORE"):
+                self._fsm.go("STORE")
+        with self._fsm.state("STORE"):
             m.d.comb += port.en.eq(1)
             m.d.sync += [row.eq(row + 1), self._mac.eq(wrapping(self._mac, self._last_mac))]
             if shared:
                 m.d.comb += port.data.eq(score[len(port.data) :])
                 m.d.sync += port.addr.eq(port.addr + 1)
-            with m.If(row == self.settings.last_dimension):
+            with m.If(last_row):
                 m.d.sync += [row.eq(0), self._mac.eq(0)]
                 with m.If(self.sequencer.job.scored | (not shared)):
                     m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1), macs.start.eq(1)]
                     m.d.sync += port.addr.eq(0)
-                    m.next = "SCORE"
+                    self._fsm.go("SCORE")
                 with m.Else():
                     m.d.sync += self.sequencer.done.eq(1)
-                    m.next = "IDLE"
+                    self._fsm.go("IDLE")
             with m.Elif(self._last_mac):
                 m.d.sync += macs.start.eq(1)
-                m.next = "PROJECT"
+                self._fsm.go("PROJECT")
             with m.Else():
-                m.next = "NEXT_ROW"
+                self._fsm.go("NEXT_ROW")
         self._pause(m, "NEXT_ROW", 1, storing)
 
     def _score(self, m: Module, score: Value, present: Value, last_class: Value) -> None:
         """Visit each MAC of each pass: class by class, and within a class task by task."""
-        with m.State("SCORE"), m.If(self._macs.done):
-            m.next = "SEND_SCORE"
-        with m.State("SEND_SCORE"):
+        with self._fsm.state("SCORE"), m.If(self._macs.done):
+            self._fsm.go("SEND_SCORE")
+        with self._fsm.state("SEND_SCORE"):
             with m.If(present):
                 self._send(m, score, "NEXT_SCORE")
                 m.d.comb += self._verdicts.valid.eq(~self.results.valid)
             with m.Else():
-                m.next = "NEXT_SCORE"
-        with m.State("NEXT_SCORE"):
+                self._fsm.go("NEXT_SCORE")
+        with self._fsm.state("NEXT_SCORE"):
             m.d.sync += [
                 self._task.eq(wrapping(self._task, self._last_task)),
                 self._mac.eq(wrapping(self._mac, self._last_mac)),
@@ -186,38 +188,38 @@ class ReadoutEngine(wiring.Component):
             with m.If(self._last_task):
                 m.d.sync += self._class.eq(wrapping(self._class, last_class))
             with m.If(self._last_task & last_class):
-                m.next = "JUDGE"
+                self._fsm.go("JUDGE")
             with m.Elif(self._last_mac):
                 m.d.sync += self._macs.start.eq(1)
-                m.next = "SCORE"
+                self._fsm.go("SCORE")
             with m.Else():
-                m.next = "FETCH_SCORE"
+                self._fsm.go("FETCH_SCORE")
         self._pause(m, "FETCH_SCORE", 2, "SEND_SCORE")
 
     def _judge(self, m: Module, present: Value, doubtful: Value, too_close: Value) -> None:
         """Send each task's class and margin. A task is in use if it has a class 0."""
         winner, margin = self._verdicts.winner, self._verdicts.margin
         self._pause(m, "JUDGE", Verdicts.LATENCY + 1, "SEND_CLASS")
-        with m.State("SEND_CLASS"):
+        with self._fsm.state("SEND_CLASS"):
             with m.If(~present):
-                m.next = "NEXT_TASK"
+                self._fsm.go("NEXT_TASK")
             with m.Else():
                 rejected = doubtful | self.sequencer.job.sample.void
                 self._send(m, Mux(rejected, formats.REJECTED, winner), "SEND_MARGIN")
-        with m.State("SEND_MARGIN"):
+        with self._fsm.state("SEND_MARGIN"):
             m.d.sync += self._sure.eq(self._sure & ~too_close)
             self._send(m, margin, "NEXT_TASK")
-        with m.State("NEXT_TASK"):
+        with self._fsm.state("NEXT_TASK"):
             m.d.sync += self._task.eq(wrapping(self._task, self._last_task))
-            m.next = "JUDGE"
+            self._fsm.go("JUDGE")
             with m.If(self._last_task):
-                m.next = "FINISH"
+                self._fsm.go("FINISH")
 
     def _finish(self, m: Module) -> None:
-        with m.State("FINISH"):
+        with self._fsm.state("FINISH"):
             with m.If(self._dry_run & self._sure):
                 m.d.sync += [self._dry_run.eq(0), self.sequencer.abort.eq(1)]
-                m.next = "BEGIN"
+                self._fsm.go("BEGIN")
             with m.Else():
                 m.d.sync += self.sequencer.done.eq(~self.results.valid)
                 self._send(

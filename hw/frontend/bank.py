@@ -10,6 +10,7 @@ from eigenliquid.hw.frontend.bands import PHASES, BandFilters
 from eigenliquid.hw.frontend.logarithm import Logarithm
 from eigenliquid.hw.pipeline import stage, wrapping
 from eigenliquid.hw.ports import both_ports, read_port, settings_layout
+from eigenliquid.hw.states import OneHotMachine, one_hot
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.geometry import Geometry
 from eigenliquid.model.contract.memory_plan import memory_plan
@@ -70,52 +71,53 @@ class BankEngine(wiring.Component):
         last_word = stage(m, turn.word == settings.last_channel, "last_word")
         remaining = Signal(formats.RAW_BITS - 1 if self._geometry.series else 1)  # frames
         last_frame = stage(m, remaining == 1, "last_frame")
+        no_frames = stage(m, held == 0, "no_frames")
         ended = self._take_turns(m, start, stop=last_band | closing)
 
-        def receive(then: str) -> None:
+        def receive(fsm: OneHotMachine, then: str) -> None:
             m.d.comb += self.readings.ready.eq(1)
             with m.If(self.readings.valid):
-                m.next = then
+                fsm.go(then)
 
-        with m.FSM():
-            with m.State("BEGIN"):
+        with one_hot(m) as fsm:
+            with fsm.state("BEGIN"):
                 m.d.sync += [turn.has_state.eq(0), turn.has_past.eq(0)]
                 m.d.sync += remaining.eq(settings.frames if self._geometry.series else 1)
-                m.next = "RECEIVE"
+                fsm.go("RECEIVE")
                 if self._geometry.series:
                     with m.If(settings.length_leads):
-                        m.next = "LENGTH"
+                        fsm.go("LENGTH")
             if self._geometry.series:
-                with m.State("LENGTH"):
+                with fsm.state("LENGTH"):
                     m.d.sync += passing.eq(self.readings.valid)
-                    receive("PASS")
-                with m.State("PASS"), m.If(self.words.ready):
+                    receive(fsm, "PASS")
+                with fsm.state("PASS"), m.If(self.words.ready):
                     m.d.sync += [passing.eq(0), remaining.eq(held)]
-                    m.next = "JUDGE"
-                with m.State("JUDGE"):
-                    m.next = "RECEIVE"
-                    with m.If(held[-1] | (remaining == 0)):
-                        m.next = "BEGIN"
-            with m.State("RECEIVE"):
-                receive("START")
-            with m.State("START"):
+                    fsm.go("JUDGE")
+                with fsm.state("JUDGE"):
+                    fsm.go("RECEIVE")
+                    with m.If(held[-1] | no_frames):
+                        fsm.go("BEGIN")
+            with fsm.state("RECEIVE"):
+                receive(fsm, "START")
+            with fsm.state("START"):
                 m.d.comb += start.eq(1)
-                m.next = "FILTER"
-            with m.State("FILTER"), m.If(ended):
+                fsm.go("FILTER")
+            with fsm.state("FILTER"), m.If(ended):
                 m.d.comb += logarithm.start.eq(closing)
-                m.next = "ADVANCE"
+                fsm.go("ADVANCE")
                 with m.If(closing):
-                    m.next = "EMIT"
-            with m.State("EMIT"), m.If(logarithm.words.valid & self.words.ready):
-                m.next = "ADVANCE"
-            with m.State("ADVANCE"):
+                    fsm.go("EMIT")
+            with fsm.state("EMIT"), m.If(logarithm.words.valid & self.words.ready):
+                fsm.go("ADVANCE")
+            with fsm.state("ADVANCE"):
                 m.d.sync += [
                     turn.band.eq(wrapping(turn.band, last_band)),
                     turn.word.eq(wrapping(turn.word, last_word)),
                 ]
-                m.next = "START"
+                fsm.go("START")
                 with m.If(last_band):
-                    m.next = "RECEIVE"
+                    fsm.go("RECEIVE")
                 with m.If(last_word):
                     m.d.sync += [turn.odd.eq(~turn.odd), turn.leaks.eq(closing)]
                     m.d.sync += [turn.has_state.eq(1), turn.has_past.eq(turn.has_state)]
@@ -123,7 +125,7 @@ class BankEngine(wiring.Component):
                 with m.If(last_word & closing):
                     m.d.sync += remaining.eq(remaining - 1)
                     with m.If(last_frame & ~settings.endless.any()):
-                        m.next = "BEGIN"
+                        fsm.go("BEGIN")
         return m
 
     def _take_turns(self, m: Module, start: Value, stop: Value) -> Value:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sysconfig
 import tempfile
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import Any
 
 from amaranth.back import rtlil
 
+from eigenliquid.boards.processes import run_program
 from eigenliquid.cosim.programs import failure
 from eigenliquid.cosim.verify.formal import arithmetic, filters, streams
 from eigenliquid.cosim.verify.formal.harness import Harness
@@ -21,6 +21,7 @@ from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.synapse import Synapse
 from eigenliquid.hw.frontend.logarithm import Logarithm
 from eigenliquid.hw.frontend.resonator import ShrunkSum
+from eigenliquid.model.support.caches import cache_home
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
 
@@ -116,16 +117,17 @@ def prove(proof: Proof) -> str:
         mode = "bmc" if proof.bounded else "prove"
         (folder / "proof.sby").write_text(_TASK.format(mode=mode, depth=proof.depth))
         tools = [f"--{option}=yowasp-{tool}" for option, tool in _TOOLS.items()]
-        done = subprocess.run(
-            ["yowasp-sby", *tools, "proof.sby"],
+        cache_home()  # moves YoWASP's cache if it cannot be written
+        _, printed = run_program(
+            [shutil.which("yowasp-sby", path=path) or "yowasp-sby", *tools, "proof.sby"],
             cwd=folder,
-            env=os.environ | {"PATH": path},
-            capture_output=True,
-            text=True,
+            name="SymbiYosys",
+            variables={"PATH": path},
+            advice="Try again on a less busy machine",
         )
         verdicts = [
             name for name in ("PASS", "FAIL", "UNKNOWN") if (folder / "proof" / name).exists()
         ]
     if not verdicts:
-        raise failure("SymbiYosys", done.stdout + done.stderr)
+        raise failure("SymbiYosys", printed)
     return verdicts[0]

@@ -130,7 +130,7 @@ def test_a_model_that_does_not_fit_is_refused_before_any_write(line, board, rows
 
 
 def test_another_memory_map_stops_loads_only(line, board, rows, monkeypatch):
-    monkeypatch.setattr(loading, "MEMORY_MAP_VERSION", 2)
+    monkeypatch.setattr(loading, "memory_map_version", lambda capacity: 2)
     with pytest.raises(CheckFailed, match="version 1 of the memory map"):
         board.load(rows.design, rows.jobs[0])
     assert_right(board, rows)

@@ -40,7 +40,7 @@ BROKEN = {
 def play(stalls=None):
     design, raw = tiny(samples=2, channels=6)
     run = Run(design=design, raw=raw, numbers=np.arange(2), stalls=stalls)
-    return simulate("amaranth", Subject(Capacity.of(design), design), [run], hasty=True)
+    return simulate("amaranth", Subject(Capacity.of(design), design), [run], fail_fast=True)
 
 
 @pytest.mark.parametrize(

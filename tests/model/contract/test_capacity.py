@@ -64,3 +64,22 @@ def test_a_refusal_names_every_size_that_is_short():
 def test_impossible_sizes_are_refused(sizes, message):
     with pytest.raises(InputError, match=message):
         Capacity.of(example("table")[0], **sizes)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stage"),
+    [("bank", "filter bank"), ("graded", "graded inputs"), ("shared", "shared basis")],
+)
+def test_a_stage_must_be_in_both_or_in_neither(kind, stage):
+    plain, staged = example("ragged")[0], example(kind)[0]
+    with pytest.raises(InputError, match=f"the model has the stage '{stage}'"):
+        Capacity.of(plain).check_holds(staged)
+    with pytest.raises(InputError, match=f"the bitstream has the stage '{stage}'"):
+        Capacity.of(staged).check_holds(plain)
+
+
+def test_spare_bands_make_room_for_their_words():
+    larger = random_design(np.random.default_rng(0), **KINDS["bank"] | {"bands": 9})
+    Capacity.of(example("bank")[0], bands=9).check_holds(larger)
+    with pytest.raises(InputError, match="no filter bank"):
+        Capacity.of(example("table")[0], bands=9)
