@@ -6,7 +6,7 @@ from typing import Any
 
 from eigenliquid import hw
 from eigenliquid.boards.catalogue import Board, find_board
-from eigenliquid.boards.chips import UNTIMED_LIMIT_MHZ, Resources
+from eigenliquid.boards.chips import UNTIMED_LIMIT_MHZ, Chip, Resources
 from eigenliquid.boards.clocks import ClockPlan
 from eigenliquid.boards.costs import estimate_resources
 from eigenliquid.boards.tops import Hosted, Top, choose_clock
@@ -121,13 +121,17 @@ def first_clock(top: Top, board: Board, mhz: float | None) -> ClockPlan:
     return clock
 
 
+def routable(chip: Chip) -> Resources:
+    """As much of a chip as a design should use."""
+    return chip.resources._replace(logic_cells=int(_FULLEST * chip.resources.logic_cells))
+
+
 def choose_lanes(design: Trained, board: str | Board, **spare: int) -> int:
     """The most lanes that help and are expected to fit and route on the board, and at least 1."""
     design, chip = design_of(design), find_board(board).chip
-    room = chip.resources._replace(logic_cells=int(_FULLEST * chip.resources.logic_cells))
     for lanes in reversed(useful_lanes(design, **spare)):
         used = estimate_resources(Capacity.of(design, lanes=lanes, **spare), chip)
-        if lanes <= _MOST_ROUTED_LANES and not used.beyond(room):
+        if lanes <= _MOST_ROUTED_LANES and not used.beyond(routable(chip)):
             return lanes
     return 1
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from eigenliquid import boards
+from eigenliquid.boards.budget import Room
 from eigenliquid.boards.fit import first_clock
 from eigenliquid.boards.tops import Hosted
 from eigenliquid.cosim.budget import affordable, default_samples
@@ -94,8 +95,10 @@ def run(
     simulator = choose(simulator)
     clock = first_clock(Hosted(baud), boards.find_board(board), clock_mhz)
     check_output_file(Path(folder, "model.npz"))
-    dataset = load_dataset(str(data), reading or DataOptions())
-    model, trained = train(dataset, recipe or Recipe(), seed)
+    recipe = recipe or Recipe()
+    dataset = load_dataset(data, replace(reading or DataOptions(), log_mel=not recipe.banks_sound))
+    room = Room(boards.find_board(board), required=False)
+    model, trained = train(dataset, replace(recipe, board=room), seed)
     try:
         report = deploy(
             model,

@@ -17,7 +17,7 @@ from eigenliquid.model.support.progress import progress
 from eigenliquid.model.training import pipeline
 from eigenliquid.model.training.objectives.base import TaskResult
 from eigenliquid.model.training.recipe import Recipe
-from eigenliquid.model.training.search import timing_for
+from eigenliquid.model.training.search import allowed_lengths
 from eigenliquid.model.training.targets import targets_of
 
 _log = logging.getLogger(__name__)
@@ -35,14 +35,39 @@ class Fold:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reduction:
+    """The same liquid with no basis."""
+
+    unreduced_rom_bits: int
+    unreduced_tasks: tuple[TaskResult, ...]
+
+    def fields(self) -> dict[str, Any]:
+        return vars(self) | {"unreduced_tasks": [task.fields() for task in self.unreduced_tasks]}
+
+    def text(self, rom_bits: int, tasks: tuple[TaskResult, ...]) -> str:
+        whole = self.unreduced_rom_bits
+        costs = [
+            task.against(other) for task, other in zip(tasks, self.unreduced_tasks, strict=True)
+        ]
+        size = f"Basis:    {rom_bits / whole:.0%} of the {whole:,} ROM bits with no reduction"
+        return "; ".join([size, *filter(None, costs)])
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrainReport:
     samples: int
     features: int
+    lattice: tuple[int, int]
+    bins: int
+    bands: int  # of the filter bank; 0 for none
+    inputs: str  # how the lattice gets them
+    tuned: bool
     dimension: int
     bits: int
     layout: str
     rom_bits: int
     tasks: tuple[TaskResult, ...]
+    reduction: Reduction | None  # None where the chip holds no basis
     left_out: dict[str, str]  # each column's reason
     unit: str = "rows"  # what `samples` counts
     held_out_unit: str = "rows"  # and what each task's `held_out` does
@@ -53,16 +78,23 @@ class TrainReport:
     def fields(self) -> dict[str, Any]:
         return vars(self) | {
             "tasks": [task.fields() for task in self.tasks],
+            "lattice": list(self.lattice),
+            "reduction": self.reduction and self.reduction.fields(),
             "held_out_groups": list(self.held_out_groups),
             "folds": [fold.fields() for fold in self.folds],
         }
 
     def text(self) -> str:
         rate = f" at {self.rate:g} Hz" if self.rate else ""
+        bank = f", behind {self.bands} bands" * bool(self.bands)
+        basis = "Basis:    folded into the weights, so it saves no ROM"
         lines = [
             f"Data:     {self.samples:,} {self.unit}{rate}, {self.features:,} features",
+            f"Liquid:   {self.lattice[0]}x{self.lattice[1]}, {'tuned' if self.tuned else 'drawn'}, "
+            f"{self.inputs} inputs{bank}, {self.bins} time bin{'s' * (self.bins > 1)}",
             f"Readout:  dimension {self.dimension}, {self.bits}-bit weights, {self.layout}, "
             f"{self.rom_bits:,} ROM bits",
+            self.reduction.text(self.rom_bits, self.tasks) if self.reduction else basis,
             *map(self._line, self.tasks),
         ]
         if self.held_out_groups:
@@ -88,8 +120,10 @@ def _quoted(names: tuple[str, ...]) -> str:
 
 
 def recipe_for(split: Split, recipe: Recipe) -> Recipe:
-    """The recipe with what the data implies: a log's hop."""
-    return replace(recipe, hop=split.schema.stream_hop)
+    """The recipe with what the data implies: a log's hop, and the rate of sound."""
+    schema = split.schema
+    sound = round(schema.rate or 0) if schema.is_sound and not schema.front_end else None
+    return replace(recipe, hop=schema.stream_hop, sound_rate=sound)
 
 
 def train(
@@ -103,9 +137,20 @@ def train(
     summary.describe(dataset, split)
     trained = train_split(split, recipe, seed, base)
     design, schema = trained.design, split.schema
+    reduction = None
+    if design.basis is not None and base is None:
+        whole = trained.unreduced(recipe_for(split, recipe))
+        results = _results(replace(trained, design=whole), split)
+        reduction = Reduction(unreduced_rom_bits=whole.rom_bits, unreduced_tasks=results)
     report = TrainReport(
+        lattice=(design.network.rows, design.network.columns),
+        bins=design.timing.bins,
+        bands=design.bank.bands if design.bank else 0,
+        inputs="graded" if design.network.graded else "spiking",
+        tuned=trained.states.tuned,
+        reduction=reduction,
         samples=summary.rows_used(dataset, split),
-        features=summary.features_used(split),
+        features=design.frame_words if schema.is_sound else summary.features_used(split),
         dimension=trained.dimension,
         bits=design.bits,
         layout=design.layout,
@@ -136,7 +181,9 @@ def train_split(
     _check_held_out(split, recipe, base)
     if base is None:
         rng = pipeline.seeded_generator(seed)
-        trained = pipeline.train(samples, targets, recipe, rng, split.unlabelled)
+        trained = pipeline.train(
+            samples, targets, recipe, rng, split.unlabelled, split.train.groups
+        )
     else:
         trained = pipeline.add_tasks(base.design, samples, targets, recipe)
     labels = zip(trained.design.tasks, split.schema.with_role("label"), strict=True)
@@ -146,12 +193,21 @@ def train_split(
 
 def _check_held_out(split: Split, recipe: Recipe, base: Model | None) -> None:
     """Refuse now what the trained model could not be measured on."""
-    timing = base.design.timing if base else timing_for(split.train.samples, recipe)
-    longest = int(split.test.samples.lengths.max(initial=0))
-    if longest > (most := timing.max_frames * (base.design.stride if base else 1)):
+    if base is None:
+        allowed = allowed_lengths(split.train.samples, recipe)
+    else:
+        stride = base.design.stride
+        allowed = range(stride, (base.design.timing.max_frames + 1) * stride)
+    lengths, unit = split.test.samples.lengths, "frames" if allowed.start == 1 else "readings"
+    if len(lengths) and lengths.max() >= allowed.stop:
         raise InputError(
-            f"A held-out series has {longest:,} frames, and the counters would hold {most:,}."
-            + " Give a larger --max-frames." * (base is None)
+            f"A held-out series has {lengths.max():,} {unit}, and the counters would hold "
+            f"{allowed.stop - 1:,}." + " Give a larger --max-frames." * (base is None)
+        )
+    if len(lengths) and lengths.min() < allowed.start:
+        raise InputError(
+            f"A held-out series has {lengths.min():,} readings, and the filter bank needs "
+            f"{allowed.start:,} for one frame. Leave it out, or give --bank 0."
         )
 
 

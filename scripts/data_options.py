@@ -118,7 +118,9 @@ def _gathered(command: Command, name: str, record: Any, options: tuple[Command, 
 
     @functools.wraps(command)
     def with_record(*arguments: Any, **given: Any) -> Any:
-        values = {field.name: given.pop(field.name) for field in fields(record)}
+        values = {
+            field.name: given.pop(field.name) for field in fields(record) if field.name in given
+        }
         return command(*arguments, **given, **{name: record(**values)})
 
     decorated: Command = with_record

@@ -2,10 +2,12 @@
 
 import functools
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 import click
 
+from eigenliquid.model.contract import limits
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.options import Option, Switch
@@ -39,6 +41,7 @@ def training_options(*, without: Collection[str] = ()) -> Callable[[Command], Co
                 given[name] = flags[name].domain.parse(given[name])
             recipe = Recipe(**given)
             _check_together(recipe, values["reading"])
+            values["reading"] = replace(values["reading"], log_mel=not recipe.banks_sound)
             return command(*arguments, recipe=recipe, **values)
 
         decorated: Command = with_recipe
@@ -70,7 +73,7 @@ def _check_together(recipe: Recipe, reading: DataOptions) -> None:
     """What can be refused before any file is read."""
     recipe.resolved()
     if isinstance(reading.window, int):
-        recipe.check_frames(reading.window)
+        recipe.check_frames(-(-reading.window // (limits.MAX_STRIDE if recipe.bank else 1)))
     swept = click.get_current_context().params.get("rules")
     if reading.unlabelled is not None and not (recipe.plasticity or swept):
         raise InputError("--unlabelled data is used by plasticity only. Give --plasticity too.")

@@ -19,7 +19,7 @@ from eigenliquid.model.data.columns.categories import MISSING, Categories
 from eigenliquid.model.data.columns.features import learn_feature
 from eigenliquid.model.data.columns.matching import Match
 from eigenliquid.model.data.notices import listed
-from eigenliquid.model.data.options import DEFAULT_BANDS, DataOptions
+from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.read import read_table
 from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.records import (
@@ -273,7 +273,8 @@ def _timed(
     if layout.is_sound:
         paths = audio.recording_paths(table, columns[layout.with_role("audio")[0].position])
         rate: float | None = audio.rate_for(paths, given, whole=options.window is None)
-        bands = DEFAULT_BANDS if options.bands is None and not options.window else options.bands
+        usual = FrontEnd.bands if options.log_mel and not options.window else None
+        bands = usual if options.bands is None else options.bands
         front_end = None if bands is None else FrontEnd(rate=int(rate or 0), bands=bands)
     else:
         shown = shown_rates(layout, table, columns, given)

@@ -7,9 +7,6 @@ from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.support.errors import InputError
 
-# Log-mel bands for whole sound clips when --bands is not given. None gives their 16-bit readings.
-DEFAULT_BANDS: int | None = 16
-
 _MOST_FOLDS = 1000
 _DURATION = re.compile(r"(\d{1,9}\.?\d*|\.\d+) ?(m?)s")
 
@@ -47,7 +44,8 @@ class DataOptions:
     unlabelled: str | None = None
     series: bool = False
     audio: str | None = None
-    bands: int | None = None
+    bands: int | None = None  # of a log-mel spectrogram; without one, sound stays 16-bit readings
+    log_mel: bool = False  # take one of whole clips even if `bands` is None
     window: int | str | None = None  # readings, or a duration such as "1.5s" or "500ms"
     hop: int | str | None = None
     group: str | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Floats, Integers, Network
+from eigenliquid.model.contract.design import Floats, GradedInputs, Integers, Network
 from eigenliquid.model.contract.formats import signed_range
 
 EXCITATORY_SHARE = 0.75
@@ -21,6 +21,32 @@ BIAS_UNIT = 2.0**formats.BIAS_SHIFT / formats.CURRENT_SCALE
 BIAS_OFFSET = 0.546875
 
 
+_WHOLE = 2**formats.DRIVE_SHIFT  # a retention of 1
+
+
+def _nearest(values: Floats, limits: tuple[int, int]) -> Integers:
+    return np.rint(values).clip(*limits).astype(np.int16)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InputFilters:
+    """Graded inputs as real numbers. Held steady, codes drive gain * (weights @ codes)."""
+
+    gain: Floats
+    retention: Floats  # the share of the drive that outlasts a frame
+
+    @classmethod
+    def of(cls, graded: GradedInputs) -> Self:
+        gain = graded.gain / formats.CURRENT_SCALE / (_WHOLE - graded.retention)
+        return cls(gain=gain, retention=graded.retention / _WHOLE)
+
+    def quantised(self) -> GradedInputs:
+        retention = _nearest(self.retention * _WHOLE, (0, _WHOLE - 1))
+        gain = self.gain * formats.CURRENT_SCALE * (_WHOLE - retention)
+        largest = 2**formats.GRADED_GAIN_BITS - 1
+        return GradedInputs(gain=_nearest(gain, (0, largest)), retention=retention)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Liquid:
     """The lattice in the units of Eq. 7. A spike adds gain * weight to the hearer's current."""
@@ -28,11 +54,12 @@ class Liquid:
     rows: int
     columns: int
     excitatory: NDArray[np.bool_]
-    input_weights: Integers  # (neurons, inputs): -1, 0 or 1, and -2 fits too
+    input_weights: Integers  # (neurons, inputs): -1, 0 or 1, or from -7 to 7 if graded
     lattice_weights: Floats  # (neurons, 12): multiples of LINK_UNIT from -8 to 7 fit the chip
     gain: Floats
     bias: Floats
     decay: Integers  # the synaptic current loses 2**-decay of itself each step
+    graded: InputFilters | None = None
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -47,6 +74,7 @@ class Liquid:
             gain=network.gain * GAIN_UNIT,
             bias=network.bias * BIAS_UNIT - BIAS_OFFSET,
             decay=network.decay,
+            graded=InputFilters.of(network.graded) if network.graded else None,
         )
 
     @property
@@ -55,24 +83,23 @@ class Liquid:
 
     def amplified(self, factor: float | Floats) -> Self:
         """With the gains multiplied, as far as the chip can hold them. The biases stay."""
-        return replace(self, gain=(self.gain * factor).clip(GAIN_UNIT, MAX_GAIN))
+        graded = self.graded and replace(self.graded, gain=self.graded.gain * factor)
+        return replace(self, gain=(self.gain * factor).clip(GAIN_UNIT, MAX_GAIN), graded=graded)
 
     def quantised(self) -> Network:
         """The nearest network that the chip can hold."""
-
-        def nearest(values: Floats, limits: tuple[int, int]) -> Integers:
-            return np.rint(values).clip(*limits).astype(np.int16)
-
+        bias_bits = formats.BIAS_BITS if self.graded is None else formats.GRADED_BIAS_BITS
         return Network(
             rows=self.rows,
             columns=self.columns,
             input_weights=self.input_weights.astype(np.int8),
-            lattice_weights=nearest(
+            lattice_weights=_nearest(
                 self.lattice_weights / LINK_UNIT, signed_range(formats.LATTICE_WEIGHT_BITS)
             ),
-            gain=nearest(self.gain / GAIN_UNIT, (0, 2**formats.GAIN_BITS - 1)),
-            bias=nearest((self.bias + BIAS_OFFSET) / BIAS_UNIT, signed_range(formats.BIAS_BITS)),
+            gain=_nearest(self.gain / GAIN_UNIT, (0, 2**formats.GAIN_BITS - 1)),
+            bias=_nearest((self.bias + BIAS_OFFSET) / BIAS_UNIT, signed_range(bias_bits)),
             decay=self.decay.astype(np.int8),
+            graded=self.graded.quantised() if self.graded else None,
         )
 
 

@@ -31,6 +31,8 @@ FLOOR = -87.5
 INPUT_BIAS = formats.INPUT_BIAS * BIAS_UNIT - BIAS_OFFSET
 CODE_UNIT = 2**formats.CODE_SHIFT / formats.CURRENT_SCALE
 
+MAX_DRIVE = 2 ** (formats.DRIVE_BITS - 1) / formats.CURRENT_SCALE
+
 _BLOCK = 128  # samples side by side: several vectors wide, with the state still in cache
 _PLANES = 4  # steps of spikes that are kept: the one being written, and the longest delay
 _LINKS_AT_ONCE = 4
@@ -42,6 +44,7 @@ class Neurons(NamedTuple):
     links: Links
     bias: Floats
     retention: Floats  # the share of the synaptic current that outlasts a step
+    graded: Floats  # for each lattice neuron or for none: its drive's retention, then its weights
 
 
 @compiled
@@ -54,10 +57,22 @@ def izhikevich_step(v: float, u: float, current: float) -> tuple[float, float, b
 
 
 @compiled
-def input_current(value: float, scale: float) -> float:
-    """The current above INPUT_BIAS that a centred raw value drives into an input neuron."""
+def input_code(value: float, scale: float) -> float:
+    """The code of a centred raw value."""
     code = value * scale / 2**formats.SCALE_SHIFT + formats.CODE_MIDDLE
-    return CODE_UNIT * min(max(code, 0.0), formats.CODE_MAX)
+    return min(max(code, 0.0), formats.CODE_MAX)
+
+
+@compiled
+def _filter_drives(graded: Floats, codes: Floats, drives: Floats) -> None:
+    for n, row in enumerate(graded):
+        drive = drives[n]
+        drive *= row[0]
+        for index, weight in enumerate(row[1:]):
+            for s in range(len(drive)):
+                drive[s] += weight * (codes[index, s] - formats.CODE_MIDDLE)
+        for s in range(len(drive)):
+            drive[s] = min(max(drive[s], -MAX_DRIVE), MAX_DRIVE)
 
 
 @compiled
@@ -89,12 +104,16 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
     synapses, drives, kicks = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
     spikes, counts = np.zeros((_PLANES, *shape), np.float32), np.zeros(shape, np.int32)
 
+    codes = np.zeros((len(feed.scale), shape[1]))
     for tick in range(feed.lengths.max() * feed.parts):
         if tick % feed.parts == 0:
             for index, scale in enumerate(feed.scale):
                 for sample in range(samples):
                     value = centred_input(feed, sample, tick // feed.parts, index)
-                    drives[lattice + index, sample] = input_current(value, scale)
+                    codes[index, sample] = input_code(value, scale)
+            for n in range(lattice, everyone):
+                drives[n] = CODE_UNIT * codes[n - lattice]
+            _filter_drives(neurons.graded, codes, drives)
         for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
             plane = spikes[step % _PLANES]
             for n in range(everyone):
@@ -118,16 +137,22 @@ class Simulator:
     def __init__(self, scaler: Scaler, liquid: Liquid, timing: Timing) -> None:
         self._scaler, self._timing, self._lattice = scaler, timing, liquid.neurons
         gain, inputs = liquid.gain[:, None].astype(float), len(scaler.channel)
+        from_inputs, graded = gain * liquid.input_weights, np.empty((0, 0))
+        if (filters := liquid.graded) is not None:
+            weights = (filters.gain * (1 - filters.retention))[:, None] * liquid.input_weights
+            from_inputs, inputs = from_inputs[:, :0], 0
+            graded = np.ascontiguousarray(np.column_stack([filters.retention, weights]))
         self._neurons = Neurons(
             list_links(
                 liquid.rows,
                 liquid.columns,
                 gain * liquid.lattice_weights,
-                gain * liquid.input_weights,
+                from_inputs,
                 _LINKS_AT_ONCE,
             ),
             np.append(liquid.bias, [INPUT_BIAS] * inputs),
             np.append(1 - 0.5**liquid.decay, [0.0] * inputs),
+            graded,
         )
 
     def totals(self, raw: Samples) -> Integers:

@@ -6,28 +6,37 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.contract.design import Design, Encoder, Integers, Scaler, Timing
+from eigenliquid.model.contract.design import Design, Encoder, FilterBank, Integers, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.liquid import golden, reference
+from eigenliquid.model.liquid import filter_bank, golden, reference
 from eigenliquid.model.liquid.lattice import Liquid
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reservoir:
-    """It runs encoded samples as the chip does or, with `rounded=False`, in floating point."""
+    """It runs samples of `frames` as the chip does or, with `rounded=False`, in floating point."""
 
     encoder: Encoder
     scaler: Scaler
     liquid: Liquid
     timing: Timing
+    bank: FilterBank | None = None
 
     @classmethod
     def of(cls, design: Design) -> Self:
         """The reservoir that rounds to a design's."""
         liquid = Liquid.of(design.network)
         return cls(
-            encoder=design.encoder, scaler=design.scaler, liquid=liquid, timing=design.timing
+            encoder=design.encoder,
+            scaler=design.scaler,
+            liquid=liquid,
+            timing=design.timing,
+            bank=design.bank,
         )
+
+    def frames(self, raw: Samples) -> Samples:
+        """Encoded samples as the liquid gets them."""
+        return raw if self.bank is None else filter_bank.frames_of(self.bank, self.timing.hop, raw)
 
     def totals(self, raw: Samples, *, rounded: bool = True) -> Integers:
         """Running spike counts at the end of each part: (samples, parts, neurons)."""

@@ -2,7 +2,8 @@
 
 The penalty on folded weights w is strength * |w|^2 + w' S w * WITHIN_CLASS, where S is the
 within-class covariance of states scaled to a mean variance of 1. The second term draws the fit
-towards linear discriminant analysis, which needs fewer samples than a logistic loss alone.
+towards linear discriminant analysis, which needs fewer samples than a logistic loss alone. A
+`WeightPrior` replaces |w|^2 by a norm of its own.
 """
 
 from dataclasses import replace
@@ -14,6 +15,7 @@ from scipy.special import log_softmax, softmax
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.readout.prior import WeightPrior
 from eigenliquid.model.readout.time_resolved import Labelling
 
 STRENGTHS = (8.0, 2.0, 0.5, 0.1)
@@ -22,13 +24,24 @@ _FOLDS = 5
 _TYPICAL_CURVATURE = 0.05  # of the loss, per sample; it only preconditions the solver
 
 
-def fit_logistic(rates: Floats, labelling: Labelling, basis: Floats, strength: float) -> Readout:
+def fit_logistic(
+    rates: Floats,
+    labelling: Labelling,
+    basis: Floats,
+    strength: float,
+    prior: WeightPrior | None = None,
+) -> Readout:
     """Minimise the weighted cross-entropy plus the penalty."""
     rates, labelling = _labelled(rates, labelling)
+    if prior is not None and len(rates) < basis.shape[1]:
+        span = prior.span(rates, basis)
+        fitted = fit_logistic(rates, labelling, basis @ span, strength, prior)
+        return replace(fitted, basis=basis, weights=fitted.weights @ span.T)
     mean = rates.mean(axis=0)
     reduced = (rates - mean) @ basis
     variance = rates.var(axis=0).mean() or 1.0
-    penalty = _penalty(reduced, labelling, strength * basis.T @ basis, variance) / len(rates)
+    ridge = strength * basis.T @ (basis if prior is None else prior.weighed(basis))
+    penalty = _penalty(reduced, labelling, ridge, variance) / len(rates)
 
     # In these axes the penalty is diagonal and the whole Hessian is close to the identity.
     hessian = penalty + _TYPICAL_CURVATURE * reduced.T @ reduced / len(rates)
@@ -49,21 +62,29 @@ def choose_strength(rates: Floats, labelling: Labelling, basis: Floats) -> float
     best, least = STRENGTHS[0], np.inf
     for strength in STRENGTHS:
         scores = held_out_scores(rates, labelling, basis, strength)
-        loss = _loss_at_best_temperature(scores, labelling)
+        loss = loss_at_best_temperature(scores, labelling)
         if loss >= least:
             break
         best, least = strength, loss
     return best
 
 
-def held_out_scores(rates: Floats, labelling: Labelling, basis: Floats, strength: float) -> Floats:
+def held_out_scores(
+    rates: Floats,
+    labelling: Labelling,
+    basis: Floats,
+    strength: float,
+    prior: WeightPrior | None = None,
+) -> Floats:
     """Each labelled sample's scores, from a fit without its fold."""
     fold = np.argsort(np.argsort(labelling.index, kind="stable")) % _FOLDS  # stratified
     scores = np.zeros((len(rates), labelling.classes))
+    if prior is not None and len(rates) < basis.shape[1]:
+        basis = basis @ prior.span(rates, basis)  # once, for every fold
     for held in (fold == index for index in np.unique(fold)):
         training = replace(labelling, weight=labelling.weight * ~held)
         if training.weight.any():
-            scores[held] = fit_logistic(rates, training, basis, strength).scores(rates[held])
+            scores[held] = fit_logistic(rates, training, basis, strength, prior).scores(rates[held])
     return scores
 
 
@@ -75,7 +96,9 @@ def fit_bias(scores: Floats, labelling: Labelling) -> Floats:
     return _descend(ones, labelling, np.array([1e-6]), scores - mean)[0] - mean
 
 
-def sensitivity(rates: Floats, labelling: Labelling, readout: Readout) -> Floats:
+def sensitivity(
+    rates: Floats, labelling: Labelling, readout: Readout, prior: WeightPrior | None = None
+) -> Floats:
     """The objective's Hessian in one class's folded weights, about: (states, states).
 
     Samples near a boundary count most, so rounding errors are steered away from them.
@@ -84,7 +107,8 @@ def sensitivity(rates: Floats, labelling: Labelling, readout: Readout) -> Floats
     chances = softmax(readout.scores(rates), axis=1)
     doubt = labelling.weight * (1e-3 + 1 - (chances**2).sum(axis=1)) / (labelling.classes - 1)
     centred = rates - doubt @ rates / doubt.sum()
-    ridge = readout.strength * np.eye(rates.shape[1])
+    ridge: Floats = readout.strength * np.eye(rates.shape[1])
+    ridge = ridge if prior is None else prior.weighed(ridge)
     variance = rates.var(axis=0).mean() or 1.0
     return (centred.T * doubt) @ centred + _penalty(centred, labelling, ridge, variance)
 
@@ -123,7 +147,7 @@ def _descend(
     return result.x.reshape(-1, labelling.classes)
 
 
-def _loss_at_best_temperature(scores: Floats, labelling: Labelling) -> float:
+def loss_at_best_temperature(scores: Floats, labelling: Labelling) -> float:
     """An argmax ignores the scale of scores, so a comparison of readouts should too."""
     samples = np.arange(len(scores))
 

@@ -38,9 +38,10 @@ class Trial:
         """With no readouts fitted yet."""
         recipe, rng = recipe_for(split, recipe).resolved(), seeded_generator(seed)
         targets = targets_of(split.train.labels, recipe.class_weight)
-        states = prepare_states(split.train.samples, targets, recipe, rng, split.unlabelled)
-        held = split.test.samples
+        train, held = split.train, split.test.samples
+        states = prepare_states(train.samples, targets, recipe, rng, split.unlabelled, train.groups)
         test = replace(held, values=states.reservoir.encoder.encode(held.values), is_encoded=True)
+        test = states.reservoir.frames(test)
         return cls(recipe=recipe, states=states, test=test, answers=split.test.labels.to_numpy())
 
     @classmethod

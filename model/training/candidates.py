@@ -7,11 +7,19 @@ import numpy as np
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.graded_wiring import GradedStyle
+from eigenliquid.model.training.recipe import USUAL_LATTICE, Recipe
 from eigenliquid.model.training.wiring import Style
 
 TABLE_STEPS = 256
+USUAL_SIDE = USUAL_LATTICE[0]
 _BINS = (1, 2, 4, 8)
+_GRADED_SIDE, _GRADED_STEPS = 16, 4
+_MOST_GRADED_INPUTS = 36  # with 256 neurons, their weights take 9 of a UP5K's 30 block RAMs
+_GRADED_REACH = 0.6  # of a series' length
+_SPECTRUM_LAG = 3  # frames
+# Eight taps at every dilation that is a power of two.
+_DILATED_LAGS = np.unique(np.outer(2 ** np.arange(6), np.arange(1, 9)))[:-1]
 _MOST_LAGS = 7
 _MOST_INPUTS = 32  # lags are added up to this many input neurons, which small chips can hold
 
@@ -25,27 +33,61 @@ _TABLE_STYLES = (
 _LEVELS = Style(drive=150, headroom=(-1, 1), decays=(5, 6))
 # A neuron that hears about two differences is a short, dilated filter with a threshold.
 _CHANGES = Style(headroom=(-1, 1), density=0, decays=(4, 5, 6))
+# With their handicaps. On few samples a leave-one-out loss is noisy, and the first style is the
+# best on most data. So another must win clearly, against 1 for the liquids with input neurons.
+_GRADED_STYLES = {
+    GradedStyle(): 0.5,
+    GradedStyle(drive=400, quantiles=(0.1, 0.9), levels=0.5, slowest=8): 0.7,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
-    style: Style
+    style: Style | GradedStyle
+    side: int = USUAL_SIDE  # of the lattice, unless the user or a board says otherwise
     lags: tuple[int, ...] = (0,)
     steps: int  # per frame
     bins: tuple[int, ...]  # the choices, which all divide the last
+    handicap: float = 1.0  # multiplies its loss
 
 
-def candidates(raw: Samples, recipe: Recipe, max_frames: int) -> Iterator[Candidate]:
-    """Each is drawn once. The options that the user has set hold in all of them."""
+def steps_for(wanted: int, recipe: Recipe, max_frames: int) -> int:
+    """Steps a frame: the user's, or the nearest to `wanted` that the parts and counters allow."""
     parts = int((recipe.bins or 1) * recipe.looks)
+    wanted = min(wanted, limits.MAX_STEPS // max_frames // parts * parts)
+    return int(recipe.steps or -(-wanted // parts) * parts)
 
-    def timed(style: Style, wanted: int, lags: tuple[int, ...] = (0,)) -> Candidate:
-        wanted = min(wanted, limits.MAX_STEPS // max_frames // parts * parts)
-        steps = int(recipe.steps or -(-wanted // parts) * parts)
-        choices = [b for b in _BINS if steps % b == 0 and b * recipe.neurons <= limits.MAX_STATES]
+
+def graded_lags(frames: Samples, *, banked: bool) -> tuple[int, ...]:
+    """0, and as many lags as there are inputs to spare."""
+    length, words = float(np.median(frames.lengths)), frames.values.shape[1]
+    spare = max(_MOST_GRADED_INPUTS // words - 1, 2 * words <= limits.MAX_INPUTS)
+    if banked and spare == 1:
+        return (0, _SPECTRUM_LAG)
+    lags = _DILATED_LAGS[max(_GRADED_REACH * length, length > 1) >= _DILATED_LAGS]
+    if len(lags) > spare:
+        octaves = 2 ** np.arange(int(np.log2(max(lags[-1] / 4, 1))) + 1)
+        lags = np.unique(octaves[np.linspace(0, len(octaves) - 1, spare).round().astype(int)])
+    return (0, *lags.tolist())
+
+
+def candidates(raw: Samples, recipe: Recipe, max_frames: int, banked: bool) -> Iterator[Candidate]:
+    """Each is drawn once. The options that the user has set hold in all of them."""
+
+    def timed(
+        style: Style | GradedStyle,
+        wanted: int,
+        lags: tuple[int, ...] = (0,),
+        side: int = USUAL_SIDE,
+    ) -> Candidate:
+        steps, neurons = (
+            steps_for(wanted, recipe, max_frames),
+            recipe.neurons if recipe.lattice else side**2,
+        )
+        choices = [b for b in _BINS if steps % b == 0 and b * neurons <= limits.MAX_STATES]
         if recipe.bins or raw.lengths.max() == 1:
             choices = [int(recipe.bins or 1)]
-        return Candidate(style=style, lags=lags, steps=steps, bins=tuple(choices))
+        return Candidate(style=style, side=side, lags=lags, steps=steps, bins=tuple(choices))
 
     if raw.lengths.max() == 1:
         yield from (timed(style, TABLE_STEPS) for style in _TABLE_STYLES)
@@ -60,6 +102,12 @@ def candidates(raw: Samples, recipe: Recipe, max_frames: int) -> Iterator[Candid
         if len(lags) > 1:
             yield timed(_CHANGES, steps, lags)
             yield timed(_CHANGES, max(steps // 2, 8), lags)
+    if recipe.may_learn:
+        lags = graded_lags(raw, banked=banked)
+        steps = _GRADED_STEPS if length >= 64 else 2 * _GRADED_STEPS
+        for style, handicap in _GRADED_STYLES.items():
+            graded = timed(style, steps, lags, _GRADED_SIDE)
+            yield replace(graded, bins=graded.bins[:3], handicap=handicap)
 
 
 def _lags(longest: float, count: int) -> tuple[int, ...]:

@@ -47,7 +47,7 @@ def _frame_steps(frames: float, max_frames: int, parts: int) -> int:
 
 def _draw(recipe: Recipe, inputs: int, rate: float, rng: np.random.Generator) -> Liquid:
     """Input links of one size and either sign. `rate` is an input neuron's at a feature's mean."""
-    rows, columns = recipe.lattice
+    rows, columns = recipe.usual_lattice
     neurons, decay = recipe.neurons, formats.DECAY_SHIFTS[0]
     excitatory, signs = draw_links(rows, columns, rng)
     linked = rng.random((neurons, inputs)) < INPUT_LINK_CHANCE

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
 from eigenliquid.model.contract import limits
-from eigenliquid.model.contract.design import Design, Encoder
+from eigenliquid.model.contract.design import Design, Encoder, Integers
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.plasticity import adapt
@@ -18,12 +18,14 @@ from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.objectives.base import Objective, Validation
-from eigenliquid.model.training.readouts import choose_basis, fit_readouts
+from eigenliquid.model.training.readouts import choose_basis, fit_readouts, fit_unreduced
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.rounding import round_tasks, to_design, training_scores
 from eigenliquid.model.training.scaling import fit_encoder
 from eigenliquid.model.training.search import choose_reservoir
+from eigenliquid.model.training.shared_basis import for_every_bin
 from eigenliquid.model.training.states import States, rates_of
+from eigenliquid.model.training.tuning.stage import tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,9 @@ class FloatModel:
 
     def answers(self, raw: Samples) -> NDArray[Any]:
         """Each task's answer for encoded samples: (samples, tasks)."""
-        totals = self.reservoir.totals(raw, rounded=False)
-        rates = rates_of(totals, raw.lengths, self.reservoir.timing)
+        frames = self.reservoir.frames(raw)
+        totals = self.reservoir.totals(frames, rounded=False)
+        rates = rates_of(totals, frames.lengths, self.reservoir.timing)
         tasks = zip(self.kinds, self.readouts, strict=True)
         return np.stack([kind.decide(readout.scores(rates)) for kind, readout in tasks], axis=1)
 
@@ -53,7 +56,13 @@ class Trained:
 
     @property
     def dimension(self) -> int:
-        return self.readouts[0].basis.shape[1]
+        return self.design.basis_rows or self.readouts[0].basis.shape[1]
+
+    def unreduced(self, recipe: Recipe) -> Design:
+        """The same liquid and tasks with no basis, to show what the reduction saves and costs."""
+        recipe = replace(recipe.resolved(), layout="folded", bits=self.design.bits)
+        with threadpool_limits(1):
+            return to_design(self.states, fit_unreduced(self.states, recipe), recipe)
 
     def validate(self) -> list[Validation]:
         scores = training_scores(self.design, self.states)[-len(self.readouts) :]
@@ -64,7 +73,7 @@ class Trained:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What a stage may use. The samples are encoded."""
+    """What a stage may use. The samples are of frames."""
 
     raw: Samples
     unlabelled: Samples | None
@@ -99,18 +108,20 @@ def prepare_states(
     recipe: Recipe,
     rng: np.random.Generator,
     unlabelled: Samples | None = None,
+    groups: Integers | None = None,
 ) -> States:
-    """Choose and adapt a liquid for real-valued samples. Nothing here depends on the bit width."""
+    """Choose, adapt and tune a liquid for real-valued samples. Validation keeps `groups` whole."""
+    recipe = recipe.resolved()
     channels = samples.values.shape[1]
     check_range("The number of features", channels, 1, limits.MAX_INPUTS)
     check_range("The number of samples", len(samples), 2, limits.MAX_ROWS)
     encoder = fit_encoder(samples)
     extra = None if unlabelled is None else _encoded(encoder, unlabelled)
-    job = Job(_encoded(encoder, samples), extra, targets, recipe, rng)
-    reservoir = choose_reservoir(encoder, job.raw, targets, recipe, rng)
+    reservoir, frames = choose_reservoir(encoder, _encoded(encoder, samples), targets, recipe, rng)
+    job = Job(frames, extra and reservoir.frames(extra), targets, recipe, rng)
     for stage in LIQUID_STAGES:
         reservoir = stage(reservoir, job)
-    return States(reservoir, job.raw, targets)
+    return tuned(States(reservoir, frames, targets), recipe, groups, rng)
 
 
 def train(
@@ -119,12 +130,13 @@ def train(
     recipe: Recipe,
     rng: np.random.Generator,
     unlabelled: Samples | None = None,
+    groups: Integers | None = None,
 ) -> Trained:
     """A new liquid, with a readout for each objective in `targets`."""
     recipe = recipe.resolved()
     # The order of a threaded sum varies with the thread count, and would change the weights.
     with threadpool_limits(1):
-        states = prepare_states(samples, targets, recipe, rng, unlabelled)
+        states = prepare_states(samples, targets, recipe, rng, unlabelled, groups)
         readouts = fit_readouts(states, choose_basis(states, recipe), recipe)
         return _trained(to_design(states, readouts, recipe), states, readouts, recipe)
 
@@ -137,14 +149,18 @@ def add_tasks(
         if target.label in (task.label for task in design.tasks):
             raise InputError(f"The model already has a task named {target.label!r}.")
     check_range("The number of tasks", len(design.tasks) + len(targets), 1, limits.MAX_TASKS)
-    recipe = replace(recipe.resolved(), bits=design.bits)
+    recipe = replace(recipe.resolved(), bits=design.bits, layout="folded")
     with threadpool_limits(1):
-        states = States(Reservoir.of(design), samples.encoded(design), targets)
-        shared = design.basis
-        basis = choose_basis(states, recipe) if shared is None else shared.T.astype(float)
+        reservoir = Reservoir.of(design)
+        states = States(reservoir, reservoir.frames(samples.encoded(design)), targets)
+        if design.basis is None:
+            basis = choose_basis(states, recipe)
+        else:
+            parts = design.readout_width // design.basis_rows
+            basis = for_every_bin(design.basis.T.astype(float), parts)
         readouts = fit_readouts(states, basis, recipe)
         # Their early margins stay 0, or they would move the look at which a sample ends.
-        tasks = round_tasks(states, readouts, recipe, factored=shared is not None)
+        tasks = round_tasks(states, readouts, recipe, design.basis_rows)
         return _trained(replace(design, tasks=design.tasks + tasks), states, readouts, recipe)
 
 

@@ -9,6 +9,7 @@ from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.readout import paper
 from eigenliquid.model.readout.eigenmap import laplacian_eigenmap
 from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.training import shared_basis
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.states import States
 from eigenliquid.model.training.subsets import CHOOSING_SAMPLES, spread_sample
@@ -18,6 +19,12 @@ _TOLERANCE = 0.005  # the rise in error that a smaller dimension may cost
 
 def choose_basis(states: States, recipe: Recipe) -> Floats:
     """F: the leading Laplacian eigenvectors, (states, dimension). The recipe is resolved."""
+    if dimension := shared_basis.shared_dimension(states, recipe):
+        roles = shared_basis.roles_of(
+            fit_unreduced(states, recipe), states.reservoir.liquid.neurons
+        )
+        shared = shared_basis.laplacian_of_roles(roles, dimension, recipe.percentile)
+        return shared_basis.for_every_bin(shared, states.reservoir.timing.bins)
     if recipe.readout == "least-squares":
         basis = paper.eigenmap_of(states.moments, recipe.percentile, recipe.similarity).embedding
     else:
@@ -29,6 +36,8 @@ def choose_basis(states: States, recipe: Recipe) -> Floats:
     if recipe.dimension == "hannan-quinn":
         return basis[:, : paper.hannan_quinn_dimension(states.moments, basis, recipe.tikhonov)]
     if recipe.dimension == "cross-validation":
+        if states.prior and recipe.layout != "factored":
+            return basis  # the prior regularises, and a basis that is folded in saves nothing
         return basis[:, : _validated_dimension(states, np.linalg.qr(basis).Q)]
     dimension = int(recipe.dimension or 0)
     check_range("The dimension", dimension, 1, len(basis))
@@ -42,6 +51,11 @@ def fit_readouts(
     models: Sequence[Readout | None] = like or [None] * len(states.targets)
     tasks = zip(states.targets, models, strict=True)
     return [target.fit(states, basis, recipe, model) for target, model in tasks]
+
+
+def fit_unreduced(states: States, recipe: Recipe) -> list[Readout]:
+    """A readout per task on the states themselves."""
+    return fit_readouts(states, np.eye(states.rates.shape[1]), recipe)
 
 
 def _validated_dimension(states: States, basis: Floats) -> int:

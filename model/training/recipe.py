@@ -1,8 +1,8 @@
 """Every option of training, declared once. The flags and the estimators' parameters are these."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.limits import check_range
@@ -21,6 +21,11 @@ from eigenliquid.model.training.options import (
     options_of,
 )
 
+if TYPE_CHECKING:
+    from eigenliquid.model.contract.design import Design
+
+USUAL_LATTICE = (8, 8)
+
 # What a preset fills in where the user has not chosen.
 _PRESETS: dict[str, dict[str, Any]] = {
     "default": {
@@ -38,6 +43,24 @@ _PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+class BoardBudget(Protocol):
+    """The board that a model must fit."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def required(self) -> bool:
+        """Whether to refuse data of which no model fits, rather than train one all the same."""
+
+    def fits(self, design: "Design") -> bool: ...
+
+
+def _lattice_option(default: tuple[int, int] | None, more: str) -> Any:
+    help = f"Rows and columns of neurons. {more}"
+    return option(default, Sides(), help, "Common", "RxC", of_liquid=True)
+
+
 @dataclass(eq=False, repr=False)
 class LiquidOptions:
     """For every kind of task. None leaves a choice to the preset, or to the training data."""
@@ -50,8 +73,8 @@ class LiquidOptions:
         "N",
         of_liquid=True,
     )
-    lattice: tuple[int, int] = option(
-        (8, 8), Sides(), "Rows and columns of neurons.", "Common", "RxC", of_liquid=True
+    lattice: tuple[int, int] | None = _lattice_option(
+        USUAL_LATTICE, "None leaves them to the data."
     )
     steps: int | None = option(
         None,
@@ -68,6 +91,31 @@ class LiquidOptions:
         OneOf(tuple(_PRESETS)),
         "The default method, or that of Arena, Patanè and Spinosa's paper.",
         "Common",
+    )
+    epochs: int | None = option(
+        None,
+        Whole(0, 10_000),
+        "Passes over the data that train the liquid itself by gradient; 0 keeps the random liquid "
+        "with input neurons. Default: up to 30, where there is enough data to validate a gain.",
+        "Common",
+        "N",
+        of_liquid=True,
+    )
+    bank: int | None = option(
+        None,
+        Whole(0, limits.MAX_BANDS),
+        "Bands of a filter bank on the chip, for each channel; 0 for none. Default: 16 for sound, "
+        "and tried on series of 256 readings or more.",
+        "Time",
+        "N",
+        of_liquid=True,
+    )
+    sound_rate: int | None = option(
+        None,
+        Whole(1_000, 384_000),
+        "The series are sound at this rate in Hz, so the bank's bands follow the mel scale.",
+        "Time",
+        flag=False,  # the data gives it
     )
     links: bool = option(
         True,
@@ -122,8 +170,9 @@ class LiquidOptions:
     )
     layout: str | None = option(
         None,
-        OneOf(("auto", "folded", "factored")),
-        "The ROM layout. Default: the smaller that keeps the accuracy.",
+        OneOf(("auto", "folded", "factored", "shared")),
+        "The ROM layout; shared has one basis for all time bins. Default: the smallest that keeps "
+        "the accuracy.",
         "Readout",
         of_liquid=True,
     )
@@ -186,6 +235,11 @@ class ClassOptions:
 class Recipe(ClassOptions, LiquidOptions):
     """All of the options, checked as it is made. Change one with `dataclasses.replace`."""
 
+    lattice: tuple[int, int] | None = _lattice_option(
+        None, "Default: 8x8, or up to 16x16 where a series or a board calls for it."
+    )
+    board: BoardBudget | None = field(default=None, kw_only=True)
+
     def __post_init__(self) -> None:
         check_options(self)
         states = self.neurons * (self.bins or 1)
@@ -193,8 +247,29 @@ class Recipe(ClassOptions, LiquidOptions):
         self.check_frames(self.max_frames or 1)
 
     @property
+    def usual_lattice(self) -> tuple[int, int]:
+        """The user's, or the one that all but large liquids get."""
+        return self.lattice or USUAL_LATTICE
+
+    @property
     def neurons(self) -> int:
-        return self.lattice[0] * self.lattice[1]
+        return self.usual_lattice[0] * self.usual_lattice[1]
+
+    @property
+    def studies_random_liquid(self) -> bool:
+        """Whether an option is set that belongs to the random liquid of either paper."""
+        paper = self.preset == "paper" or self.readout == "least-squares"
+        return paper or bool(self.plasticity) or self.input_gain != 1
+
+    @property
+    def may_learn(self) -> bool:
+        """Whether the liquid may have graded inputs, and be tuned."""
+        return self.epochs != 0 and not self.studies_random_liquid
+
+    @property
+    def banks_sound(self) -> bool:
+        """Whether sound goes through the chip's filter bank, and not the host's spectrogram."""
+        return bool(self.bank) or (self.bank is None and self.preset != "paper")
 
     def check_frames(self, frames: int) -> None:
         """Refuse options that samples of this many frames rule out."""
@@ -211,6 +286,13 @@ class Recipe(ClassOptions, LiquidOptions):
         solves = recipe.readout == "least-squares" or recipe.dimension == "hannan-quinn"
         if recipe.tikhonov and not solves:
             raise InputError("tikhonov applies to the least-squares readout. Choose that too.")
+        if recipe.epochs and recipe.studies_random_liquid:
+            raise InputError(
+                "epochs trains a new liquid by gradient, so it cannot go with plasticity, "
+                "input_gain, the least-squares readout or the paper's preset."
+            )
+        if recipe.layout == "shared" and solves:
+            raise InputError("The shared layout needs the logistic readout and its dimension.")
         if (recipe.steps or 0) % (parts := (recipe.bins or 1) * recipe.looks):
             raise InputError(f"{recipe.steps} steps cannot be cut into {parts} equal parts.")
         return recipe

@@ -1,4 +1,4 @@
-"""The integer stage: float readouts become a `Design`, in the folded or the factored layout."""
+"""The integer stage: float readouts become a `Design`, in one of its layouts."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,14 @@ from eigenliquid.model.contract.formats import signed_range
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.readout import paper
 from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.training import shared_basis
 from eigenliquid.model.training.early import with_early_margins
 from eigenliquid.model.training.readouts import fit_readouts
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.states import States
 
 _TOLERATED_LOSS = 0.005  # of a task's merit, for the sake of a smaller ROM
+_UNCLIPPED = 0.98  # of a shared basis vector's entries; the few largest would use up its range
 
 
 def to_design(states: States, readouts: Sequence[Readout], recipe: Recipe) -> Design:
@@ -22,23 +24,27 @@ def to_design(states: States, readouts: Sequence[Readout], recipe: Recipe) -> De
     basis = readouts[0].basis
     outputs = sum(len(readout.weights) for readout in readouts)
     smaller = basis.size + basis.shape[1] * outputs < len(basis) * outputs
-    if recipe.layout == "factored":
+    shared = shared_basis.shared_part(basis, states.reservoir.timing.bins)
+    if shared is not None and shared_basis.shared_dimension(states, recipe):
+        design = _shared(states, readouts, recipe, shared)
+    elif recipe.layout == "factored":
         design = _factored(states, readouts, recipe)
     else:
-        design = _assemble(states, recipe, round_tasks(states, readouts, recipe, False), None)
+        design = _assemble(states, recipe, round_tasks(states, readouts, recipe, 0), None)
         if recipe.layout == "auto" and smaller:
             factored = _factored(states, readouts, recipe)
-            if (_merits(factored, states) >= _merits(design, states) - _TOLERATED_LOSS).all():
+            as_good = (_merits(factored, states) >= _merits(design, states) - _TOLERATED_LOSS).all()
+            if as_good and (recipe.board is None or recipe.board.fits(factored)):
                 design = factored
     return with_early_margins(design, states.totals)
 
 
 def round_tasks(
-    states: States, readouts: Sequence[Readout], recipe: Recipe, factored: bool
+    states: States, readouts: Sequence[Readout], recipe: Recipe, basis_rows: int
 ) -> tuple[Task, ...]:
-    """Integer tasks that read the states or, if `factored`, the readouts' own integer basis."""
+    """Integer tasks that read the states or, with `basis_rows`, the readouts' own integer basis."""
     tasks = zip(states.targets, readouts, strict=True)
-    return tuple(target.rounded(states, readout, recipe, factored) for target, readout in tasks)
+    return tuple(target.rounded(states, readout, recipe, basis_rows) for target, readout in tasks)
 
 
 def training_scores(design: Design, states: States) -> list[Floats]:
@@ -57,7 +63,18 @@ def _factored(states: States, readouts: Sequence[Readout], recipe: Recipe) -> De
         low, high = signed_range(recipe.bits)
         codes = np.rint(basis * (high + 0.49) / np.abs(basis).max(axis=0)).clip(low, high)
     refitted = fit_readouts(states, codes.astype(float), recipe, like=readouts)
-    tasks = round_tasks(states, refitted, recipe, True)
+    tasks = round_tasks(states, refitted, recipe, codes.shape[1])
+    return _assemble(states, recipe, tasks, codes.T.astype(np.int8))
+
+
+def _shared(states: States, readouts: Sequence[Readout], recipe: Recipe, basis: Floats) -> Design:
+    """As `_factored`, for a basis over the neurons."""
+    low, high = signed_range(recipe.bits)
+    size = np.quantile(np.abs(basis), _UNCLIPPED, axis=0, method="higher")
+    size = np.maximum(size, np.abs(basis).max(axis=0) / 2)
+    codes = np.rint(basis * high / size).clip(low, high)
+    whole = shared_basis.for_every_bin(codes, states.reservoir.timing.bins)
+    tasks = round_tasks(states, fit_readouts(states, whole, recipe, readouts), recipe, len(size))
     return _assemble(states, recipe, tasks, codes.T.astype(np.int8))
 
 
@@ -67,6 +84,7 @@ def _assemble(
     reservoir = states.reservoir
     return Design(
         encoder=reservoir.encoder,
+        bank=reservoir.bank,
         scaler=reservoir.scaler,
         network=reservoir.liquid.quantised(),
         timing=reservoir.timing,

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from eigenliquid.model.contract.design import Floats, Integers, Timing
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.batches import by_bin
 from eigenliquid.model.liquid.reservoir import Reservoir
+from eigenliquid.model.readout.prior import WeightPrior
 from eigenliquid.model.readout.time_resolved import Labelling, Moments, accumulate
 from eigenliquid.model.training.objectives.base import Objective
 
@@ -22,9 +26,14 @@ class States:
     """The chip's states or, with `rounded=False`, the float reference's."""
 
     reservoir: Reservoir
-    raw: Samples
+    raw: Samples  # of frames
     targets: Sequence[Objective]
     rounded: bool = True
+    unseen: NDArray[np.bool_] | None = None  # of a tuned liquid: the samples kept from tuning
+
+    @property
+    def tuned(self) -> bool:
+        return self.unseen is not None
 
     @property
     def labellings(self) -> list[Labelling]:
@@ -37,6 +46,12 @@ class States:
     @cached_property
     def rates(self) -> Floats:
         return rates_of(self.totals, self.raw.lengths, self.reservoir.timing)
+
+    @cached_property
+    def prior(self) -> WeightPrior | None:
+        """None is a plain ridge, which suits the few and like neurons behind input neurons."""
+        graded, bins = self.reservoir.liquid.graded, self.reservoir.timing.bins
+        return WeightPrior.of(self.rates, bins) if graded else None
 
     @cached_property
     def moments(self) -> Moments:

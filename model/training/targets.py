@@ -16,7 +16,6 @@ from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.readout.time_resolved import Labelling
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.objectives.classification import Classification
-from eigenliquid.model.training.subsets import spread_sample as spread_sample
 
 _TOLERATED_IMBALANCE = 2  # "auto" leaves alone a class at least half the size of the largest
 

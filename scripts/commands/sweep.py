@@ -11,6 +11,7 @@ from eigenliquid.model.contract import limits
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.training.options import Sides
 from eigenliquid.model.training.recipe import CHOICES, Recipe
+from eigenliquid.scripts.board_options import room_option, within
 from eigenliquid.scripts.data_options import data_options
 from eigenliquid.scripts.output import OUTPUT_FOLDER, json_option, show
 from eigenliquid.scripts.training_options import training_options
@@ -92,6 +93,7 @@ class _Sweep(click.Command):
 )
 @data_options
 @training_options(without=("bits", "steps", "lattice", "plasticity"))
+@room_option
 @jobs_option
 @scheduler_option
 @json_option
@@ -105,6 +107,7 @@ def command(
     rules: tuple[str, ...],
     reading: DataOptions,
     recipe: Recipe,
+    board: str | None,
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
@@ -116,7 +119,7 @@ def command(
     """
     from eigenliquid.model.data.dataset import load_dataset
 
-    dataset = load_dataset(data, reading)
+    recipe, dataset = within(recipe, board), load_dataset(data, reading)
 
     from eigenliquid.model.studies.parallel import Workers
     from eigenliquid.model.studies.sweep import Plan, sweep

@@ -9,6 +9,7 @@ from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.recipe import OPTIONS, Recipe
+from eigenliquid.scripts.board_options import room_option, within
 from eigenliquid.scripts.data_options import data_options
 from eigenliquid.scripts.output import json_option, show
 from eigenliquid.scripts.training_options import flag_of, seed_option, training_options
@@ -16,7 +17,7 @@ from eigenliquid.scripts.training_options import flag_of, seed_option, training_
 # A model that gains a task has settled all of these.
 _SETTLED = (
     *(name for name, declared in OPTIONS.items() if declared.of_liquid),
-    *("unlabelled", "keep", "bands"),
+    *("unlabelled", "keep", "bands", "board"),
 )
 
 _log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ _log = logging.getLogger(__name__)
 )
 @data_options
 @training_options()
+@room_option
 @seed_option
 @json_option
 def command(
@@ -48,6 +50,7 @@ def command(
     add_to: Path | None,
     reading: DataOptions,
     recipe: Recipe,
+    board: str | None,
     seed: int,
     as_json: bool,
 ) -> None:
@@ -71,6 +74,7 @@ def command(
     from eigenliquid.model.data.dataset import load_dataset, load_for_new_tasks
     from eigenliquid.model.model_file import load_model, save_model
 
+    recipe = within(recipe, board)
     base = load_model(add_to) if add_to else None
     dataset = (
         load_for_new_tasks(data, reading, base.treatment) if base else load_dataset(data, reading)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -36,6 +37,9 @@ def sweep(dataset: Dataset, recipe: Recipe, plan: Plan, workers: Workers) -> Swe
 
     jobs = ((_split(dataset, seed), usual, seed, plan.bits) for seed in plan.seeds)
     measured = run_all(measure_widths, jobs, "Bit widths and controls", workers, len(plan.seeds))
+    if usual.lattice is None:  # the variants keep the one that training chose
+        usual = replace(usual, lattice=measured[0].lattice)
+        variants = {"liquid": plan.by_liquid(usual), "plasticity": plan.by_rule(usual)}
     variants["steps"] = plan.by_steps(usual, measured[0].steps)
 
     tables = {

@@ -42,6 +42,7 @@ class Measured:
     confusion: pd.DataFrame  # task, actual, predicted, count
     raster: pd.DataFrame  # class, layer, neuron, step
     steps: int  # per frame
+    lattice: tuple[int, int]
 
 
 def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int]) -> Measured:
@@ -78,6 +79,7 @@ def measure_widths(split: Split, recipe: Recipe, seed: int, widths: Sequence[int
         confusion=pd.concat(_confusions(split, decisions)),
         raster=pd.concat(_rasters(split, trial)),
         steps=trial.states.reservoir.timing.steps_per_frame,
+        lattice=(trial.states.reservoir.liquid.rows, trial.states.reservoir.liquid.columns),
     )
 
 

@@ -43,6 +43,8 @@ class Plan:
             replace(recipe, steps=steps).resolved()  # refuses now what would fail after hours
         lattice = self.lattices[0] if self.lattices else recipe.lattice
         most = max(self.steps, default=None)
+        if self.rules:  # they act on the random liquid, so that is what they are compared with
+            recipe = replace(recipe, epochs=recipe.epochs or 0)
         return replace(recipe, bits=self.usual_bits, steps=most, lattice=lattice).resolved()
 
     def by_steps(self, usual: Recipe, chosen: int) -> Variants:
@@ -67,7 +69,7 @@ class Plan:
 
 
 def size_of(recipe: Recipe) -> str:
-    rows, columns = recipe.lattice
+    rows, columns = recipe.usual_lattice
     return f"{rows}x{columns}"
 
 
@@ -86,7 +88,7 @@ def _resized(recipe: Recipe, lattice: tuple[int, int]) -> Recipe:
 
 def _neighbouring_sizes(recipe: Recipe) -> Iterator[Recipe]:
     """Those within the limits of size."""
-    rows, columns = recipe.lattice
+    rows, columns = recipe.usual_lattice
     sizes = [(rows // 2, columns // 2)]
     if 4 * recipe.neurons <= _LARGEST_UNASKED:
         sizes.append((2 * rows, 2 * columns))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.contract.design import Floats, Integers, Task
@@ -34,6 +35,9 @@ class TaskResult(Protocol):
     def text(self) -> str:
         """As one line of a report."""
 
+    def against(self, other: Any) -> str | None:
+        """How it differs from another model's result on the same samples, if measured."""
+
     def warning(self) -> str | None:
         """What to tell the user, if the task has learned nothing."""
 
@@ -45,9 +49,26 @@ class Objective(ABC):
     label: str
     labelling: Labelling  # each sample's weight, and the stratum that subsamples are spread over
 
-    def take(self, which: Integers) -> Self:
+    def take(self, which: Integers | NDArray[np.bool_]) -> Self:
         """The same task on some of the samples."""
         return replace(self, labelling=self.labelling.take(which))
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int:
+        """How many scores the task has."""
+
+    @abstractmethod
+    def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
+        """The loss that tuning lowers, on the samples `which`, in the array library `xp`."""
+
+    @abstractmethod
+    def held_out_scores(self, states: "States", held: NDArray[np.bool_]) -> Floats:
+        """The scores of some samples, from an unreduced readout that is fitted to the rest."""
+
+    @abstractmethod
+    def loss(self, scores: Floats) -> float:
+        """The loss of held-out scores, to compare whole models by."""
 
     @abstractmethod
     def quick_loss(self, rates: Floats) -> float:
@@ -62,8 +83,8 @@ class Objective(ABC):
         """Minimise the loss. `like` lends its regularisation, to save choosing again."""
 
     @abstractmethod
-    def rounded(self, states: "States", readout: Readout, recipe: Recipe, factored: bool) -> Task:
-        """The integer task, which reads the states or, if `factored`, the readout's basis."""
+    def rounded(self, states: "States", readout: Readout, recipe: Recipe, basis_rows: int) -> Task:
+        """The integer task, which reads the states or, with `basis_rows`, the readout's basis."""
 
     @staticmethod
     @abstractmethod

@@ -1,7 +1,7 @@
 """`Classification`: the highest score wins, the loss is cross-entropy, and the metric accuracy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,10 @@ from eigenliquid.model.training.states import States
 from eigenliquid.model.training.subsets import CHOOSING_SAMPLES, spread_sample
 
 _VALIDATING_SAMPLES = 2000
+_LABEL_SMOOTHING = 0.05
+# Under a prior, choosing the strength gains nothing. A tuned liquid has seen the labels, so its
+# training samples look easier than they are.
+_DRAWN_STRENGTH, _TUNED_STRENGTH = 2.0, 32.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +47,11 @@ class ClassResult:
             result += f" (float: {self.float_accuracy:.1%})"
         return f"Accuracy: {result} on {self.label!r}, {len(self.classes)} classes"
 
+    def against(self, other: "ClassResult") -> str | None:
+        if self.accuracy is None or other.accuracy is None:
+            return None
+        return f"{100 * (self.accuracy - other.accuracy):+.1f} points on {self.label!r}"
+
     def warning(self) -> str | None:
         if self.accuracy is None or self.baseline is None:
             return None
@@ -53,6 +62,26 @@ class ClassResult:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classification(Objective):
     classes: NDArray[Any]  # in the order of their numbers in `labelling`
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes)
+
+    def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
+        scores = scores - scores.max(axis=1, keepdims=True)
+        logs = scores - xp.log(xp.exp(scores).sum(axis=1, keepdims=True))
+        right = xp.eye(self.outputs)[xp.asarray(self.labelling.index)[which]]
+        wanted = (1 - _LABEL_SMOOTHING) * right + _LABEL_SMOOTHING / self.outputs
+        return -(xp.asarray(self.labelling.weight)[which] * (wanted * logs).sum(axis=1)).mean()
+
+    def held_out_scores(self, states: States, held: NDArray[np.bool_]) -> Floats:
+        rest = replace(self.labelling, weight=self.labelling.weight * ~held)
+        whole = np.eye(states.rates.shape[1])
+        readout = logistic.fit_logistic(states.rates, rest, whole, _strength(states), states.prior)
+        return readout.scores(states.rates[held])
+
+    def loss(self, scores: Floats) -> float:
+        return logistic.loss_at_best_temperature(scores, self.labelling)
 
     def quick_loss(self, rates: Floats) -> float:
         return leave_one_out.least_loss(rates, self.labelling)
@@ -66,14 +95,16 @@ class Classification(Objective):
             equations = states.moments.tasks[states.targets.index(self)]
             weights = paper.least_squares(equations, basis, recipe.tikhonov).T
             return Readout(basis=basis, weights=weights, bias=np.zeros(len(weights)), strength=0.0)
-        if like is not None:
-            return logistic.fit_logistic(states.rates, labelling, basis, like.strength)
-        some = spread_sample([labelling], CHOOSING_SAMPLES)
-        strength = logistic.choose_strength(states.rates[some], labelling.take(some), basis)
-        return logistic.fit_logistic(states.rates, labelling, basis, strength)
+        rates, prior = states.rates, states.prior
+        if like is not None or prior is not None:
+            strength = like.strength if like else _strength(states)
+        else:
+            some = spread_sample([labelling], CHOOSING_SAMPLES)
+            strength = logistic.choose_strength(rates[some], labelling.take(some), basis)
+        return logistic.fit_logistic(rates, labelling, basis, strength, prior)
 
-    def rounded(self, states: States, readout: Readout, recipe: Recipe, factored: bool) -> Task:
-        timing = states.reservoir.timing
+    def rounded(self, states: States, readout: Readout, recipe: Recipe, basis_rows: int) -> Task:
+        timing, factored = states.reservoir.timing, basis_rows > 0
         weights = readout.weights if factored else readout.folded
         if recipe.quantiser == "paper":
             codes = paper.normalise_and_round(weights, recipe.bits)
@@ -84,9 +115,8 @@ class Classification(Objective):
             codes, scale = quantise(weights, metric, recipe.bits)
         folded = codes @ readout.basis.T if factored else codes
         bias = self._biases(states, readout, scale * folded, recipe) / scale
-        dimension = codes.shape[1] if factored else 0
         neurons = states.reservoir.liquid.neurons
-        largest = dot_bound(neurons, timing.steps_per_frame, recipe.bits, dimension)
+        largest = dot_bound(neurons, timing.steps_per_frame, recipe.bits, basis_rows)
         bias -= np.median(bias, axis=1, keepdims=True)
         return Task(
             label=self.label,
@@ -105,10 +135,22 @@ class Classification(Objective):
         return float(np.average(right, weights=self.labelling.weight))
 
     def validate(self, states: States, readout: Readout, scores: Floats) -> Validation:
-        some = spread_sample([self.labelling], _VALIDATING_SAMPLES)
+        some, unseen = spread_sample([self.labelling], _VALIDATING_SAMPLES), states.unseen
+        if unseen is not None and self.labelling.weight[unseen].any():
+            rest = replace(
+                self, labelling=replace(self.labelling, weight=self.labelling.weight * ~unseen)
+            )
+            some = np.flatnonzero(unseen & (self.labelling.weight > 0))
+            logits = rest.fit(states, readout.basis, Recipe(), readout).scores(states.rates[some])
+        elif (
+            readout.strength
+        ):  # the paper's readout has none, and is judged on what it was fitted to
+            fitted = readout.basis, readout.strength, states.prior
+            logits = logistic.held_out_scores(
+                states.rates[some], self.labelling.take(some), *fitted
+            )
         labelling, rates, scores = self.labelling.take(some), states.rates[some], scores[some]
-        if readout.strength:  # the paper's readout has none, and is judged on what it was fitted to
-            logits = logistic.held_out_scores(rates, labelling, readout.basis, readout.strength)
+        if readout.strength:
             scores = logits * calibration.relative_size(scores, readout.scores(rates))
         accuracy = float(np.mean(self.decide(scores) == labelling.index))
         baseline = np.bincount(labelling.index).max() / len(some)
@@ -138,7 +180,7 @@ class Classification(Objective):
 
     def _rounding_metric(self, states: States, readout: Readout, recipe: Recipe) -> Floats:
         if recipe.readout == "logistic":
-            return logistic.sensitivity(states.rates, self.labelling, readout)
+            return logistic.sensitivity(states.rates, self.labelling, readout, states.prior)
         return np.cov(states.rates.T, bias=True)
 
     def _biases(self, states: States, readout: Readout, rounded: Floats, recipe: Recipe) -> Floats:
@@ -156,6 +198,10 @@ class Classification(Objective):
                 for look, rates in enumerate(seen)
             ]
         )
+
+
+def _strength(states: States) -> float:
+    return _TUNED_STRENGTH if states.tuned else _DRAWN_STRENGTH
 
 
 def _no_better(label: str, accuracy: float, baseline: float, samples: int) -> str | None:

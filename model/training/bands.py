@@ -1,0 +1,88 @@
+"""Designing the filter bank: where its bands lie, and how many readings make a frame."""
+
+import numpy as np
+
+from eigenliquid.model.contract import formats, limits
+from eigenliquid.model.contract.design import FilterBank, Floats
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.recipe import Recipe
+
+_USUAL_BANDS = 16
+_LEAST_BANDS = 4
+_MOST_WORDS = 32  # a bank that nobody asked for gives frames of at most this many
+_LONG_SERIES = 256  # readings, from which a bank is worth trying
+_SOUND_FRAME_SECONDS = 0.016
+_FRAMES_IN_A_SIGNAL = 16
+_STRIDE_LATITUDE = 4  # a stride that must divide the window and hop may be this far off
+_HIGHEST = 0.47  # of the rate
+_LOWEST_SOUND_HZ = 60
+_OVERLAP = 0.75  # a resonator's width, as a share of the distance between its two neighbours
+
+
+def banks_to_try(raw: Samples, recipe: Recipe) -> list[FilterBank | None]:
+    """The front ends that training chooses among, where None is no bank."""
+    length, channels = float(np.median(raw.lengths)), raw.values.shape[1]
+    if recipe.bank == 0:
+        return [None]
+    if recipe.bank or (recipe.sound_rate and recipe.banks_sound):
+        return [_wanted_bank(raw, recipe, recipe.bank or _USUAL_BANDS)]
+    bands = min(_USUAL_BANDS, _MOST_WORDS // channels)
+    if length < _LONG_SERIES or bands < _LEAST_BANDS or not recipe.may_learn:
+        return [None]
+    stride = _stride(raw, recipe)
+    return [None, design_bank(even_edges(bands), stride)] if stride else [None]
+
+
+def _wanted_bank(raw: Samples, recipe: Recipe, bands: int) -> FilterBank:
+    limits.check_range("Channels times bands", raw.values.shape[1] * bands, 1, limits.MAX_INPUTS)
+    if raw.lengths.max() == 1:
+        raise InputError("A filter bank needs a signal in time: series, windows of a log or sound.")
+    if not (stride := _stride(raw, recipe)):
+        raise InputError(
+            f"A filter bank makes a frame of about {_usual_stride(raw, recipe)} readings. A window "
+            "and its hop must both be whole frames, and no series may be shorter than one."
+        )
+    rate = recipe.sound_rate
+    return design_bank(mel_edges(bands, rate) if rate else even_edges(bands), stride)
+
+
+def _usual_stride(raw: Samples, recipe: Recipe) -> int:
+    wanted = 2 ** np.log2(np.median(raw.lengths) / _FRAMES_IN_A_SIGNAL).round()
+    if recipe.sound_rate:
+        wanted = min(wanted, recipe.sound_rate * _SOUND_FRAME_SECONDS)
+    return int(np.clip(round(wanted), 1, limits.MAX_STRIDE))
+
+
+def _stride(raw: Samples, recipe: Recipe) -> int | None:
+    """The one nearest the usual that leaves every sample a frame, and cuts windows evenly."""
+    strides = np.arange(1, min(raw.lengths.min(), limits.MAX_STRIDE) + 1)
+    if recipe.hop:
+        strides = strides[np.gcd(recipe.hop, raw.lengths[0]) % strides == 0]
+    distance = np.abs(np.log(strides / _usual_stride(raw, recipe)))
+    return int(strides[distance.argmin()]) if distance.min() <= np.log(_STRIDE_LATITUDE) else None
+
+
+def mel_edges(bands: int, rate: float) -> Floats:
+    """For sound: the bands' centres with one more at each end, in cycles per reading."""
+    low, high = np.log1p(np.array([_LOWEST_SOUND_HZ, _HIGHEST * rate]) / 700)
+    return 700 * np.expm1(np.linspace(low, high, bands + 2)) / rate
+
+
+def even_edges(bands: int) -> Floats:
+    """For vibration, whose resonances are as likely at any frequency."""
+    return np.linspace(0, _HIGHEST, bands + 2)
+
+
+def design_bank(edges: Floats, stride: int) -> FilterBank:
+    """Resonators with a gain of 1 at their centres."""
+    one = 2**formats.COEFFICIENT_SHIFT
+    angle, width = 2 * np.pi * edges[1:-1], 2 * np.pi * _OVERLAP * (edges[2:] - edges[:-2])
+    pole = np.exp(-width / 2 + 1j * angle)
+    z = np.exp(1j * angle)
+    response = np.abs((z**2 - 1) * pole.imag / ((z - pole) * (z - pole.conj())))
+    cosine, sine, gain = (
+        np.trunc(one * values).clip(1 - one, one - 1).astype(np.int64)
+        for values in (pole.real, pole.imag, 1 / response)
+    )
+    return FilterBank(stride=stride, cosine=cosine, sine=sine, gain=gain)

@@ -1,0 +1,64 @@
+"""One Laplacian basis for every time bin, class and task, so that a large liquid fits a chip."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenliquid.model.contract.design import Floats
+from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.readout.eigenmap import laplacian_eigenmap
+from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.training.budget import FOLDED, Budget
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.states import States
+
+_SAVING = 3  # by default, the basis and the readouts take at most this fraction of folded weights
+_WORTH_REDUCING = 2**13  # weights: at 4 bits, a quarter of a UP5K's block RAM
+_DIMENSIONS_PER_OUTPUT = 1.25  # with fewer, the classes cannot all be told apart
+
+
+def shared_dimension(states: States, recipe: Recipe) -> int:
+    """The size of the shared basis, or FOLDED if there is to be none. The recipe is resolved."""
+    reservoir = states.reservoir
+    if recipe.layout not in ("auto", "shared"):
+        return FOLDED
+    budget = Budget(reservoir.encoder, reservoir.bank, states.targets, recipe)
+    neurons, columns = reservoir.liquid.neurons, reservoir.timing.bins * budget.outputs
+    room, asked = budget.dimension_for(reservoir) or FOLDED, recipe.layout == "shared"
+    if isinstance(recipe.dimension, int):
+        if not (asked or room or reservoir.liquid.graded):
+            return FOLDED
+        check_range("The dimension of a shared basis", recipe.dimension, 1, neurons)
+        return recipe.dimension
+    usual = neurons * columns // _SAVING // (neurons + columns)
+    enough = int(np.ceil(_DIMENSIONS_PER_OUTPUT * budget.outputs))
+    if asked or room:
+        return min(max(usual, enough), room or neurons)
+    worthwhile = states.tuned and neurons * columns >= _WORTH_REDUCING and usual >= enough
+    return usual if worthwhile else FOLDED
+
+
+def roles_of(readouts: Sequence[Readout], neurons: int) -> Floats:
+    """Each neuron's part in the decisions: its weight in every class and bin, (roles, neurons)."""
+    tasks = [readout.folded - readout.folded.mean(axis=0) for readout in readouts]
+    return np.vstack([weights.reshape(-1, neurons) for weights in tasks])
+
+
+def laplacian_of_roles(roles: Floats, dimension: int, percentile: float) -> Floats:
+    """The smoothest eigenvectors of a graph that joins neurons with like roles.
+
+    Correlation ignores how much a neuron matters, so each row is scaled back to its role's size.
+    """
+    eigenmap = laplacian_eigenmap(roles.T @ roles, percentile, "correlation")
+    return eigenmap.basis[:, :dimension] * np.linalg.norm(roles, axis=0)[:, None]
+
+
+def for_every_bin(basis: Floats, bins: int) -> Floats:
+    """A basis over the neurons as one over the states."""
+    return np.kron(np.eye(bins), basis)
+
+
+def shared_part(basis: Floats, bins: int) -> Floats | None:
+    """The basis over the neurons that `for_every_bin` made this from, if there is one."""
+    block = basis[: len(basis) // bins, : basis.shape[1] // bins]
+    return block if np.array_equal(for_every_bin(block, bins), basis) else None

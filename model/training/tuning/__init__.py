@@ -1,0 +1,1 @@
+"""Training the liquid itself by gradient. Only `descent` and `twin` import JAX."""
