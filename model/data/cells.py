@@ -33,6 +33,7 @@ def _number_pattern(mark: str, thousands: str) -> str:
 _NUMBER = {".": _number_pattern(r"\.", ","), ",": _number_pattern(",", r"\.")}
 _READS = {mark: re.compile(pattern).fullmatch for mark, pattern in _NUMBER.items()}
 _QUANTITY = re.compile(rf"{_CURRENCY}?[-+]?[0-9]([0-9.,]*[0-9])? ?({_UNIT})?")
+_NEGATIVE = re.compile(r"\u2212[0-9][0-9.,]*|[0-9]+[.,][0-9]+-|\([0-9]+[.,][0-9]+\)")
 
 
 def clean(cell: str) -> str:
@@ -71,7 +72,7 @@ def is_plain_number(cell: str) -> bool:
 
 def is_quantity(cell: str) -> bool:
     """A number, with or without a unit."""
-    return bool(_QUANTITY.fullmatch(cell)) or is_number(cell)
+    return bool(_QUANTITY.fullmatch(cell) or _NEGATIVE.fullmatch(cell)) or is_number(cell)
 
 
 def is_gap(cell: str) -> bool:

@@ -16,6 +16,7 @@ from eigenliquid.model.data.read import read_tables
 from eigenliquid.model.data.records import (
     Records,
     check_windows,
+    columns_in,
     cut_rows,
     expected_by,
     in_group_order,
@@ -80,7 +81,7 @@ def _pieces_of_file(
     whole: Iterable[Table] = chain([first], (without_spacing(schema, table) for table in tables))
     if schema.kind == "log" and take_turns(schema, first, columns):
         table = joined(list(whole))
-        whole = [in_group_order(schema, table, _columns_in(table, columns))[0]]
+        whole = [in_group_order(schema, table, columns_in(table, columns))[0]]
     if schema.kind == "log":
         yield from _log_pieces(schema, whole, columns, group)
         return
@@ -88,11 +89,7 @@ def _pieces_of_file(
         if schema.window:
             yield from _sound_pieces(schema, table, columns)
         else:
-            yield Piece(records_of(schema, table, _columns_in(table, columns)))
-
-
-def _columns_in(table: Table, columns: Match) -> Match:
-    return {at: table.columns[column.position] for at, column in columns.items()}
+            yield Piece(records_of(schema, table, columns_in(table, columns)))
 
 
 def _log_pieces(
@@ -104,7 +101,7 @@ def _log_pieces(
         table = joined([*tail, fresh])
         seen, also_by = len(table) - len(fresh), table.find(group) if group else None
         records = cut_rows(
-            schema, table, _columns_in(table, columns), also_by=also_by, seen=seen, skip=skip
+            schema, table, columns_in(table, columns), also_by=also_by, seen=seen, skip=skip
         )
         records = replace(records, before=before)
         yield Piece(records, seen)
@@ -116,7 +113,7 @@ def _log_pieces(
 
 
 def _sound_pieces(schema: Schema, table: Table, columns: Match) -> Iterator[Piece]:
-    column = _columns_in(table, columns)[schema.with_role("audio")[0].position]
+    column = columns_in(table, columns)[schema.with_role("audio")[0].position]
     for row, path in enumerate(audio.recording_paths(table, column)):
         one, tail, skip, offset = table.take([row]), np.empty((0, 1), np.int16), 0, 0
         for block in audio.words(path, int(schema.rate or 0)):
@@ -126,7 +123,7 @@ def _sound_pieces(schema: Schema, table: Table, columns: Match) -> Iterator[Piec
             rows = np.zeros(len(spans), np.int64)
             records = Records(
                 table=one,
-                columns=_columns_in(one, columns),
+                columns=columns_in(one, columns),
                 spans=spans,
                 runs=runs,
                 rows=rows,

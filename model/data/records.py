@@ -262,7 +262,12 @@ def take_turns(schema: Schema, table: Table, columns: Match) -> bool:
 def in_group_order(schema: Schema, table: Table, columns: Match) -> tuple[Table, Match]:
     if (column := group_of(schema, columns)) and take_turns(schema, table, columns):
         table = table.take(np.argsort(_groups_of(column, table).codes, kind="stable"))
-    return table, {at: table.columns[column.position] for at, column in columns.items()}
+    return table, columns_in(table, columns)
+
+
+def columns_in(table: Table, columns: Match) -> Match:
+    """The same match, in other rows of the same file."""
+    return {at: table.columns[column.position] for at, column in columns.items()}
 
 
 def cut_rows(
@@ -295,6 +300,9 @@ def cut_rows(
             schema, replace(runs, starts=np.maximum(runs.starts, skip * (runs.starts == 0))), most
         )
     else:
+        if damaged.any():
+            table, starts = table.take(np.flatnonzero(~damaged)), _changes(starts.cumsum()[~damaged])
+            columns = columns_in(table, columns)
         runs = spans = Spans.between(starts)
         recordings = spans.starts
         audio.check_length(table.file_of(spans.starts[spans.lengths.argmax()]), spans.lengths.max())
@@ -335,9 +343,13 @@ def _takes(table: Table, files: np.ndarray, *, whole: bool) -> np.ndarray:
     if gaps.any():
         spans = Spans.between(files)
         for start, end in zip(spans.starts, spans.ends, strict=True):
-            sizes = np.diff(np.flatnonzero(gaps[start:end]), prepend=0, append=end - start)
-            stray = whole and len(sizes) == 2 and 2 * sizes.min() < sizes.max()
-            gaps[start:end] &= np.median(sizes) >= _SHORTEST_TAKE and not stray
+            places = np.flatnonzero(gaps[start:end])
+            sizes = np.diff(places, prepend=0, append=end - start)
+            usual = np.median(sizes)
+            # A stray blank line leaves a scrap at the top, or two parts that make one take.
+            stray = (places < _SHORTEST_TAKE) | (sizes[:-1] + sizes[1:] <= usual)
+            stray |= whole and len(sizes) == 2 and 2 * sizes.min() < sizes.max()
+            gaps[start + places] = ~stray & (usual >= _SHORTEST_TAKE)
     return gaps
 
 

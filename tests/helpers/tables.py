@@ -36,6 +36,15 @@ def contents_of(frame):
     return frame.iloc[:, :-1].to_numpy(float).tolist(), frame.iloc[:, -1].astype(str).tolist()
 
 
+def cases(samples):
+    """Each sample as lists of (readings, channels)."""
+    return [samples.frames(at).tolist() for at in range(len(samples))]
+
+
+def classes(part):
+    return [part.classes[0][int(code)] for code in part.labels.iloc[:, 0]]
+
+
 def left_out(split):
     return {field.title: field.reason for field in split.schema.fields if field.reason}
 

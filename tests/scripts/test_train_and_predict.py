@@ -94,6 +94,14 @@ def test_any_text_stays_text_in_the_predictions():
     assert predict("m.npz", "data.csv")[:4] == [[text] for text in expected]
 
 
+def test_a_carriage_return_in_a_class_comes_back_from_standard_input():
+    names = {"apple": "a\rb", "lime": "a\nb", "plum": "a\r\nb"}
+    text = fruit().replace(names).to_csv(index=False, lineterminator="\r\n").encode()
+    assert CliRunner().invoke(main, ["train", "-", "-o", "m.npz", *SMALL], text).exit_code == 0
+    printed = CliRunner().invoke(main, ["predict", "m.npz", "-"], text).stdout_bytes.decode()
+    assert list(csv.reader(io.StringIO(printed, newline="")))[1:4] == [[n] for n in names.values()]
+
+
 @pytest.mark.parametrize("layout", ["folded", "factored"])
 def test_an_added_task_leaves_the_others_scores_alone(layout):
     frame = fruit().assign(big=fruit().mass > 100)

@@ -15,7 +15,8 @@ _TIME = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d(?:[.:,]\d+)?"
 _ARROW = r" ?(?:-+>|=>|>|\u2192|:(?= ))"
 _BEFORE_COMMAS = r"(?= [^\s,;]+[,;] ?[^\s,;]+[,;])"
 STAMP = re.compile(
-    rf"(?<![^\r\n])(?:\[(?P<bracketed>{_TIME}| *\d+\.?\d*)\](?:{_ARROW})?"
+    r'(?<![^\r\n"])(?<![^\r\n]")'  # at the start of a line, or of its first quoted cell
+    rf"(?:\[(?P<bracketed>{_TIME}| *\d+\.?\d*)\](?:{_ARROW})?"
     rf"|(?P<bare>{_TIME})(?:{_ARROW}|{_BEFORE_COMMAS})) *"
 )
 _TERMINATOR = re.compile(r"[ \t,]*;[ \t]*(?![^\r\n])")
@@ -36,7 +37,7 @@ def line_edits(lines: Sequence[str], *, signal: bool) -> list[Edit]:
         lone_number = re.fullmatch(r"-?\d+,\d+;", line)  # with a decimal comma
         return line.count(";") == 1 and bool(_TERMINATOR.search(line)) and not lone_number
 
-    edits = [(STAMP, "")] * mostly(STAMP.match) + [(_TERMINATOR, "")] * mostly(is_terminated)
+    edits = [(STAMP, "")] * mostly(STAMP.search) + [(_TERMINATOR, "")] * mostly(is_terminated)
     return edits + [(_SPACED_KEY, r"\1\2")] * (signal and mostly(_SPACED_KEY.search))
 
 
@@ -52,10 +53,11 @@ class Affix:
         return re.sub(r"^\W+|[\s:=]+$", "", self.before)
 
     def off_cell(self, cell: str) -> str:
-        return cell.removeprefix(self.before).removesuffix(self.after)
+        named = cell.lower().startswith(self.before.lower())
+        return cell[len(self.before) * named :].removesuffix(self.after)
 
     def off_column(self, content: Any) -> Any:
-        pattern = rf"^\Q{self.before}\E\s*" + rf"|\Q{self.after}\E$" * bool(self.after)
+        pattern = rf"^(?i:\Q{self.before}\E)\s*" + rf"|\Q{self.after}\E$" * bool(self.after)
         return pc.replace_substring_regex(cells.trimmed(content), pattern, "")
 
 

@@ -21,6 +21,7 @@ def save(tmp_path):
     def write(content, name="data.csv", **options):
         if isinstance(content, pd.DataFrame):
             content = content.to_csv(**{"index": False} | options)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return tmp_path / name
 

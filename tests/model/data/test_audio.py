@@ -5,6 +5,7 @@ import pytest
 import soundfile
 
 from eigenliquid.model import InputError
+from eigenliquid.model.data import audio
 from eigenliquid.model.data.audio import log_mel, read_recordings
 from eigenliquid.model.data.schema import FrontEnd
 from helpers.tables import read_like, split_of, write_tone
@@ -47,6 +48,24 @@ def test_the_same_sound_saved_another_way(options, tmp_path):
     write_tone(tmp_path / "b.wav", 700, **options)
     plain, other = read_recordings([tmp_path / "a.wav", tmp_path / "b.wav"], FRONT_END)
     np.testing.assert_allclose(other, plain, atol=0.05)
+
+
+@pytest.mark.parametrize("subtype", ["GSM610", "G721_32", "NMS_ADPCM_32", "IMA_ADPCM", "ULAW"])
+def test_a_codec_that_cannot_seek_is_read(subtype, tmp_path):
+    write_tone(tmp_path / "a.wav", 700)
+    write_tone(tmp_path / "b.wav", 700, subtype=subtype)
+    plain, coded = read_recordings([tmp_path / "a.wav", tmp_path / "b.wav"], FRONT_END)
+    assert coded[:, 5].argmax() == plain[:, 5].argmax()
+
+
+@pytest.mark.parametrize("rate", [4000, 11_025, 48_000])
+def test_resampling_in_blocks_leaves_no_seams(rate, tmp_path, monkeypatch):
+    write_tone(tmp_path / "a.wav", 700, rate=rate, seconds=0.5)
+    (whole,) = audio.words(tmp_path / "a.wav", 8000)
+    monkeypatch.setattr(audio, "_BLOCK", 500)
+    blocks = list(audio.words(tmp_path / "a.wav", 8000))
+    assert len(blocks) > 3
+    np.testing.assert_allclose(np.concatenate(blocks), whole, atol=1)
 
 
 def test_paths_are_relative_to_the_table_and_the_settings_are_kept(listing, save):

@@ -39,6 +39,16 @@ MEASUREMENTS = {
     "counts": ("", _rng.poisson(40, ROWS)),
     "large amounts": ("income", _rng.integers(20_000, 200_000, ROWS)),
     "a name that ends in id": ("citric acid", _rng.integers(0, 50, ROWS)),
+    "a d-axis current": ("i_d", _rng.normal(size=ROWS).round(2)),
+    "a d-axis current in counts": ("i_d", _rng.integers(0, 900, ROWS)),
+    "a current that is spelled as an id": ("Id", _rng.normal(size=ROWS).round(2)),
+    "a signed current that is spelled so": ("id", _rng.integers(-500, 500, ROWS)),
+    "an index of refraction": ("refractive index", _rng.permutation(900)[:ROWS] + 1300),
+    "a number of physics": ("Reynolds number", _rng.permutation(9000)[:ROWS] + 500),
+    "a sorted speed": ("rpm", np.sort(_rng.permutation(5000)[:ROWS]) + 800),
+    "a swept setting": ("throttle", COUNT * 2 + 100),
+    "a sorted setting with no name": ("", np.sort(_rng.permutation(5000)[:ROWS]) + 800),
+    "a temperature, degree by degree": ("temperature", COUNT + 20),
     "sorted fractions": ("", np.sort(_rng.normal(size=ROWS)).round(3)),
 }
 
@@ -69,6 +79,27 @@ def test_each_level_of_a_pandas_index_is_left_out(save):
 @pytest.mark.parametrize("case", MEASUREMENTS)
 def test_a_measurement_is_kept(case, save):
     assert not left_out(split_of(table_with(save, *MEASUREMENTS[case])))
+
+
+@pytest.mark.parametrize("name", ["temperature", "T", "oil", "tank 2"])
+def test_a_channel_that_keeps_rising_stays_in_a_log(name, save):
+    rising = 20 + np.random.default_rng(0).exponential(0.1, ROWS).cumsum()
+    assert not left_out(split_of(table_with(save, name, rising.round(4)), window=4))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("millis", COUNT * 20), ("Time (s)", COUNT / 50), ("uptime", COUNT * 7), ("", COUNT / 50)],
+)
+def test_a_clock_leaves_a_log(name, values, save):
+    assert len(left_out(split_of(table_with(save, name, values), window=4))) == 1
+
+
+def test_every_id_is_named_however_many_there_are(save, notices):
+    names = [f"{letter} id" for letter in "abcdefghijkl"]
+    dataset = load_dataset(save(fruit().assign(**dict.fromkeys(names, range(24)))), DataOptions())
+    describe(dataset, dataset.split(0))
+    assert ", ".join(map(repr, names)) + ": an id, by its name. Give --keep" in notices.text
 
 
 def test_the_user_has_the_last_word(save):

@@ -22,10 +22,11 @@ def relabelled(*names):
         ("Low", "None", "Severe"),
         ("EU", "NA", "SA"),
         ("*/", "<script>", "=1+1", 'say "a"\nor b'),
+        ("a\nb", "a\r\nb", "a\rb"),
     ],
 )
 def test_classes_keep_their_identity_and_order(names, save):
-    path = save(relabelled(*names))
+    path = save(relabelled(*names), lineterminator="\r\n")
     assert split_of(path).train.classes == (names,)
     assert contents(path)[1][: len(names)] == list(names)
 
@@ -65,6 +66,13 @@ def test_a_test_file_must_have_the_label_and_a_class_in_common(save):
 )
 def test_a_label_beyond_doubt_needs_no_option(frame, label, save):
     assert list(split_of(save(frame)).train.labels) == [label]
+
+
+@pytest.mark.parametrize(("name", "place"), [("label", 0), ("label", 2), ("gesture", 2), ("", 2)])
+def test_classes_that_look_like_codes_are_still_the_label(name, place, save):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)).round(2), columns=[*"ab"])
+    frame.insert(place, name, [f"c{at % 20}" for at in range(100)])
+    assert set(split_of(save(frame, header=bool(name))).train.classes[0]) == set(frame[name])
 
 
 def test_an_ambiguous_label_lists_the_candidates(save):

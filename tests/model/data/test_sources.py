@@ -3,10 +3,12 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from eigenliquid.model import InputError
 from eigenliquid.model.contract import limits
+from eigenliquid.model.data import read
 from helpers.tables import FILES, PLAIN, contents, contents_of, fruit, left_out, split_of
 
 SAME_TABLE = sorted(
@@ -145,6 +147,21 @@ def test_a_nominal_attribute_that_names_each_row_is_an_id(save):
     declared = f"@attribute tree {{{','.join(names)}}}\n@attribute width real\n"
     text = f"@relation r\n{declared}@attribute fruit {{apple,lime,plum}}\n@data\n{rows}"
     assert list(left_out(split_of(save(text)))) == ["tree"]
+
+
+@pytest.mark.parametrize("row", ["{},{} % a note", "{}\t{}", "{} , {}, {{2.5}}", "{} {}\t% note"])
+def test_arff_with_tabs_comments_and_weights(row, save):
+    head = '@relation\tr\n@attribute\t"a %"\tnumeric % cm\n@attribute class{ x ,\t"y z" }\n@data\n'
+    rows = [row.format(*pair) for pair in ((1.5, "x"), (2, '"y z"')) * 2]
+    path = save(head + "\n".join(rows), "a.arff")
+    assert contents(path) == ([[1.5], [2]] * 2, ["x", "y z"] * 2)
+
+
+@pytest.mark.parametrize("name", ["plain", "two\nlines"])
+def test_a_text_of_many_blocks_keeps_every_row_in_order(name, save, monkeypatch):
+    monkeypatch.setattr(read, "BLOCK_BYTES", 500)
+    frame = pd.DataFrame({"a": np.arange(500) + 0.5, "kind": [name, "other"] * 250})
+    assert contents(save(frame)) == contents_of(frame)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,23 @@
+"""A filter bank's state runs on from one piece of a log to the next."""
+
+import numpy as np
+
+from eigenliquid.model.data import read
+from eigenliquid.model.data.pieces import read_pieces
+from eigenliquid.model.evaluation.decisions import decisions_for
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.random_design import random_design
+from eigenliquid.model.model_file import as_model
+
+
+def test_pieces_give_the_decisions_of_the_whole_log(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    model = as_model(random_design(rng, DESIGN))
+    lines = [",".join(map(str, row)) for row in rng.integers(-9000, 9000, (1500, 2))]
+    lines[700] = "12"
+    (path := tmp_path / "log.csv").write_text("\n".join(lines))
+    expected = golden.decide(model.design, model.read(path)).words()
+    monkeypatch.setattr(read, "BLOCK_BYTES", 1000)
+    decided = list(decisions_for(model, read_pieces(path, model.treatment)))
+    assert len(decided) > 10 and len(np.unique(expected, axis=0)) > 10
+    np.testing.assert_array_equal(np.vstack([each.words() for _, each in decided]), expected)
