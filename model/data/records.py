@@ -301,7 +301,10 @@ def cut_rows(
         )
     else:
         if damaged.any():
-            table, starts = table.take(np.flatnonzero(~damaged)), _changes(starts.cumsum()[~damaged])
+            table, starts = (
+                table.take(np.flatnonzero(~damaged)),
+                _changes(starts.cumsum()[~damaged]),
+            )
             columns = columns_in(table, columns)
         runs = spans = Spans.between(starts)
         recordings = spans.starts

@@ -6,10 +6,9 @@ from pathlib import Path
 import click
 
 from eigenliquid.model.data.options import Dialect
-from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.scripts.commands.predict import deciding_on
 from eigenliquid.scripts.data_options import dialect_options, name_pattern_option
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import OUTPUT_FOLDER, json_option, show
 from eigenliquid.scripts.port_options import baud_option, port_option
 
 _log = logging.getLogger(__name__)
@@ -25,7 +24,7 @@ _log = logging.getLogger(__name__)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=OUTPUT_FOLDER,
     metavar="DIR",
     help="Write a page with plots, and their numbers, into this folder.",
 )
@@ -46,8 +45,6 @@ def command(
     from eigenliquid.model.evaluation.scores import evaluate
     from eigenliquid.model.model_file import load_model
 
-    if output:
-        check_writable(output)
     model = load_model(model_path)
     with deciding_on(port, baud) as decide:
         result = evaluate(

@@ -56,6 +56,11 @@ def test_a_session_with_a_virtual_board(folder, emulator):
         assert len(on_board.stdout.splitlines()) == 31
 
     assert_board_predicts(first)
+    classes = run("predict", first, data).stdout.splitlines()[1:]
+    rows = zip(data.read_text().splitlines(), classes, strict=True)
+    (labelled := folder / "labelled.csv").write_text("\n".join(map(",".join, rows)))
+    (task, *_) = json.loads(run("evaluate", first, labelled, *port, "--json").stdout)["tasks"]
+    assert (task["accuracy"], task["held_out"]) == (1, 30)
     assert json.loads(run("selftest", *port, "--json").stdout) == {
         "protocol": 1,
         "capacity": asdict(capacity()),

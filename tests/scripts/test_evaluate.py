@@ -64,7 +64,9 @@ def test_each_group_is_scored_by_itself_and_the_page_shows_it(trained, tmp_path)
     groups = fields("evaluate", model, root / "test", *PEOPLE, "-o", tmp_path)["groups"]
     alone = [fields("evaluate", model, path)["tasks"][0] for path in root.glob("test/*/ed_1.csv")]
     assert list(groups) == ["di", "ed"]
-    assert groups["ed"]["tasks"][0]["confusion"] == np.sum([t["confusion"] for t in alone], 0).tolist()
+    assert (
+        groups["ed"]["tasks"][0]["confusion"] == np.sum([t["confusion"] for t in alone], 0).tolist()
+    )
     assert (tmp_path / "index.html").read_text().count("<img") == 2
 
 
@@ -72,7 +74,10 @@ def test_a_class_that_the_model_lacks_counts_as_wrong(trained, tmp_path):
     write_takes(tmp_path, ["di"], {"idle": -3, "jump": 0})
     (task,) = fields("evaluate", trained[0], tmp_path)["tasks"]
     assert (task["accuracy"], task["other_classes"], len(task["confusion"])) == (0.5, ["jump"], 3)
-    assert "no class of 'class' in common" in run("evaluate", trained[0], tmp_path / "jump", code=2).stderr
+    assert (
+        "no class of 'class' in common"
+        in run("evaluate", trained[0], tmp_path / "jump", code=2).stderr
+    )
 
 
 def test_train_names_its_held_out_groups_and_each_fold_holds_out_others(trained, tmp_path):

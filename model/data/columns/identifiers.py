@@ -137,9 +137,9 @@ def _were_handed_out(column: Column, table: Table, values: Floats) -> bool:
     steps, (_, repeats) = np.diff(values), np.unique(values, return_counts=True)
     # Measurements this crowded would repeat.
     if repeats.max() == 1 and len(values) ** 2 > 16 * (np.ptp(values) + 1):
-        in_order = max(np.mean(steps > 0), np.mean(steps < 0)) > 0.9
-        evenly = len(set(steps)) == 1 and abs(steps[0]) > 1  # a sweep of some setting
-        return not (evenly or (in_order and column.name and values.min() > _FEWEST))
+        swept = len(set(steps)) == 1 and abs(steps[0]) > 1  # as a setting is
+        counted = values.min() <= _FEWEST or np.ptp(values) < 1.5 * len(values)
+        return not swept and bool(counted or not column.name)
     if _leads(column, table):
         # Several rows for each id: in turn, or the same number of each.
         counted = steps.max() == 1 and values[0] % 1000 <= 1

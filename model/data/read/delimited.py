@@ -124,7 +124,9 @@ def read_delimited(
     first = _without_comments(next(blocks, ""))
     lines = [line for line in _head_of(first).splitlines() if line.strip()][:HEAD_ROWS]
     edits = decorations.line_edits(lines[-50:], signal=expected.signal)
-    stamps = [found[found.lastindex or 0] for found in map(decorations.STAMP.search, lines) if found]
+    stamps = [
+        found[found.lastindex or 0] for found in map(decorations.STAMP.search, lines) if found
+    ]
     rates = {0: rate} if (rate := rate_of_stamps(stamps, expected.dialect.rate)) else {}
 
     def edited(block: str) -> str:

@@ -33,12 +33,16 @@ Reader = Callable[[Path, Expected], Iterator[Table]]
 def read_folder(root: Path, expected: Expected, read_file: Reader) -> Iterator[Table]:
     """The recordings in the order of their paths, with the columns that their names give."""
     paths, passed = _listing(root)
+    shared = Path(os.path.commonpath([path.parent for path in paths] or [root]))
+    # An unpacked archive often holds the classes in one more folder.
+    top = shared if all(path.parent != shared for path in paths) else root
+    top = root if shared.name in expected.words else top
     files, found = [str(path) for path in paths], False
     if paths and _suffix(paths[0]) in recordings.SOUND_SUFFIXES:
         step, found = _SOUNDS_AT_ONCE if expected.in_pieces else len(paths), True
         for start in range(0, len(paths), step):
             some = paths[start : start + step]
-            table = with_names(recordings.sound_list(str(root), some), some, root, expected)
+            table = with_names(recordings.sound_list(str(root), some), some, top, expected)
             table.origin["file"] = start + np.arange(len(some))
             yield replace(table, files=files)
         paths = []
@@ -48,7 +52,7 @@ def read_folder(root: Path, expected: Expected, read_file: Reader) -> Iterator[T
             passed.append(path)
             continue
         for table in chain([first], pieces):
-            table = with_names(table, [path], root, expected)
+            table = with_names(table, [path], top, expected)
             table.origin["file"], found = number, True
             rates = dict.fromkeys([number], table.rates[0]) if table.rates else {}
             yield replace(table, source=str(root), files=files, rates=rates)

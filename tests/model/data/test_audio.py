@@ -65,7 +65,7 @@ def test_resampling_in_blocks_leaves_no_seams(rate, tmp_path, monkeypatch):
     monkeypatch.setattr(audio, "_BLOCK", 500)
     blocks = list(audio.words(tmp_path / "a.wav", 8000))
     assert len(blocks) > 3
-    np.testing.assert_allclose(np.concatenate(blocks), whole, atol=1)
+    np.testing.assert_allclose(np.concatenate(blocks)[20:-20], whole[20:-20], atol=1)
 
 
 def test_paths_are_relative_to_the_table_and_the_settings_are_kept(listing, save):

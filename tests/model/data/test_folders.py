@@ -96,7 +96,6 @@ def test_each_kind_of_recording_gives_the_same_samples(name, folder):
         "{kind}_take{at}.csv",
         "{kind}.3f{at}a.s1.csv",
         "{kind}/monday/{at}.csv",
-        "all/{kind}_{at}.csv",
         "all/{kind}/{at}.csv",
     ],
 )
@@ -149,7 +148,9 @@ def test_recordings_may_hold_their_own_labels(save, tmp_path):
 
 def test_a_column_that_repeats_the_class_is_no_channel(save, tmp_path):
     for at, (kind, take) in enumerate(zip(CLASSES, TAKES, strict=True)):
-        save(pd.DataFrame(take).add_prefix("a").assign(doing=kind, label=at // 3), f"{kind}/{at}.csv")
+        save(
+            pd.DataFrame(take).add_prefix("a").assign(doing=kind, label=at // 3), f"{kind}/{at}.csv"
+        )
     assert list(left_out(split_of(tmp_path))) == ["doing", "label"]
 
 

@@ -23,9 +23,13 @@ def assert_same_in_pieces(path, schema, least):
     whole, pieces = read_records(path, schema), list(read_pieces(path, schema))
     assert len(pieces) >= least
     parts = [piece.records for piece in pieces]
-    assert [c for part in parts for c in cases(part.samples(schema))] == cases(whole.samples(schema))
+    assert [c for part in parts for c in cases(part.samples(schema))] == cases(
+        whole.samples(schema)
+    )
     (label,) = schema.with_role("label")
-    assert np.hstack([part.labels(label).codes for part in parts]).tolist() == list(whole.labels(label).codes)
+    assert np.hstack([part.labels(label).codes for part in parts]).tolist() == list(
+        whole.labels(label).codes
+    )
     return pieces, whole
 
 

@@ -91,7 +91,14 @@ def test_numbers_in_text_that_cannot_be_taken_off_are_refused(save):
 
 @pytest.mark.parametrize(
     "damage",
-    ["1.5,-2.", "1.5,2.5,3.1.5,2.5,3.5,idle", "1.5,2.-4.5,3.5,idle", "Battery low", '1,"2', "1,2,3"],
+    [
+        "1.5,-2.",
+        "1.5,2.5,3.1.5,2.5,3.5,idle",
+        "1.5,2.-4.5,3.5,idle",
+        "Battery low",
+        '1,"2',
+        "1,2,3",
+    ],
 )
 @pytest.mark.parametrize("line", [21, ROWS + 1])
 def test_a_damaged_line_is_named_and_no_window_crosses_it(damage, line, save, notices):
@@ -194,12 +201,10 @@ def test_the_folds_of_one_log_are_blocks_of_time_that_share_no_reading(save):
     data = dataset.load_dataset(save("\n".join(lines())), DataOptions(window=6, hop=2, folds=3))
     held = []
     for fold in data.folds(0):
-        train, test = ({tuple(r) for w in cases(p.samples) for r in w} for p in (fold.train, fold.test))
+        train, test = (
+            {tuple(r) for w in cases(p.samples) for r in w} for p in (fold.train, fold.test)
+        )
         assert train.isdisjoint(test) and len(set(classes(fold.test))) == 2
         held += fold.test.which.tolist()
-    assert sorted(held) == sorted(data.split(0).used.tolist() + _between(data))
-
-
-def _between(data):
-    labelled = np.flatnonzero(data.records.labels(data.tasks(data.layout)[0]).codes >= 0)
-    return np.setdiff1d(labelled, data.split(0).used).tolist()
+    labelled = split_of(data.records.table.source, window=6, hop=2, holdout=0).train.which
+    assert sorted(held) == labelled.tolist()

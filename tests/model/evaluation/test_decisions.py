@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.data import read
 from eigenliquid.model.data.pieces import read_pieces
 from eigenliquid.model.evaluation.decisions import decisions_for
@@ -12,7 +13,8 @@ from eigenliquid.model.model_file import as_model
 
 def test_pieces_give_the_decisions_of_the_whole_log(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
-    model = as_model(random_design(rng, DESIGN))
+    timing = Timing(steps_per_frame=8, frames=4, max_frames=4, hop=3)
+    model = as_model(random_design(rng, timing=timing, bands=3))
     lines = [",".join(map(str, row)) for row in rng.integers(-9000, 9000, (1500, 2))]
     lines[700] = "12"
     (path := tmp_path / "log.csv").write_text("\n".join(lines))
