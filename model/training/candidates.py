@@ -33,12 +33,9 @@ _TABLE_STYLES = (
 _LEVELS = Style(drive=150, headroom=(-1, 1), decays=(5, 6))
 # A neuron that hears about two differences is a short, dilated filter with a threshold.
 _CHANGES = Style(headroom=(-1, 1), density=0, decays=(4, 5, 6))
-# With their handicaps. On few samples a leave-one-out loss is noisy, and the first style is the
-# best on most data. So another must win clearly, against 1 for the liquids with input neurons.
-_GRADED_STYLES = {
-    GradedStyle(): 0.5,
-    GradedStyle(drive=400, quantiles=(0.1, 0.9), levels=0.5, slowest=8): 0.7,
-}
+# With their handicaps. On few samples a leave-one-out loss is noisy, and these are the best on
+# most data. So a liquid with input neurons, whose handicap is 1, must win clearly.
+_GRADED_STYLES = {GradedStyle(levels=0.1): 0.5, GradedStyle(levels=0.35): 0.55}
 
 
 @dataclass(frozen=True, kw_only=True)

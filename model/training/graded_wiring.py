@@ -20,6 +20,9 @@ LARGEST_WEIGHT = signed_range(formats.GRADED_WEIGHT_BITS)[1]
 LARGEST_LINK = signed_range(formats.LATTICE_WEIGHT_BITS)[1]
 LARGEST_BIAS = signed_range(formats.GRADED_BIAS_BITS)[1] * BIAS_UNIT
 
+_DRIVE = 1000.0  # the standard deviation of the current that the inputs cause
+_THRESHOLD_QUANTILES = (0.4, 0.99)  # of that current, at which firing starts
+_SLOWEST_FRAMES = 3.0  # time constant of an input filter
 _MOST_TAPS = 8
 _MOST_CHANNELS = 3  # that one neuron hears
 _NOISE = 0.01  # a variance below this, in a sum of inputs, is mostly the codes' rounding
@@ -30,10 +33,7 @@ _STATISTICS_FRAMES = 8192
 class GradedStyle:
     """The character of a liquid with graded inputs."""
 
-    drive: float = 1000.0  # the standard deviation of the current that the inputs cause
-    quantiles: tuple[float, float] = (0.4, 0.99)  # of that current, at which firing starts
-    levels: float = 0.1  # the share of neurons that hear channels' levels, and not their changes
-    slowest: float = 3.0  # time constant of an input filter, in frames
+    levels: float  # the share of neurons that hear channels' levels, and not their changes
 
 
 def draw_graded_liquid(
@@ -55,13 +55,13 @@ def draw_graded_liquid(
         row[taps] = _draw_weights(covariance[np.ix_(taps, taps)], rng)
 
     sums = np.sort(codes @ weights.T * CODES_PER_DEVIATION, axis=0)
-    rank = (rng.uniform(*style.quantiles, neurons) * len(sums)).astype(int)
+    rank = (rng.uniform(*_THRESHOLD_QUANTILES, neurons) * len(sums)).astype(int)
     threshold = sums[rank, np.arange(neurons)]
     # Both the gain and the bias that goes with it must fit the chip.
     gain = 1 / np.maximum(
-        np.maximum(sums.std(axis=0), 1) / style.drive, np.abs(threshold) / (LARGEST_BIAS - ONSET)
+        np.maximum(sums.std(axis=0), 1) / _DRIVE, np.abs(threshold) / (LARGEST_BIAS - ONSET)
     )
-    retention = 1 - style.slowest ** -rng.random(neurons)
+    retention = 1 - _SLOWEST_FRAMES ** -rng.random(neurons)
     filters = InputFilters.of(InputFilters(gain=gain, retention=retention).quantised())
     levels = np.rint(rng.uniform(*LINK_CURRENT, signs.shape) / LINK_CURRENT[1] * LARGEST_LINK)
     return Liquid(

@@ -34,6 +34,7 @@ _UPDATES = (1_000, 4_000)  # the least and most batches, unless --epochs says
 _MOST_WORK = 50_000_000  # neurons times frames times batches, likewise
 _LARGEST_BATCH = 2**19  # neurons times frames; the gradient then needs about a gigabyte
 _PILOT = 0.2  # of the batches, after which validation decides whether to go on
+_CLEAR_GAIN = 0.9  # the share of the drawn liquid's loss that the pilot must reach
 _VALIDATION_SHARE, _CALIBRATION_SHARE = 0.2, 0.04
 _LEAST_CALIBRATED = 50
 
@@ -72,7 +73,7 @@ def tuned(
     ]
     _log.info(f"Tuning a {wiring.rows}x{wiring.columns} liquid on {updates:,} batches.")
     for done, which in enumerate(progress(batches, "Tuning")):
-        if pilot and done == pilot and _validate(states(), held)[0] >= loss_to_beat:
+        if pilot and done == pilot and _validate(states(), held)[0] > _CLEAR_GAIN * loss_to_beat:
             _log.info("Tuning shows no gain in validation, so the drawn liquid stays.")
             return drawn
         descent.learn(augmenter.batch(which, rng), which)

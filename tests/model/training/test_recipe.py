@@ -19,7 +19,7 @@ def test_each_option_has_its_flag_and_its_documentation():
     flags = {each.name: each.help for each in train.command.params}
     for name, declared in OPTIONS.items():
         assert f"{name} : {options_of(LiquidClassifier)[name].help}" in LiquidClassifier.__doc__
-        assert flags[name].startswith(declared.help) == declared.flag
+        assert flags.get(name, "").startswith(declared.help) == declared.flag
     assert flags["lattice"].endswith("Default: 8x8.")
 
 
