@@ -43,7 +43,7 @@ def resonator() -> Harness:
     for name in ("low", "high"):
         total = inside[f"{name}s"]
         with m.If(past(~end_3) & past(Const(1), MOST_TERMS + 4)):
-            m.d.comb += Assert(total == past(total + inside[f"{name}_3"]))
+            m.d.comb += Assert(total == past(total + past(inside[f"{name}_3_parts"])))
 
     whole = past(inside["highs"].shift_left(_SHIFT) + inside["lows"], 2)
     shrunk = Mux(whole < 0, -((-whole).shift_right(_SHIFT)), whole.shift_right(_SHIFT))
