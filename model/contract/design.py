@@ -125,6 +125,10 @@ class Timing:
 
     A sample is cut into `bins` or `looks` equal parts; at most one of the two exceeds 1. Each bin
     has spike counts of its own. Each look reads the counts so far, and may end the sample early.
+
+    With a hop, each window is a sample that starts from rest, unless the liquid is `continuous`.
+    It then runs each frame once and never rests: a bin is one hop, and a window is the last `bins`
+    of them. Its lags reach back to the restart, and the first result comes after a whole window.
     """
 
     steps_per_frame: int  # a multiple of the number of parts
@@ -133,6 +137,7 @@ class Timing:
     hop: int = 0  # above 0, the input is endless and a window of `frames` starts at each hop
     bins: int = 1
     looks: int = 1
+    continuous: bool = False
 
     def __post_init__(self) -> None:
         check_range("The longest series, in frames,", self.max_frames, 1, limits.MAX_FRAMES)
@@ -145,6 +150,8 @@ class Timing:
             raise InputError(f"Samples of {self.frames} frames need the same max_frames.")
         if self.looks > 1 and (self.bins > 1 or self.frames != 1 or self.hop):
             raise InputError("An early decision needs table rows and a single time bin.")
+        if self.continuous and not 0 < self.frames == self.bins * self.hop:
+            raise InputError("A continuous liquid needs a window of one hop for each time bin.")
         if self.steps_per_frame % self.parts:
             raise InputError(
                 f"{self.steps_per_frame} steps cannot be cut into {self.parts} equal parts."
@@ -157,6 +164,20 @@ class Timing:
     @property
     def max_steps(self) -> int:
         return self.max_frames * self.steps_per_frame
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventRule:
+    """How a task's results, one for each hop, become events. `liquid.events` is the rule itself."""
+
+    votes: int = 3  # results that must agree
+    threshold: int = 0  # the least margin of a vote, unless it is for a background class
+    hold_off: int = 0  # results after an event in which the outputs keep still
+    background: tuple[int, ...] = ()  # classes that raise no event
+
+    def __post_init__(self) -> None:
+        check_range("The number of votes", self.votes, 1, limits.MAX_VOTES)
+        check_range("The hold-off, in hops,", self.hold_off, 0, limits.MAX_HOLD_OFF)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -173,6 +194,12 @@ class Task:
     bias: Integers  # (looks, classes)
     early_margin: int = 0
     reject_margin: int = 0  # a smaller margin gives the class formats.REJECTED
+    events: EventRule | None = None
+
+    @property
+    def event_rule(self) -> EventRule:
+        """Its own, or else the default."""
+        return self.events or EventRule()
 
 
 def dot_bound(neurons: int, steps: int, bits: int, dimension: int) -> int:
@@ -252,7 +279,8 @@ class Design:
     @property
     def history(self) -> int:
         """Words of frames that the core must be able to look back over."""
-        frames = self.timing.frames if self.timing.hop else int(self.scaler.lag.max()) + 1
+        replays = self.timing.hop and not self.timing.continuous
+        frames = self.timing.frames if replays else int(self.scaler.lag.max()) + 1
         return frames * self.frame_words
 
     @property
@@ -277,6 +305,13 @@ class Design:
             stages["graded inputs"] = (graded.gain, graded.retention)
         if self.shares_basis:
             stages["shared basis"] = ()
+        if self.timing.continuous:
+            stages["continuous"] = ()
+        if any(task.events for task in self.tasks):
+            rules = (task.event_rule for task in self.tasks)
+            stages["events"] = tuple(
+                (r.votes, r.threshold, r.hold_off, r.background) for r in rules
+            )
         return stages
 
     def digest(self) -> bytes:
@@ -334,3 +369,6 @@ class Design:
             _check_array("Readout biases", task.bias, (timing.looks, classes), -bias, bias)
             check_range("The early margin", task.early_margin, 0, widest_margin)
             check_range("The reject margin", task.reject_margin, 0, widest_margin)
+            check_range("The event threshold", task.event_rule.threshold, 0, widest_margin)
+            for background in task.event_rule.background:
+                check_range("A background class's number", background, 0, classes - 1)

@@ -68,11 +68,29 @@ class Samples:
             )
 
     def encoded(self, design: Design) -> Self:
-        """These samples as raw words."""
-        self.check_against(design)
+        """These samples as raw words. A continuous liquid takes the middle of a recording."""
+        samples, timing = self, design.timing
+        if timing.continuous and not self.is_encoded:
+            samples = self.centred_in(timing.frames * design.stride)
+        samples.check_against(design)
         if self.is_encoded:
             return self
-        return replace(self, values=design.encoder.encode(self.values), is_encoded=True)
+        return replace(samples, values=design.encoder.encode(samples.values), is_encoded=True)
+
+    def centred_in(self, window: int) -> Self:
+        """Each sample cut to a window, or drawn out to it with its first and last readings."""
+        spare = self.lengths - window
+        lengths, starts = np.full(len(self), window), self.starts + spare // 2
+        if (spare >= 0).all():
+            return replace(self, starts=starts, lengths=lengths)
+        values = np.empty((len(self), window, self.values.shape[1]), self.values.dtype)
+        for index, out in enumerate(values):
+            places = np.arange(window) + spare[index] // 2
+            self.frames(index).take(places, axis=0, out=out, mode="clip")
+        starts = np.arange(len(self)) * window
+        return replace(
+            self, values=values.reshape(len(self) * window, -1), starts=starts, lengths=lengths
+        )
 
     def unbroken_runs(self, hop: int) -> list[Integers]:
         """The starts of windows, split wherever the next does not follow by one hop."""

@@ -20,8 +20,8 @@ def decisions_for(
     if decide is None:
         from eigenliquid.model.liquid import golden  # a board needs no numba
 
-        decide = golden.decide
-        stream = golden.Stream(design) if schema.stream_hop and design.bank else None
+        decide, remembers = golden.decide, design.bank or design.timing.continuous
+        stream = golden.Stream(design) if schema.stream_hop and remembers else None
     else:
         stream = None
     for piece in pieces:

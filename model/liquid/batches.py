@@ -42,8 +42,10 @@ class Feed(NamedTuple):
     lag: Integers
     centre: Integers
     scale: Integers
-    parts: int
-    steps_per_tick: int  # a frame lasts `parts` ticks, so a part lasts as many ticks as frames
+    ticks: int  # in a frame; as many as a sample has parts, so a part is as many ticks as frames
+    steps_per_tick: int
+    bin_frames: int  # above 0, a frame is one tick, and parts of this length follow without end
+    history: int  # frames before each start that a lag may reach
 
 
 def list_links(
@@ -70,7 +72,7 @@ def list_links(
     return Links(first, sender[keep], delay[keep], weight[keep])
 
 
-def feed(scaler: Scaler, timing: Timing, raw: Samples) -> Feed:
+def feed(scaler: Scaler, timing: Timing, raw: Samples, history: int = 0) -> Feed:
     """A kernel's view of some samples. Fixed types keep it to one compiled version."""
     if raw.values.dtype != np.int16:
         raise TypeError(f"Samples must be encoded first; these hold {raw.values.dtype}.")
@@ -78,9 +80,14 @@ def feed(scaler: Scaler, timing: Timing, raw: Samples) -> Feed:
     starts, lengths, channel, lag, centre, scale = (array.astype(np.int64) for array in arrays)
     values = np.ascontiguousarray(raw.values).view()
     values.flags.writeable = False
-    parts = int(timing.parts)
-    ticks = int(timing.steps_per_frame) // parts
-    return Feed(values, starts, lengths, channel, lag, centre, scale, parts, ticks)
+    ticks, bin_frames = (1, int(timing.hop)) if timing.continuous else (int(timing.parts), 0)
+    clock = ticks, int(timing.steps_per_frame) // ticks, bin_frames, int(history)
+    return Feed(values, starts, lengths, channel, lag, centre, scale, *clock)
+
+
+def parts_in(timing: Timing, raw: Samples) -> int:
+    """The most that any of these samples has. For a continuous liquid, a sample is a whole run."""
+    return int(raw.lengths.max(initial=0)) // timing.hop if timing.continuous else timing.parts
 
 
 def run_blocks(work: Callable[[Integers], None], raw: Samples, largest: int) -> None:
@@ -117,17 +124,17 @@ def centred_input(feed: Feed, sample: int, frame: int, neuron: int) -> int:
     frame = min(frame, feed.lengths[sample] - 1)  # a finished sample idles on its last frame
     value = feed.values[start + frame, channel] - feed.centre[neuron]
     if feed.lag[neuron]:
-        value -= feed.values[start + max(frame - feed.lag[neuron], 0), channel]
+        value -= feed.values[start + max(frame - feed.lag[neuron], -feed.history), channel]
     return value
 
 
 @compiled
 def note_finished_parts(
-    lengths: Integers, parts: int, tick: int, counts: Integers, totals: Integers
+    lengths: Integers, bin_frames: int, tick: int, counts: Integers, totals: Integers
 ) -> None:
     """Copy out the running counts of each sample whose part ends with this tick."""
     for sample, length in enumerate(lengths):
-        part, rest = divmod(np.uint32(tick + 1), np.uint32(length))
-        if rest == 0 and part <= parts:
+        part, rest = divmod(np.uint32(tick + 1), np.uint32(bin_frames or length))
+        if rest == 0 and part <= totals.shape[1]:
             for neuron in range(totals.shape[2]):
                 totals[sample, part - 1, neuron] = counts[neuron, sample]

@@ -22,6 +22,8 @@ _SYNAPSE_MIN, _SYNAPSE_MAX = formats.signed_range(formats.SYNAPSE_BITS)
 _WEIGHTED_MIN, _WEIGHTED_MAX = formats.signed_range(formats.WEIGHTED_BITS)
 _DRIVE_MIN, _DRIVE_MAX = formats.signed_range(formats.DRIVE_BITS)
 
+STATES = 5  # of a neuron: recent spikes, potential, recovery, synapse and drive
+
 Vector = Any  # of `vectors`: one value for each sample of a group
 
 
@@ -106,6 +108,13 @@ def _aligned_zeros(planes: int, rows: int, kind: Any) -> Integers:
 
 
 @compiled
+def _copy(source: Integers, target: Integers) -> None:
+    for plane, rows in enumerate(source):
+        for row in range(len(rows)):
+            store(target[plane], row, load(rows, row))
+
+
+@compiled
 def _record(state: Integers, signals: Integers, start: int, samples: int) -> None:
     for signal in range(len(signals)):
         mask = -1 if signal else 1  # of the recent spikes, only the newest
@@ -152,7 +161,12 @@ def _step(neurons: NeuronTable, state: Integers, counts: Integers, silence: Inte
 
 @compiled
 def simulate(
-    neurons: NeuronTable, feed: Feed, totals: Integers, history: Integers, by_frame: Integers
+    neurons: NeuronTable,
+    feed: Feed,
+    totals: Integers,
+    history: Integers,
+    by_frame: Integers,
+    carried: Integers,
 ) -> None:
     """Run samples, WIDTH at a time.
 
@@ -160,17 +174,19 @@ def simulate(
     each part. `history` (steps, signals, neurons, samples), unless it has no steps, receives the
     first `signals` of spike, potential, recovery and synapse after every step. `by_frame`
     (frames, 2, lattice neurons, WIDTH), unless it has no frames, receives the running counts and
-    the recoveries of at most WIDTH samples after every frame.
+    the recoveries of at most WIDTH samples after every frame. `carried` (STATES, neurons, WIDTH),
+    unless it is empty, is the state that they start from, and receives the one that they end in.
     """
     lattice, everyone = totals.shape[2], len(neurons.gain)
-    state, counts = _aligned_zeros(5, everyone, np.int16), _aligned_zeros(1, lattice, int32)[0]
+    state, counts = _aligned_zeros(STATES, everyone, np.int16), _aligned_zeros(1, lattice, int32)[0]
     drives, codes = state[4], _aligned_zeros(1, len(feed.scale), np.int16)[0]
     silence = np.zeros((1, WIDTH), neurons.links.weight.dtype)
     for start in range(0, len(feed.starts), WIDTH):
         lengths = feed.lengths[start : start + WIDTH]
         state[:], counts[:] = 0, 0
-        for tick in range(lengths.max() * feed.parts):
-            frame, phase = divmod(tick, feed.parts)
+        _copy(carried, state)
+        for tick in range(lengths.max() * feed.ticks):
+            frame, phase = divmod(tick, feed.ticks)
             if phase == 0:
                 for index, scale in enumerate(feed.scale):
                     for sample in range(len(lengths)):
@@ -183,8 +199,9 @@ def simulate(
                 _step(neurons, state, counts, silence)
                 if len(history):
                     _record(state, history[step], start, len(lengths))
-            if len(by_frame) and phase == feed.parts - 1:
+            if len(by_frame) and phase == feed.ticks - 1:
                 for n in range(lattice):
                     store(by_frame[frame, 0], n, load(counts, n))
                     store(by_frame[frame, 1], n, load(state[2], n))
-            note_finished_parts(lengths, feed.parts, tick, counts, totals[start:])
+            note_finished_parts(lengths, feed.bin_frames, tick, counts, totals[start:])
+    _copy(state[: len(carried)], carried)

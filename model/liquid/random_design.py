@@ -9,6 +9,7 @@ from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.design import (
     Design,
     Encoder,
+    EventRule,
     FilterBank,
     GradedInputs,
     Integers,
@@ -98,6 +99,20 @@ def random_design(
         basis=signed(bits, dimension, neurons if shared else states) if dimension else None,
         bank=random_bank(rng, bands, stride) if bands else None,
     )
+
+
+def with_random_events(rng: np.random.Generator, design: Design, margin: int) -> Design:
+    """An event rule for each task, with a threshold of at most `margin`."""
+
+    def rule(task: Task) -> EventRule:
+        return EventRule(
+            votes=int(rng.integers(1, 4)),
+            threshold=int(rng.integers(margin + 1)),
+            hold_off=int(rng.integers(4)),
+            background=tuple(np.flatnonzero(rng.random(len(task.classes)) < 0.3).tolist()),
+        )
+
+    return replace(design, tasks=tuple(replace(task, events=rule(task)) for task in design.tasks))
 
 
 def random_bank(rng: np.random.Generator, bands: int, stride: int) -> FilterBank:

@@ -15,6 +15,7 @@ from eigenliquid.model.liquid.batches import (
     feed,
     list_links,
     note_finished_parts,
+    parts_in,
     run_blocks,
 )
 from eigenliquid.model.liquid.compilation import compiled
@@ -105,11 +106,11 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
     spikes, counts = np.zeros((_PLANES, *shape), np.float32), np.zeros(shape, np.int32)
 
     codes = np.zeros((len(feed.scale), shape[1]))
-    for tick in range(feed.lengths.max() * feed.parts):
-        if tick % feed.parts == 0:
+    for tick in range(feed.lengths.max() * feed.ticks):
+        if tick % feed.ticks == 0:
             for index, scale in enumerate(feed.scale):
                 for sample in range(samples):
-                    value = centred_input(feed, sample, tick // feed.parts, index)
+                    value = centred_input(feed, sample, tick // feed.ticks, index)
                     codes[index, sample] = input_code(value, scale)
             for n in range(lattice, everyone):
                 drives[n] = CODE_UNIT * codes[n - lattice]
@@ -128,7 +129,7 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
             if len(raster):
                 for n, s in np.ndindex(everyone, samples):
                     raster[step, n, s] = plane[n, s] > 0
-        note_finished_parts(feed.lengths, feed.parts, tick, counts, totals)
+        note_finished_parts(feed.lengths, feed.bin_frames, tick, counts, totals)
 
 
 class Simulator:
@@ -157,10 +158,11 @@ class Simulator:
 
     def totals(self, raw: Samples) -> Integers:
         """Running spike counts at the end of each part: (samples, parts, neurons)."""
-        totals = np.empty((len(raw), self._timing.parts, self._lattice), np.int32)
+        totals = np.empty((len(raw), parts_in(self._timing, raw), self._lattice), np.int32)
 
         def work(block: Integers) -> None:
-            totals[block] = self._run(raw.take(block), 0)[0]
+            found = self._run(raw.take(block), 0)[0]
+            totals[block, : found.shape[1]] = found
 
         run_blocks(work, raw, _BLOCK)
         return totals
@@ -172,7 +174,7 @@ class Simulator:
         )
 
     def _run(self, raw: Samples, steps: int) -> tuple[Integers, NDArray[np.bool_]]:
-        totals = np.empty((len(raw), self._timing.parts, self._lattice), np.int32)
+        totals = np.empty((len(raw), parts_in(self._timing, raw), self._lattice), np.int32)
         raster = np.empty((steps, len(self._neurons.bias), len(raw)), np.bool_)
         _simulate(self._neurons, feed(self._scaler, self._timing, raw), totals, raster)
         return totals, raster

@@ -11,6 +11,8 @@ from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import filter_bank, golden, reference
 from eigenliquid.model.liquid.lattice import Liquid
 
+_SETTLING_FRAMES = 12
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reservoir:
@@ -39,10 +41,26 @@ class Reservoir:
         return raw if self.bank is None else filter_bank.frames_of(self.bank, self.timing.hop, raw)
 
     def totals(self, raw: Samples, *, rounded: bool = True) -> Integers:
-        """Running spike counts at the end of each part: (samples, parts, neurons)."""
-        if rounded:
-            return self._golden().totals(raw)
-        return reference.Simulator(self.scaler, self.liquid, self.timing).totals(raw)
+        """Running spike counts at the end of each part: (samples, parts, neurons).
+
+        A continuous liquid first runs the frames before each window, so that it is not at rest.
+        """
+        timing = self.timing
+        exact = None if rounded else reference.Simulator(self.scaler, self.liquid, timing)
+        if not timing.continuous:
+            return (exact or self._golden()).totals(raw)
+        lead = self.lead_in
+        values = np.pad(raw.values, ((lead, 0), (0, 0)), mode="edge")
+        totals = (exact or self._golden()).totals(Samples(values, raw.starts, raw.lengths + lead))
+        return totals[:, -timing.bins :] - totals[:, [-timing.bins - 1]]
+
+    @property
+    def lead_in(self) -> int:
+        """Frames, in whole bins, after which a continuous liquid has forgotten how it started."""
+        if not self.timing.continuous:
+            return 0
+        frames = int(self.scaler.lag.max()) + _SETTLING_FRAMES
+        return -(-frames // self.timing.hop) * self.timing.hop
 
     def raster(self, raw: Samples, *, rounded: bool = True) -> NDArray[np.bool_]:
         """The spikes of a few samples: (samples, steps of the longest, neurons + inputs).

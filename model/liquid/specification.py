@@ -164,10 +164,14 @@ def verdict(scores: Integers, reject_margin: int) -> tuple[int, int]:
 
 
 def result_packet(design: Design, frames: Integers) -> list[int]:
-    """The words that the core sends for one sample, at the first look that settles every task."""
-    spikes = np.array(
-        [state.spike[: design.network.neurons] for state in run_liquid(design, frames)]
-    )
+    """The words that the core sends for one sample, at the first look that settles every task.
+
+    For a continuous liquid, the frames are all since the restart, and the last window is read.
+    """
+    steps = list(run_liquid(design, frames))
+    if design.timing.continuous:
+        steps, frames = steps[-design.timing.max_steps :], frames[-design.timing.frames :]
+    spikes = np.array([state.spike[: design.network.neurons] for state in steps])
     for look in range(design.timing.looks):
         states = reduced_states(design, spikes[: len(spikes) * (look + 1) // design.timing.looks])
         scores = [t.weights @ states + t.bias[look] * np.int64(len(frames)) for t in design.tasks]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from eigenliquid.model.contract.design import Design, FilterBank, GradedInputs
+from eigenliquid.model.contract.design import Design, EventRule, FilterBank, GradedInputs
 from eigenliquid.model.conventions import Conventions, LabelType
 from eigenliquid.model.storage import schemas, v1
 from eigenliquid.model.storage.archive import Arrays, Header, whole
@@ -21,6 +21,15 @@ def write(contents: Contents) -> tuple[Header, Arrays]:
         arrays |= {"bank_cosine": bank.cosine, "bank_sine": bank.sine, "bank_gain": bank.gain}
     if (graded := design.network.graded) is not None:
         arrays |= {"graded_gain": graded.gain, "graded_retention": graded.retention}
+    header["timing"]["continuous"] = design.timing.continuous
+    for stored, task in zip(header["tasks"], design.tasks, strict=True):
+        if (rule := task.events) is not None:
+            stored["events"] = {
+                "votes": rule.votes,
+                "threshold": rule.threshold,
+                "hold_off": rule.hold_off,
+                "background": rule.background,
+            }
     header["schema"] = schemas.write_v2(contents.schema)
     header["conventions"] = _write_conventions(contents.conventions)
     return header, arrays | v1.write_vectors(contents.vectors)
@@ -38,12 +47,26 @@ def read(header: Header, arrays: Arrays) -> Contents:
     if "graded_gain" in arrays:
         graded = GradedInputs(gain=arrays["graded_gain"], retention=arrays["graded_retention"])
         parts["network"] = replace(parts["network"], graded=graded)
+    parts["timing"] = replace(parts["timing"], continuous=header["timing"]["continuous"] is True)
+    parts["tasks"] = tuple(
+        replace(task, events=_read_events(stored["events"])) if "events" in stored else task
+        for task, stored in zip(parts["tasks"], header["tasks"], strict=True)
+    )
     design = Design(**parts)
     return Contents(
         design,
         schemas.read_v2(header["schema"]),
         v1.read_vectors(design, arrays),
         _read_conventions(header["conventions"]),
+    )
+
+
+def _read_events(stored: Header) -> EventRule:
+    return EventRule(
+        votes=whole(stored, "votes"),
+        threshold=whole(stored, "threshold"),
+        hold_off=whole(stored, "hold_off"),
+        background=tuple(whole({"A class": number}, "A class") for number in stored["background"]),
     )
 
 

@@ -9,6 +9,7 @@ from eigenliquid.model.contract.design import GradedInputs, Scaler, Timing
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden, specification
 from eigenliquid.model.liquid.random_design import random_design, random_samples
+from eigenliquid.model.liquid.reservoir import Reservoir
 from helpers.reservoirs import lively_reservoir
 
 
@@ -147,6 +148,23 @@ def test_a_log_fed_in_pieces_gives_the_results_of_the_whole(hop, bands):
     np.testing.assert_array_equal(fed, golden.decide(design, raw).words())
 
 
+@pytest.mark.parametrize(("bands", "block"), [(0, 1024), (3, 1024), (3, 2)])
+def test_a_continuous_liquid_reads_the_last_bins_of_one_run(bands, block, monkeypatch):
+    monkeypatch.setattr(golden, "_BLOCK", block)
+    rng = np.random.default_rng(5)
+    timing = Timing(steps_per_frame=6, frames=6, max_frames=6, hop=2, bins=3, continuous=True)
+    design = random_design(rng, timing=timing, bands=bands, max_lag=9, graded=bool(bands))
+    raw, stream = random_samples(rng, design, 9), golden.Stream(design)
+    frames = specification.band_energies(design.bank, raw.values) if bands else raw.values
+    packets = [specification.result_packet(design, frames[: 6 + 2 * at]) for at in range(9)]
+    pieces = np.split(raw.values, np.sort(rng.integers(len(raw.values), size=12)))
+
+    assert np.vstack([stream.feed(piece).words() for piece in pieces]).tolist() == packets
+    broken = raw.take([0, 1, 2, 3, 4, 0, 1])
+    assert golden.decide(design, broken).words().tolist() == packets[:5] + packets[:2]
+    assert golden.decide(design, raw.take([4])).words().tolist() != packets[4:5]
+
+
 def test_scores_are_weighted_counts_of_each_bin_whatever_the_batch():
     rng = np.random.default_rng(1)
     timing = Timing(steps_per_frame=4, frames=0, max_frames=7, bins=2)
@@ -169,6 +187,17 @@ def test_threads_change_no_result(monkeypatch):
         monkeypatch.setattr(numba, "get_num_threads", lambda count=threads: count)
         results.append(golden.decide(design, raw).words())
     np.testing.assert_array_equal(*results)
+
+
+def test_graded_spike_counts_stay_close_to_the_float_reference():
+    rng, timing = np.random.default_rng(0), Timing(steps_per_frame=8, frames=40, max_frames=40)
+    design = random_design(rng, timing=timing, graded=True, max_lag=2)
+    reservoir, raw = Reservoir.of(design), random_samples(rng, design, 20)
+    chip, exact = reservoir.totals(raw), reservoir.totals(raw, rounded=False)
+    louder = replace(reservoir, liquid=reservoir.liquid.amplified(1.3)).totals(raw)
+
+    assert exact.mean() > 10
+    assert np.abs(chip - exact).mean() < 0.025 * exact.mean() < np.abs(louder - exact).mean()
 
 
 def test_spike_counts_stay_close_to_the_float_reference():
