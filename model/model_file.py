@@ -8,7 +8,7 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Samples, Vectors
 from eigenliquid.model.conventions import Conventions
 from eigenliquid.model.data.options import Dialect
-from eigenliquid.model.data.treatment import Treatment
+from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.storage import archive, v1, v2
 from eigenliquid.model.storage.contents import Contents
 from eigenliquid.model.support.errors import InputError
@@ -28,7 +28,7 @@ class Model:
     """A design, the way its data files are read, and vectors for self-tests."""
 
     design: Design
-    treatment: Treatment
+    treatment: Schema
     vectors: Vectors
     conventions: Conventions = field(default_factory=Conventions)
 
@@ -36,9 +36,7 @@ class Model:
         self.treatment.check_against(self.design)
 
     @classmethod
-    def of(
-        cls, design: Design, treatment: Treatment, conventions: Conventions | None = None
-    ) -> Self:
+    def of(cls, design: Design, treatment: Schema, conventions: Conventions | None = None) -> Self:
         from eigenliquid.model.liquid.golden import make_vectors  # opening a file needs no numba
 
         return cls(design, treatment, make_vectors(design), conventions or Conventions())
@@ -103,7 +101,7 @@ def as_model(thing: "Model | Design | BaseEstimator") -> Model:
         fault = "is not fitted" if hasattr(thing, "fit") else "is not a model or a design"
         raise InputError(f"This {type(thing).__name__} {fault}.")
     names = list(getattr(thing, "feature_names_in_", ()))
-    return Model.of(design, Treatment.plain(design, names), getattr(thing, "conventions_", None))
+    return Model.of(design, Schema.plain(design, names), getattr(thing, "conventions_", None))
 
 
 def save_model(model: "Model | Design | BaseEstimator", path: str | Path) -> None:

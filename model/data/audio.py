@@ -16,9 +16,11 @@ from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data.schema import MAX_RATE, MIN_RATE, FrontEnd, Schema
 from eigenliquid.model.data.table import Column, Table
-from eigenliquid.model.data.windows import Spans
+from eigenliquid.model.data.windows import Spans, check_length
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
+
+MAX_READINGS = 2**31  # of all recordings together: 37 hours at 16 kHz
 
 _HIGHEST_RATE = 16_000  # enough for speech; above it, bands would be spent on little
 _FULL_SCALE = 2**15
@@ -61,8 +63,15 @@ def read_all(paths: Sequence[Path], schema: Schema) -> tuple[np.ndarray, Spans]:
     if schema.front_end and not schema.window:
         parts = [bands.T for bands in read_recordings(paths, schema.front_end)]
     else:
-        files = progress(paths, "Reading recordings")
-        parts = [np.concatenate([*words(path, int(schema.rate or 0))]) for path in files]
+        parts, total = [], 0
+        for path in progress(paths, "Reading recordings"):
+            with _opened(path) as sound:
+                total += int(sound.frames * (schema.rate or 0) / sound.samplerate)
+            if total > MAX_READINGS:
+                raise InputError(
+                    f"With {path}, the sound passes the limit of {MAX_READINGS:,} readings."
+                )
+            parts.append(np.concatenate([*words(path, int(schema.rate or 0))]))
     return np.concatenate(parts), Spans.of_lengths([len(part) for part in parts])
 
 
@@ -88,14 +97,6 @@ def log_mel_windows(windows: Samples, front_end: FrontEnd) -> Samples:
     if series := [log_mel(signal, front_end) for signal in signals]:
         return Samples.of_series(series)
     return Samples.of_rows(np.empty((0, front_end.bands)))
-
-
-def check_length(what: str, frames: int) -> None:
-    if frames > limits.MAX_FRAMES:
-        raise InputError(
-            f"{what} has {frames:,} frames; the limit of the hardware's counters is "
-            f"{limits.MAX_FRAMES:,}. Shorten it, or cut it with --window."
-        )
 
 
 def log_mel(signal: Floats, front_end: FrontEnd) -> Floats:

@@ -17,20 +17,17 @@ from eigenliquid.model.data import audio, rates, splits
 from eigenliquid.model.data.columns import roles
 from eigenliquid.model.data.columns.categories import MISSING, Categories
 from eigenliquid.model.data.columns.features import learn_feature
-from eigenliquid.model.data.columns.matching import Match
+from eigenliquid.model.data.columns.matching import Match, group_of
 from eigenliquid.model.data.notices import listed
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.read import read_table
 from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.records import (
     Records,
-    check_rate,
     check_windows,
     expected_by,
-    group_of,
     read_records,
     records_of,
-    shown_rates,
 )
 from eigenliquid.model.data.schema import Field, FrontEnd, Schema
 from eigenliquid.model.data.table import Table
@@ -66,10 +63,6 @@ class Split:
     how: str  # the test part was chosen
     used: Integers  # the data's samples on either side, before any windows were thinned out
     held_groups: tuple[str, ...] = ()
-
-    @property
-    def treatment(self) -> Schema:
-        return self.schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,7 +245,7 @@ def load_for_new_tasks(data: str | Path, options: DataOptions, schema: Schema) -
     table = read_table(data, expected_by(schema, options.dialect)).without_blank_rows()
     layout, columns = roles.add_labels(schema, table, options.labels)
     roles.check_same_reading(layout, table, columns, options)
-    check_rate(layout, table, columns, options.dialect)
+    rates.check_rate(layout, table, columns, options.dialect.rate)
     return _dataset(options, layout, table, columns, len(schema.with_role("label")))
 
 
@@ -277,7 +270,7 @@ def _timed(
         bands = usual if options.bands is None else options.bands
         front_end = None if bands is None else FrontEnd(rate=int(rate or 0), bands=bands)
     else:
-        shown = shown_rates(layout, table, columns, given)
+        shown = rates.shown_rates(layout, table, columns, given)
         rate = rates.settle_rate(shown, given)
         if rate and all(rates.agree(rate, each) for each in shown.values()):
             # The clocks can be trusted, so --rate must not hide another rate in the test data.

@@ -9,22 +9,20 @@ import numpy as np
 
 from eigenliquid.model.contract.design import Integers
 from eigenliquid.model.data import audio
-from eigenliquid.model.data.columns.matching import Match
+from eigenliquid.model.data.columns.matching import Match, columns_in
 from eigenliquid.model.data.notices import few_of_each, log
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.read import read_tables
 from eigenliquid.model.data.records import (
     Records,
     check_windows,
-    columns_in,
     cut_rows,
     expected_by,
-    in_group_order,
     matched,
     records_of,
-    take_turns,
     without_spacing,
 )
+from eigenliquid.model.data.runs import in_group_order, take_turns
 from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.data.table import Table, joined
 from eigenliquid.model.data.windows import Spans
@@ -81,7 +79,7 @@ def _pieces_of_file(
     whole: Iterable[Table] = chain([first], (without_spacing(schema, table) for table in tables))
     if schema.kind == "log" and take_turns(schema, first, columns):
         table = joined(list(whole))
-        whole = [in_group_order(schema, table, columns_in(table, columns))[0]]
+        whole = [in_group_order(schema, table, columns_in(table, columns))]
     if schema.kind == "log":
         yield from _log_pieces(schema, whole, columns, group)
         return
@@ -121,15 +119,7 @@ def _sound_pieces(schema: Schema, table: Table, columns: Match) -> Iterator[Piec
             runs = Spans.of_lengths([len(readings)])
             spans = replace(runs, starts=runs.starts + skip).windows(schema.window, schema.hop)
             rows = np.zeros(len(spans), np.int64)
-            records = Records(
-                table=one,
-                columns=columns_in(one, columns),
-                spans=spans,
-                runs=runs,
-                rows=rows,
-                recordings=rows,
-                readings=readings,
-            )
+            records = Records(one, columns_in(one, columns), spans, runs, rows, rows, readings)
             yield Piece(records, len(tail), offset)
             keep, skip = _carried(schema, runs, len(readings), skip)
             tail, offset = readings[keep:], offset + keep

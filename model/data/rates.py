@@ -9,8 +9,11 @@ import pandas as pd
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.data import cells
+from eigenliquid.model.data.columns.identifiers import CLOCKS, why_identifier
+from eigenliquid.model.data.columns.matching import Match, group_of
 from eigenliquid.model.data.notices import log
-from eigenliquid.model.data.table import Column, Table
+from eigenliquid.model.data.schema import Schema
+from eigenliquid.model.data.table import Table
 from eigenliquid.model.support.errors import InputError
 
 _TOLERANCE = 0.1  # sensors' own oscillators, and a host's time stamps, are out by some percent
@@ -27,10 +30,15 @@ _UNITS = {
 
 
 def shown_rates(
-    table: Table, clock: Column | None, group: Column | None, near: float | None
+    schema: Schema, table: Table, columns: Match, near: float | None
 ) -> dict[str, float]:
     """The rate of each file that has one. `near` settles the unit of a clock that names none."""
-    files = table.origin["file"]
+    if not (schema.rows_are_readings or table.files) or table.series is not None or table.sound:
+        return {}
+    used = [columns.get(field.position) for field in schema.fields if field.role != "id"]
+    spare = (column for column in table.own_columns if column not in used)
+    clock = next((c for c in spare if why_identifier(c, table, signal=True) in CLOCKS), None)
+    files, group = table.origin["file"], group_of(schema, columns)
     starts = np.flatnonzero(np.append(True, files[1:] != files[:-1]))
     rates = {}
     for start, end in zip(starts, [*starts[1:], len(table)], strict=True):
@@ -93,17 +101,28 @@ def agree(rate: float, other: float) -> bool:
 
 
 def settle_rate(shown: dict[str, float], given: float | None) -> float | None:
-    """The training data's one rate."""
-    if not shown:
+    """The data's one rate: the one that is given, or else the one that all files show."""
+    if given or not shown:
+        if others := [source for source, rate in shown.items() if not agree(rate, given or rate)]:
+            rate = shown[others[0]]
+            log.warning(
+                f"{others[0]} shows a rate of {rate:g} Hz, but is taken at --rate {given:g}."
+            )
         return given
     source, usual = sorted(shown.items(), key=lambda pair: pair[1])[len(shown) // 2]
-    check_rates(shown, usual, source)
-    if given and not agree(given, usual):
-        log.warning(f"{source} shows a rate of {usual:g} Hz, but is taken at --rate {given:g}.")
-    return given or usual
+    _check_all(shown, usual, source)
+    return usual
 
 
-def check_rates(shown: dict[str, float], wanted: float, whose: str) -> None:
+def check_rate(schema: Schema, table: Table, columns: Match, given: float | None) -> None:
+    """Sound is resampled. Other data must come at the rate that the model was trained on."""
+    if schema.rate and not schema.is_sound:
+        shown = shown_rates(schema, table, columns, schema.rate)
+        rate = given and settle_rate(shown, given)
+        _check_all({table.source: rate} if rate else shown, schema.rate, "the model")
+
+
+def _check_all(shown: dict[str, float], wanted: float, whose: str) -> None:
     for source, rate in shown.items():
         if not agree(rate, wanted):
             raise InputError(

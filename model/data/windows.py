@@ -1,12 +1,16 @@
 """Where samples lie among readings. No sample spans two unbroken runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.data.columns.categories import MISSING
+from eigenliquid.model.data.notices import log
+from eigenliquid.model.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,3 +89,34 @@ def held(values: Floats, restarts: Integers, before: float = np.nan) -> Floats:
     gaps[restarts] = False
     source = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(values))))
     return np.where((source == 0) & np.isnan(values[0]), before, values[source])
+
+
+def joined_series(cases: Sequence[Floats], source: str) -> tuple[Floats, Spans]:
+    """Gaps at the end of a series are padding. Others are bridged by a straight line."""
+    whole, bridged = [], 0
+    for number, case in enumerate(cases, 1):
+        where, present = f"Series {number:,} of {source}", np.isfinite(case)
+        if len(case) != len(cases[0]):
+            raise InputError(f"{where} has {len(case)} channels; the first has {len(cases[0])}.")
+        if not present.any():
+            raise InputError(f"{where} is empty.")
+        for channel in np.flatnonzero(~present.any(axis=1)):
+            raise InputError(f"{where} has no values in channel {channel + 1}.")
+        time = np.arange(np.flatnonzero(present.any(axis=0))[-1] + 1)
+        check_length(where, len(time))
+        case, present = case[:, : len(time)], present[:, : len(time)]
+        if not present.all():
+            pairs, bridged = zip(case, present, strict=True), bridged + 1
+            case = np.stack([np.interp(time, time[at], row[at]) for row, at in pairs])
+        whole.append(case.T)
+    if bridged:
+        log.info(f"Missing values were interpolated in {bridged:,} series of {source}.")
+    return np.concatenate(whole), Spans.of_lengths([len(case) for case in whole])
+
+
+def check_length(what: str, frames: int) -> None:
+    if frames > limits.MAX_FRAMES:
+        raise InputError(
+            f"{what} has {frames:,} frames; the limit of the hardware's counters is "
+            f"{limits.MAX_FRAMES:,}. Shorten it, or cut it with --window."
+        )

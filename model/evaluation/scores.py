@@ -12,10 +12,10 @@ from scipy.stats import binomtest
 
 from eigenliquid.model.contract import formats
 from eigenliquid.model.data.columns.categories import MISSING
+from eigenliquid.model.data.columns.matching import group_of
 from eigenliquid.model.data.notices import listed, log
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.pieces import read_pieces
-from eigenliquid.model.data.records import group_of
 from eigenliquid.model.data.schema import Field
 from eigenliquid.model.data.summary import unit_of
 from eigenliquid.model.evaluation.decisions import Decide, decisions_for

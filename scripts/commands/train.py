@@ -6,12 +6,11 @@ from pathlib import Path
 import click
 
 from eigenliquid.model.data.options import DataOptions
-from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.recipe import OPTIONS, Recipe
 from eigenliquid.scripts.board_options import room_option, within
 from eigenliquid.scripts.data_options import data_options
-from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.output import OUTPUT_FILE, json_option, show
 from eigenliquid.scripts.training_options import flag_of, seed_option, training_options
 
 # A model that gains a task has settled all of these.
@@ -28,7 +27,7 @@ _log = logging.getLogger(__name__)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OUTPUT_FILE,
     required=True,
     metavar="MODEL",
     help="The model file to write, such as model.npz.",
@@ -61,9 +60,6 @@ def command(
     for source in filter(None, (data, reading.test, reading.unlabelled)):
         if output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"-o {output} would overwrite the data. Choose another name.")
-    if output.exists() and not output.is_file():
-        raise InputError(f"-o {output} is a pipe or device. The model must go to a plain file.")
-    check_writable(output.resolve().parent)
     given = click.get_current_context().get_parameter_source
     for name in _SETTLED:
         if add_to and given(name) != click.core.ParameterSource.DEFAULT:

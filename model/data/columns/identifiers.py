@@ -58,8 +58,8 @@ def why_identifier(column: Column, table: Table, *, signal: bool = False) -> str
     values = head.values[np.isfinite(head.values)]
     is_text = column.nominal or 4 * len(head.word_rows) > len(values)
     whole = bool((values == values.round()).all())
-    # An id has no fractions or signs, whatever its name: Id is also a motor's d-axis current.
-    if is_text or (whole and not (values < -1).any()):
+    # Fractions outweigh any name, and signs the name Id, which is also a motor's d-axis current.
+    if is_text or (whole and not (name == "id" and -_LONG_CODE * 10 < values.min(initial=0) < -1)):
         distinct = len(set(head.spellings[1]) - cells.GAPS)
         unique = distinct >= _FEWEST and distinct > 0.8 * len(head.content)
         steady = not signal or is_text or np.mean(np.diff(values, prepend=0) < 0) < 0.2
@@ -109,7 +109,7 @@ def may_be_identifier(column: Column, table: Table, *, signal: bool) -> bool:
     if signal:
         return bool(np.mean(np.diff(values) > 0) > 0.97)
     if (values != values.round()).any() or values.min() < 0:
-        return False
+        return name.endswith(" id")
     if (np.diff(values) >= 0).all() or re.search(rf"({_NUMBERING}|id)$", name):
         return True
     if np.median(values) < _LONG_CODE and (column.position or _has_like(column, table, 0)):

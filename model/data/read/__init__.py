@@ -106,7 +106,8 @@ def _parse(source: str, path: Path, file: Any, expected: Expected) -> Iterator[T
     else:
         if len(head) == _HEAD_BYTES and path.is_file() and not expected.in_pieces:
             _check_lines(source, path)
-        text = codecs.iterdecode(blocks, _encoding(source, head, expected.dialect.encoding))
+        encoding = _encoding(source, head, expected.dialect.encoding)
+        text = codecs.iterdecode(blocks, encoding, "replace" if expected.signal else "strict")
         yield from _parse_text(source, path.suffix.lower(), text, expected)
 
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import pyarrow.compute as pc
@@ -23,6 +22,8 @@ _TERMINATOR = re.compile(r"[ \t,]*;[ \t]*(?![^\r\n])")
 _SPACED_KEY = re.compile(r"(?<=[^\W\d]|[)\]]) *([:=])[ \t]+(?=[-+.\d])|(?<=\w) +(=)(?=[-+.\d])")
 _AROUND = re.compile(r"([^\d]*?)[-+\u2212]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?(\D.*|)")
 _KEY = re.compile(r"(\W*[^\W\d][^:=]*[:=]\s*)(?!//).+")
+_SIGNS = ("()", "-", "<", ">")  # these belong to the number
+_FEW_CLASSES = 4
 
 Edit = tuple[re.Pattern[str], str]
 
@@ -62,9 +63,8 @@ class Affix:
 
 
 def affixes_of(rows: Sequence[Sequence[str]], *, signal: bool) -> dict[int, Affix]:
-    """Each decorated column's affix. Codes such as c0 or grade:1 are names, and keep theirs."""
-    keyed: dict[int, tuple[Affix, bool, bool]] = {}
-    others: dict[int, Affix] = {}
+    """Each decorated column's affix. Classes such as c0, 1.5kg or grade:1 keep theirs."""
+    measured, keyed, keyed_numbers = {}, {}, 0
     for at, column in enumerate(zip(*rows, strict=True)):
         texts = [cell for cell in column if not cells.is_gap(cell)]
         if 2 * sum(map(cells.is_number, texts[-10:])) >= len(texts[-10:]):
@@ -72,22 +72,20 @@ def affixes_of(rows: Sequence[Sequence[str]], *, signal: bool) -> dict[int, Affi
         key = _usual([found and found[1].rstrip() for found in map(_KEY.fullmatch, texts)]) or ""
         values = [text.removeprefix(key).lstrip() for text in texts]
         around = _usual([found and found.groups() for found in map(_AROUND.fullmatch, values)])
-        restless = 2 * sum(a != b for a, b in pairwise(values)) >= len(values) - 1
+        before, after = around or ("", "")
+        if (key and before) or before + after in _SIGNS:
+            continue
+        affix = Affix(key or before, after)
+        if key:
+            keyed[at], keyed_numbers = affix, keyed_numbers + bool(around)
+        varied = len(set(values)) > min(_FEW_CLASSES, len(values) - 1)
         fractions = any(re.search(r"\d[.,]\d", value) for value in values)
-        bracket = around and not re.search(r"\w", "".join(around))
-        if key and not (around and around[0]):
-            keyed[at] = (
-                Affix(key, around[1] if around else ""),
-                bool(around),
-                restless and fractions,
-            )
-        elif signal and around and not key and "".join(around) not in ("()", "-", "<", ">"):
-            # In a log, any text that comes with changing numbers is decoration.
-            measured = fractions or bracket or (restless and not around[0])
-            others |= {at: Affix(*around)} if measured else {}
-    numbers = sum(numeric for _, numeric, _ in keyed.values())
-    plotted = numbers > 1 or (signal and numbers)
-    return others | {at: affix for at, (affix, _, lively) in keyed.items() if plotted or lively}
+        is_code = re.search(r"\w", before) and not fractions
+        is_bracket = not (key or re.search(r"\w", before + after))
+        if around and (signal or (key and fractions)) and (is_bracket or (varied and not is_code)):
+            measured[at] = affix
+    is_plotted = keyed_numbers > 1 or not keyed.keys().isdisjoint(measured)
+    return measured | (keyed if is_plotted else {})
 
 
 def _usual(items: Sequence[Any]) -> Any:

@@ -51,7 +51,8 @@ def read_mat(source: str, content: BinaryIO, expected: Expected) -> Table:
     if others := [repr(n) for n, array in arrays.items() if array.size > 1 and n not in longest]:
         log.warning(f"Left out {listed(others)} of {source}, which differ in length.")
     # A signal is often named after its file, as X097_DE_time is. A sole one needs no name.
-    names = [re.sub(r"^[A-Za-z]?\d+_", "", name) * (len(longest) > 1) for name in longest]
+    names = [re.sub(r"^[A-Za-z]?\d+_|_?\d{2,}", "", name) for name in longest]
+    names = [""] if len(names) == 1 else names if len(set(names)) == len(names) else [*longest]
     named = [pair for part in zip(names, longest.values(), strict=True) for pair in spread(*part)]
     check_size(source, length, len(named))
     rates = [a.item() for n, a in arrays.items() if a.size == 1 and _RATE_NAME.fullmatch(n)]

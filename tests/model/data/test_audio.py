@@ -89,4 +89,10 @@ def test_paths_are_relative_to_the_table_and_the_settings_are_kept(listing, save
 def test_a_recording_that_cannot_be_used_is_named(spoil, message, listing):
     spoil(listing.parent / "my sounds" / "310.wav")
     with pytest.raises(InputError, match=message):
+        split_of(listing, audio="file", bands=16)
+
+
+def test_too_much_sound_is_refused(listing, monkeypatch):
+    monkeypatch.setattr(audio, "MAX_READINGS", 4000)
+    with pytest.raises(InputError, match=r"2000\.wav, the sound passes the limit of 4,000"):
         split_of(listing, audio="file")

@@ -10,7 +10,6 @@ import scipy.io
 import soundfile
 
 from eigenliquid.model import InputError
-from eigenliquid.model.data import dataset
 from helpers.tables import cases, classes, left_out, read_like, split_of
 
 TAKES = np.random.default_rng(0).normal(0, 3, (6, 24, 2)).round(2)
@@ -199,12 +198,11 @@ SOUNDS = np.random.default_rng(0).integers(-(2**15), 2**15, (6, 600, 1), np.int1
 
 
 @pytest.mark.parametrize("kind", ["wav", "flac"])
-def test_sound_can_arrive_as_the_integers_that_were_recorded(kind, folder, monkeypatch):
+def test_sound_arrives_as_the_integers_that_were_recorded(kind, folder):
     def spell(sound):
         return as_bytes(lambda file: soundfile.write(file, sound, 12_000, format=kind))
 
     path = folder("{kind}/{at}." + kind, spell, SOUNDS)
-    monkeypatch.setattr(dataset, "DEFAULT_BANDS", None)
     whole, cut = (split_of(path, holdout=0, **o) for o in ({}, {"window": "25ms", "hop": 300}))
     assert (whole.schema.is_sound, whole.schema.rate, classes(whole.train)) == (True, 12e3, CLASSES)
     assert whole.train.samples.values.dtype == np.int16

@@ -77,6 +77,12 @@ def test_what_a_board_prints_first_is_no_data(opening, header, save):
     assert cases(split_of(path, **CUT).train.samples) == WINDOWS
 
 
+@pytest.mark.parametrize("names", [("0.5hp", "1.5hp"), ("mode:1", "mode:2"), ("c0", "c1")])
+def test_a_class_keeps_the_text_around_its_number(names, save):
+    text = "\n".join(lines()).replace("idle", names[0]).replace("wave", names[1])
+    assert split_of(save(text), "4", **CUT).train.classes == (names,)
+
+
 def test_names_before_numbers_find_their_channels_in_any_order(save):
     split = split_of(save("\n".join(lines("ax:{x},ay:{y},az:{z},{state}"))), **CUT)
     assert split.schema.channel_names() == ["ax", "ay", "az"]
