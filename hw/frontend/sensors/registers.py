@@ -1,0 +1,150 @@
+"""One engine for every part with registers: it runs the steps that the description gives."""
+
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+
+from eigenliquid.hw.frontend.sensors.reader import SensorReader, ticks
+from eigenliquid.model.contract.sensors.registers import (
+    TICKS_IN_A_BIT,
+    Action,
+    BusStep,
+    RegisterSensor,
+)
+from eigenliquid.model.contract.sensors.sampled import clocks_between
+
+
+class RegisterReader(SensorReader):
+    """A bit takes four ticks: data changes, the clock rises, data is read, the clock falls.
+
+    Both buses may pause, so a word that is not taken holds up the bus and needs no buffer. After
+    a wrong answer the engine ends the transfer, and starts again from the identity at the time
+    of the next reading.
+    """
+
+    def elaborate(self, platform: object) -> Module:
+        m, setup, part = Module(), self._setup, self._setup.sensor
+        assert isinstance(part, RegisterSensor)
+        prepare, poll = part.program(setup)
+        place, action, operand = self._fetch(m, prepare + poll)
+        tick = ticks(m, part.tick_clocks(self._clock_hz), "tick")
+        due = ticks(m, clocks_between(setup.rate, self._clock_hz), "reading")
+        is_i2c, readings = part.bus == "i2c", self.readings
+
+        def doing(*actions: Action) -> Value:
+            return action.matches(*actions)
+
+        quarter, bit, fetched = Signal(range(TICKS_IN_A_BIT)), Signal(4), Signal()
+        received, wrong, pending = Signal(16), Signal(), Signal()
+        is_octet = doing(Action.SEND, Action.EXPECT, Action.READ, Action.READ_WORD)
+        is_ack = bit[3] if is_i2c else Const(0)
+        runs = tick & fetched & ~readings.valid & (pending | ~doing(Action.WAIT))
+        ends = runs & (quarter == 3) & (~is_octet | (bit == (8 if is_i2c else 7)))
+        wanted = operand[::-1].bit_select(bit[:3], 1)
+
+        m.d.sync += fetched.eq(~ends)
+        with m.If(runs):
+            m.d.sync += quarter.eq(quarter + 1)
+            with m.If(quarter == 3):
+                m.d.sync += bit.eq(Mux(ends, 0, bit + 1))
+        if is_i2c:
+            refuses = doing(Action.SEND, Action.EXPECT) | operand[0]
+            level = Mux(is_ack, refuses, wanted | ~doing(Action.SEND))
+            line = self._drive_i2c(m, runs, quarter, action, is_octet, level)
+        else:
+            level = wanted & doing(Action.SEND)
+            line = self._drive_spi(m, part, runs, quarter, action, is_octet, level)
+        with m.If(runs & is_octet & (quarter == 3)):
+            with m.If(
+                Mux(is_ack, doing(Action.SEND) & line, doing(Action.EXPECT) & (line ^ wanted))
+            ):
+                m.d.sync += wrong.eq(1)
+            with m.If(~is_ack):
+                m.d.sync += received.eq(Cat(line, received))
+
+        settling = part.settling(setup.rate)
+        settled = Signal(range(settling))
+        with m.If(ends):
+            m.d.sync += place.eq(place + 1)
+            with m.If(doing(Action.WAIT)):
+                m.d.sync += pending.eq(0)
+            with m.If(doing(Action.STOP) & wrong):
+                m.d.sync += [place.eq(0), wrong.eq(0), settled.eq(0)]
+                m.d.sync += [self.error.eq(1), self.restart.eq(1)]
+            with m.If(doing(Action.REPEAT)):
+                m.d.sync += [place.eq(len(prepare)), settled.eq(settled + 1), self.error.eq(0)]
+                with m.If(settled == settling - 1):
+                    m.d.sync += self.restart.eq(0)
+        m.d.sync += self.overrun.eq(due & pending & ~self.restart)
+        with m.If(due):
+            m.d.sync += pending.eq(1)
+
+        with m.If(ends & doing(Action.READ_WORD) & ~wrong & ~self.restart):
+            m.d.sync += readings.valid.eq(1)
+        with m.Elif(readings.ready):
+            m.d.sync += readings.valid.eq(0)
+        self._scale(m, part, received, quantity=operand[1:3], when=ends)
+        return m
+
+    def _fetch(self, m: Module, steps: list[BusStep]) -> tuple[Signal, Signal, Signal]:
+        """A ROM of logic, which answers in the next clock."""
+        place, action, operand = Signal(range(len(steps))), Signal(3), Signal(8)
+        with m.Switch(place):
+            for at, step in enumerate(steps):
+                with m.Case(at):
+                    m.d.sync += [action.eq(int(step.action)), operand.eq(step.operand)]
+            with m.Default():
+                m.d.sync += [action.eq(0), operand.eq(0)]
+        return place, action, operand
+
+    def _scale(
+        self, m: Module, part: RegisterSensor, received: Value, *, quantity: Value, when: Value
+    ) -> None:
+        word = (received if part.high_byte_first else received.rotate_left(8)).as_signed()
+        counts = [count for count in part.channel_counts if count <= self._setup.channels]
+        shifts = [self._setup.shifts[count - 1] for count in counts]
+        held = Signal(range(len(shifts)))
+        with m.If(when):
+            m.d.sync += held.eq(quantity)
+        m.d.comb += self.readings.payload.eq(Array(word >> shift for shift in shifts)[held])
+
+    def _drive_spi(
+        self,
+        m: Module,
+        part: RegisterSensor,
+        runs: Value,
+        quarter: Value,
+        action: Value,
+        is_octet: Value,
+        level: Value,
+    ) -> Value:
+        """Returns the bit that was read as the clock rose."""
+        idles_high = part.spi_mode == 3
+        clock, line = Signal(init=idles_high), Signal()
+        m.d.comb += self.sck.eq(clock)
+        with m.If(runs & is_octet & (quarter == 0)):
+            m.d.sync += [clock.eq(0), self.mosi.eq(level)]
+        with m.If(runs & is_octet & (quarter == 2)):
+            m.d.sync += [clock.eq(1), line.eq(self.miso)]
+        with m.If(runs & (action == Action.STOP) & (quarter == 0)):
+            m.d.sync += clock.eq(idles_high)
+        with m.If(runs & action.matches(Action.START, Action.STOP) & (quarter == 2)):
+            m.d.sync += self.cs.eq(action == Action.STOP)
+        return line
+
+    def _drive_i2c(
+        self, m: Module, runs: Value, quarter: Value, action: Value, is_octet: Value, level: Value
+    ) -> Value:
+        """Returns the bit that was read while the clock was high. The lines are only pulled low."""
+        scl, sda, line = self.scl, self.sda, Signal()
+        starts, stops = action == Action.START, action == Action.STOP
+        with m.If(runs & (is_octet | starts | stops)):
+            with m.If(quarter == 0):
+                m.d.sync += sda.oe.eq(Mux(is_octet, ~level, stops))
+            with m.If(quarter == 1):
+                m.d.sync += scl.oe.eq(0)
+            with m.If(quarter == 2):
+                m.d.sync += line.eq(sda.i)
+                with m.If(~is_octet):
+                    m.d.sync += sda.oe.eq(starts)
+            with m.If(quarter == 3):
+                m.d.sync += scl.oe.eq(~stops)
+        return line
