@@ -1,6 +1,6 @@
 """Time and memory of train, predict and evaluate on a long log, against one a tenth as long.
 
-python benchmarks/long_log.py [--rows 10000000] [--window 64]
+python benchmarks/long_log.py [--rows 10000000] [--window 64] [--logs DIR] [options of train]
 """
 
 import argparse
@@ -44,12 +44,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--window", type=int, default=64)
-    given = parser.parse_args()
+    parser.add_argument("--logs", type=Path, help="a folder that keeps the logs for another run")
+    given, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder:
-        tiny, short, long, model = (Path(folder, name) for name in ("tiny", "short", "long", "m"))
-        for path, rows in ((tiny, 3 * _STRETCH), (short, given.rows // 10), (long, given.rows)):
-            write_log(path, rows)
-        training = ("--window", given.window, "-o", model)
+        sizes, model = (3 * _STRETCH, given.rows // 10, given.rows), Path(folder, "model.npz")
+        tiny, short, long = paths = [Path(given.logs or folder, f"{rows}.csv") for rows in sizes]
+        for path, rows in zip(paths, sizes, strict=True):
+            if not path.exists():
+                write_log(path, rows)
+        training = ("--window", given.window, "-o", model, *options)
         cost("train", tiny, *training)  # compiling the kernels is no part of the job
         jobs = {
             "train --hop 1": lambda log: cost("train", log, *training, "--hop", 1),
