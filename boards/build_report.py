@@ -45,7 +45,9 @@ class BuildReport:
             used=placement.used,
             cycles_per_sample=hw.cycles_per_sample(design, capacity, frames),
             latency_cycles=hw.latency_cycles(design, capacity, frames),
-            neuron_updates_per_sample=design.neuron_updates(frames),
+            neuron_updates_per_sample=design.neuron_updates(
+                design.timing.hop if design.timing.continuous else frames
+            ),
             **rest,
         )
 

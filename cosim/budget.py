@@ -31,7 +31,11 @@ def affordable(
 ) -> int:
     """How many samples of the mean length the simulator's clocks pay for. It may be none."""
     frames = int(np.ceil((raw.lengths // design.stride).mean()))
-    return _BUDGETS[simulator, netlist].clocks // cycles_per_sample(design, capacity, frames)
+    cycles, timing = cycles_per_sample(design, capacity, frames), design.timing
+    if timing.continuous:  # each restart costs a whole window
+        restarts = len(raw.unbroken_runs(timing.hop * design.stride))
+        cycles += cycles * (timing.bins - 1) * restarts // len(raw)
+    return _BUDGETS[simulator, netlist].clocks // cycles
 
 
 def default_samples(

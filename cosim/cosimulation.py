@@ -70,7 +70,7 @@ def cosimulate(
     if netlist:
         _log.info("Synthesising the netlist.")
         subject = subject.synthesised(chip)
-    elif design.neuron_updates(int(raw.lengths[numbers].max()) // design.stride) > _LONGEST_TRACE:
+    elif design.neuron_updates(_longest_trace(design, raw.take(numbers))) > _LONGEST_TRACE:
         _log.warning("These samples are too long to compare every state, so only results are.")
         subject = replace(subject, probed=False)
 
@@ -111,6 +111,15 @@ def encoded(design: Design, data: Any) -> Samples:
     return data.encoded(design)
 
 
+def _longest_trace(design: Design, raw: Samples) -> int:
+    """The most frames that the liquid runs from rest."""
+    timing = design.timing
+    if not timing.continuous:
+        return int(raw.lengths.max()) // design.stride
+    windows = max(map(len, raw.unbroken_runs(timing.hop * design.stride)))
+    return timing.frames + (windows - 1) * timing.hop
+
+
 def _pick(design: Design, raw: Samples, count: int) -> Integers:
     """Samples spread over the data, which is often sorted by class, or the start of a stream."""
     count = min(count, len(raw))
@@ -144,6 +153,8 @@ def _throughput(timed: Run, outcome: Outcome) -> tuple[float | None, float | Non
         return None, None
     lengths = timed.raw.lengths // design.stride
     frames = (lengths * outcome.looks[-1].astype(int))[1:].mean() / design.timing.looks
+    if design.timing.continuous:
+        frames = design.timing.hop
     return (times[-1] - times[0]) / (len(times) - 1), design.neuron_updates(1) * float(frames)
 
 

@@ -15,7 +15,8 @@ def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
     """Clocks from one result to the next, for samples of `frames` frames that use every look.
 
     The front end, the lanes and the readout overlap, so the slowest sets the rate. The figure is
-    exact when that is the lanes, as it is unless a frame or a part lasts only a few steps.
+    exact when that is the lanes, as it is unless a frame or a part lasts only a few steps. A
+    continuous liquid runs only one hop for each result.
     """
     geometry, timing = Geometry(capacity), design.timing
     frame, drive = _frame(design, geometry), _drive(geometry)
@@ -27,6 +28,10 @@ def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
     first = max(frame, skipping + opening + scale + (0 if kept else receive)) + drive
     replayed = max(frame, scale) + drive
     new = max(max(frame, scale + receive) + drive, bank)
+    if timing.continuous:
+        if capacity.shared:
+            return new * timing.hop + _shared_waits(design, geometry, frames, 0)[-1]
+        return max(new * timing.hop, _readout(design, geometry))
     if kept:  # the bank works ahead during the replay
         lanes = first + replayed * (kept - 1) + new * (frames - kept - 1)
         lanes += max(max(frame, scale + receive) + drive, bank - first - replayed * (kept - 1))
@@ -96,7 +101,7 @@ def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
     receive, scale = CLOCKS_PER_WORD * design.channels, scaler_latency(geometry.capacity.inputs)
     if design.bank is not None:  # from its first word, which is ready, to its last
         receive = (design.frame_words - 1) * emitting_clocks(1) + CLOCKS_PER_WORD
-    if not geometry.series:
+    if not geometry.cuts_samples:
         return receive, scale + 4, 0
     return receive, scale + 6, 4 if design.timing.frames else 7
 

@@ -94,7 +94,8 @@ class Connection:
         """Yield one decision as each window of live readings is complete, for as long as they come.
 
         A reading holds one raw word per channel. A model with no hop takes its samples end to end.
-        After a lost result, a filter bank starts afresh from that window, as after a gap in a log.
+        After a lost result, a filter bank or a continuous liquid starts afresh from that window, as
+        after a gap in a log.
         """
         window, channels = design.timing.frames * design.stride, design.channels
         if not window:

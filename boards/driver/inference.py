@@ -42,7 +42,8 @@ class Inference:
 
     The board keeps no copy of a reply. When results are lost, the core is restarted and fed again
     from the first unanswered sample, which is exact because no state passes between samples. Only
-    a filter bank's does, between windows, so such a burst is fed again from its start.
+    that of a filter bank or a continuous liquid does, between windows, so such a burst is fed again
+    from its start.
     """
 
     def __init__(self, session: Session, design: Design, bitstream: Bitstream) -> None:
@@ -51,7 +52,10 @@ class Inference:
         self._bitstream = bitstream
         self._key = model_key(design)
         self._packet = packet_words(design)
-        self._cycles = cycles_per_sample(design, bitstream.capacity, design.timing.max_frames)
+        timing = design.timing
+        self._cycles = cycles_per_sample(design, bitstream.capacity, timing.max_frames)
+        self._cycles *= timing.bins if timing.continuous else 1  # the first result waits for all
+        self._remembers = timing.continuous or (design.bank is not None and timing.hop > 0)
 
     def packets(self, burst: Burst, *, fed: int | None = None) -> Iterator[Integers]:
         """Yield the burst's result packets, a few rows at a time.
@@ -74,7 +78,7 @@ class Inference:
                 setbacks += 1
                 self._check_recoverable(refusal.reply, setbacks)
                 fed, gathered = None, b""
-                if self._design.bank is not None and self._design.timing.hop:
+                if self._remembers:
                     answered = 0
                 continue
             if len(reply.body) != request.results * width:

@@ -1,6 +1,6 @@
 """Compares a run's neuron updates with the golden model's, a few samples at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numba
 import numpy as np
@@ -27,11 +27,19 @@ class Difference:
 
 
 class StateTracker:
-    """Follows each neuron through the samples of one run. Neurons may come in any order."""
+    """Follows each neuron through the samples of one run. Neurons may come in any order.
+
+    A continuous run is followed as one sample. A difference then belongs to the first window that
+    holds its step, and the step counts from the restart.
+    """
 
     def __init__(self, design: Design, raw: Samples, looks: Integers) -> None:
         raw = golden.frames_of(design, raw)
+        if design.timing.continuous:
+            length = raw.starts[-1:] + raw.lengths[-1:] - raw.starts[:1]
+            raw, looks = replace(raw, starts=raw.starts[:1], lengths=length), looks[:1]
         self._design, self._raw = design, raw
+        self._replays = design.timing.hop > 0 and not design.timing.continuous
         self._most = raw.lengths.astype(np.int64) * design.timing.steps_per_frame
         # The core may run on past the look that decides a sample.
         self._least = self._most * looks // design.timing.looks
@@ -45,7 +53,7 @@ class StateTracker:
         """The earliest difference of each sample among these updates."""
         # A core with room for more inputs also updates the spare ones, which nothing hears.
         updates = updates[updates >> STATE_BITS + 1 & _NEURON_MASK < len(self._sample)]
-        bounds = self._least, self._most, bool(self._design.timing.hop)
+        bounds = self._least, self._most, self._replays
         sample, step, placed = _place(updates, self._sample, self._steps, *bounds)
         if placed < len(updates):
             self.lost = self._misplaced(int(updates[placed]))
@@ -61,7 +69,7 @@ class StateTracker:
         wrong = wrong[np.lexsort((neuron[wrong], step[wrong], sample[wrong]))]
         earliest = wrong[np.unique(sample[wrong], return_index=True)[1]]
         return [
-            Difference(
+            self._difference(
                 int(sample[i]), int(step[i]), int(neuron[i]), *_signal(found[i], expected[i])
             )
             for i in earliest
@@ -72,6 +80,20 @@ class StateTracker:
         last = len(self._raw) - 1
         behind = (self._sample < last) | (self._sample == last) & (self._steps < self._least[last])
         return self._missing(int(behind.argmax())) if behind.any() else None
+
+    def _difference(
+        self,
+        sample: int,
+        step: int,
+        neuron: int,
+        signal: str,
+        found: int | str,
+        expected: int | str,
+    ) -> Difference:
+        timing = self._design.timing
+        if timing.continuous:
+            sample = max(step // (timing.hop * timing.steps_per_frame) + 1 - timing.bins, 0)
+        return Difference(sample, step, neuron, signal, found, expected)
 
     def _expected(self, sample: Integers, step: Integers, neuron: Integers) -> Integers:
         span = range(sample.min(), sample.max() + 1)
@@ -95,14 +117,14 @@ class StateTracker:
         sample, step = int(self._sample[neuron]), int(self._steps[neuron])
         if sample < 0 or step >= self._least[sample]:
             sample, step = sample + 1, 0
-        return Difference(sample, step, neuron, "update", "none", "one")
+        return self._difference(sample, step, neuron, "update", "none", "one")
 
     def _misplaced(self, update: int) -> Difference:
         neuron, first = update >> STATE_BITS + 1 & _NEURON_MASK, update >> STATE_BITS & 1
         sample, step = max(int(self._sample[neuron]), 0), int(self._steps[neuron])
         if first and step < self._least[sample]:
             return self._missing(neuron)
-        return Difference(sample, step, neuron, "update", "one", "none")
+        return self._difference(sample, step, neuron, "update", "one", "none")
 
 
 @numba.njit(cache=True)

@@ -1,5 +1,6 @@
 """Seeded test cases: a core of random sizes, and random designs to run through it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ _ROW_KINDS = ("table", "early")
 _KINDS = (*_ROW_KINDS, "series", "ragged", "stream")
 _MOST_SAMPLES = 12
 _STAGE_SHARE = 0.4  # of the cores have each optional stage
+_CONTINUOUS_SHARE = 0.25
 _MOST_STRIDE = 6
 
 # Most sizes of a core are small, which is where off-by-one faults are. Some are large.
@@ -51,12 +53,13 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
         bounds[side] = _size(rng, limits.MIN_SIDE, bounds[side])
     bank, graded, shared = (rng.random(3) < _STAGE_SHARE).tolist()
     bounds["bands"] *= bank
+    bounds["continuous"] = bool(rng.random() < _CONTINUOUS_SHARE)
     first = _sized_design(rng, Capacity(lanes=1, graded=graded, shared=shared, **bounds))
 
     lanes = _size(rng, 1, bounds["columns"] if rng.random() < 0.3 else limits.MIN_SIDE)
     capacity = Capacity.of(first, lanes=lanes)
     if rng.random() < 0.5:
-        sizes = [name for name in bounds if name not in ("rows", "columns")]
+        sizes = [name for name in bounds if name not in ("rows", "columns", "continuous")]
         spare = {name: _size(rng, getattr(capacity, name), bounds[name]) for name in sizes}
         capacity = Capacity.of(first, lanes=lanes, **spare)
     return fill_case(rng, capacity, designs, updates, first)
@@ -115,12 +118,13 @@ def _size(rng: Generator, least: int, most: int) -> int:
 
 def _sized_design(rng: Generator, most: Capacity) -> Design:
     timing = _timing(rng, most)
-    kept = timing.frames if timing.hop else 1
+    replays = timing.hop and not timing.continuous
+    kept = timing.frames if replays else 1
     room = min(most.inputs, most.history // kept)  # for the words of a frame
     bands = _size(rng, 1, min(most.bands, room)) if most.bands else 0
     channels = _size(rng, 1, room // (bands or 1))
     words = channels * (bands or 1)
-    longest_lag = timing.frames + 1 if timing.hop else most.history // words - 1
+    longest_lag = timing.frames + 1 if replays else most.history // words - 1
     longest_lag *= most.frames > 1
     states = most.neurons * (1 if most.shared else timing.bins)
     factored = most.shared or (most.dimension and rng.random() < 0.45)
@@ -130,7 +134,7 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
         columns=most.columns,
         channels=channels,
         inputs=_size(rng, 1, most.inputs),
-        max_lag=_size(rng, 0, min(longest_lag, timing.max_frames + 1, limits.MAX_LAG)),
+        max_lag=_size(rng, 0, min(longest_lag, 2 * timing.max_frames, limits.MAX_LAG)),
         classes=[_size(rng, 2, most.classes) for _ in range(_size(rng, 1, most.tasks))],
         bits=_size(rng, limits.MIN_BITS, most.bits),
         dimension=_size(rng, 1, min(most.dimension, states)) if factored else 0,
@@ -143,6 +147,8 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
 
 
 def _timing(rng: Generator, most: Capacity) -> Timing:
+    if most.continuous:
+        return _continuous_timing(rng, most)
     kind = rng.choice(_KINDS if most.frames > 1 else _ROW_KINDS)
     looks = _size(rng, 1, min(most.looks, most.steps)) if kind == "early" else 1
     bins = 1 if kind == "early" else _size(rng, 1, min(most.bins, most.steps))
@@ -161,6 +167,19 @@ def _timing(rng: Generator, most: Capacity) -> Timing:
         hop=_size(rng, 1, frames + 2) if kind == "stream" else 0,
         bins=bins,
         looks=looks,
+    )
+
+
+def _continuous_timing(rng: Generator, most: Capacity) -> Timing:
+    bins = _size(rng, 1, min(most.bins, most.frames, math.isqrt(most.steps)))
+    hop = _size(rng, 1, min(most.frames // bins, most.steps // bins**2))
+    return Timing(
+        steps_per_frame=bins * _size(rng, 1, most.steps // (bins**2 * hop)),
+        frames=bins * hop,
+        max_frames=bins * hop,
+        hop=hop,
+        bins=bins,
+        continuous=True,
     )
 
 

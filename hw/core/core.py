@@ -120,6 +120,8 @@ class Core(wiring.Component):
             pairs += [(readout.counts, lanes.lent_tallies)]
         else:
             pairs += [(lanes.counts, memories.counts.write), (readout.counts, memories.counts.read)]
+            if capacity.continuous:
+                m.d.comb += readout.oldest.eq(lanes.counts.addr)
         if capacity.dimension:
             pairs += [(readout.projection, memories.projection)]
         for pair in pairs:

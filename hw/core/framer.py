@@ -35,7 +35,8 @@ class Framer(wiring.Component):
 
     Successive windows of a stream share frames. Those are offered again from the ring, so each
     window runs as a fresh sample. A length word outside 1..max_frames has its frames dropped (none
-    if it is not positive), and one frame of a void sample is offered in their place.
+    if it is not positive), and one frame of a void sample is offered in their place. For a
+    continuous liquid, all frames since the restart are one sample, and each is offered once.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -54,10 +55,14 @@ class Framer(wiring.Component):
         channel = Signal.like(self.settings.last_channel)
         last_channel = stage(m, channel == self.settings.last_channel, "last_channel")
         m.d.comb += self.history.data.eq(self.words.payload)
-        if self._geometry.series:
+        if self._geometry.cuts_samples:
             self._frame_series(m, channel, last_channel)
+            return m
+        self._frame_each_once(m, channel, last_channel)
+        if self._geometry.series:
+            self._run_round_ring(m)
         else:
-            self._frame_rows(m, channel, last_channel)
+            m.d.comb += [self.history.addr.eq(channel), self.frames.payload.sample.length.eq(1)]
         return m
 
     def _receive(self, m: Module, then: str) -> None:
@@ -65,8 +70,22 @@ class Framer(wiring.Component):
         with m.If(self.words.valid):
             self._fsm.go(then)
 
-    def _frame_rows(self, m: Module, channel: Signal, last_channel: Signal) -> None:
-        m.d.comb += [self.history.addr.eq(channel), self.frames.payload.sample.length.eq(1)]
+    def _run_round_ring(self, m: Module) -> None:
+        """The sample starts at address 0, so the words elapsed are the frame's own address."""
+        frame, pointer = self.frames.payload, Signal.like(self.frames.payload.elapsed)
+        with m.If(self.history.en):
+            m.d.sync += pointer.eq(pointer + 1)
+        with m.If(self.frames.valid & self.frames.ready):
+            m.d.sync += frame.elapsed.eq(pointer)
+        with m.If(frame.elapsed[-1]):
+            m.d.sync += frame.elapsed[-1].eq(1)
+        m.d.comb += [
+            self.history.addr.eq(pointer),
+            frame.base.eq(frame.elapsed),
+            frame.sample.length.eq(self.settings.frames),
+        ]
+
+    def _frame_each_once(self, m: Module, channel: Signal, last_channel: Signal) -> None:
         with one_hot(m) as self._fsm:
             with self._fsm.state("BEGIN"):
                 self._fsm.go("RECEIVE")

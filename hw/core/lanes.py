@@ -11,7 +11,7 @@ from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.routing import REACH, ROUTING_LATENCY, InputRouter, TorusRouter
 from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS, token_layout
 from eigenliquid.hw.core.synapse import EventSum, Synapse, events_latency
-from eigenliquid.hw.pipeline import delayed, stage
+from eigenliquid.hw.pipeline import delayed, stage, wrapping
 from eigenliquid.hw.ports import both_ports, lend, read_port, write_port
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
@@ -192,8 +192,11 @@ class Lanes(wiring.Component):
             counts = self.counts
             m.d.sync += counts.en.eq(tokens[-2].lattice & tokens[-2].dump)
             m.d.comb += counts.data.eq(self.tallies.write.data)
+            last = tokens[-1].report
+            if self._geometry.capacity.continuous:
+                last &= tokens[-1].wraps
             with m.If(counts.en):
-                m.d.sync += counts.addr.eq(Mux(tokens[-1].report, 0, counts.addr + 1))
+                m.d.sync += counts.addr.eq(wrapping(counts.addr, last))
 
     def _add_lane(self, m: Module, lane: int, state: _State, leaving: data.View) -> None:
         inputs, lanes = self._geometry.input_neurons, self._geometry.capacity.lanes

@@ -31,6 +31,9 @@ class Macs(wiring.Component):
     its sign bit. A MAC is then just an accumulator that the bit enables. A bias is one more
     weight, a wide one, whose state is the sample's length. Passes read on through the `readout`
     memory until `rewind`. The states are the counts, or the stored projection if `reduced`.
+
+    A continuous liquid's time bins lie in a ring, which is read from the row `oldest`: the counts,
+    or the projections of a shared basis.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -50,6 +53,8 @@ class Macs(wiring.Component):
         }
         if capacity.dimension:
             ports["projection"] = Out(read_port(plan.projection))
+        if capacity.continuous:
+            ports["oldest"] = In(geometry.ring_bits)
         super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
@@ -81,13 +86,31 @@ class Macs(wiring.Component):
         m.d.comb += self.done.eq(delayed(m, ending, "ending", _SUMS, reset=True)[-1])
 
         new_weight = stage(m, sign_bit | ~running, "new_weight")
-        state = self._fetch_state(m, row, lane == 0, new_weight, biasing)
+        rows = row, row
+        if capacity.continuous:
+            turned = self._turn_ring(m, sign_bit & last_lane)
+            rows = (row, turned) if capacity.shared else (turned, row)
+        state = self._fetch_state(m, *rows, lane == 0, new_weight, biasing)
         wanted = running & ~self.job.sample.void & (~biasing | (look == self.job.look))
         self._accumulate(m, state, running, wanted, new_weight, sign_bit)
         return m
 
+    def _turn_ring(self, m: Module, advance: Value) -> Signal:
+        settings, row = self.settings, Signal.like(self.oldest, name="ring_row", reset_less=True)
+        last = settings.last_projection if self._geometry.capacity.shared else settings.last_count
+        wraps = stage(m, row == last, "ring_wraps")
+        with m.If(self.start | advance):
+            m.d.sync += row.eq(Mux(self.start, self.oldest, wrapping(row, wraps)))
+        return row
+
     def _fetch_state(
-        self, m: Module, row: Value, new_row: Value, new_weight: Value, biasing: Value
+        self,
+        m: Module,
+        row: Value,
+        reduced_row: Value,
+        new_row: Value,
+        new_weight: Value,
+        biasing: Value,
     ) -> Value:
         counts, bits = self.counts, self._geometry.count_bits
         m.d.comb += counts.addr.eq(row)
@@ -97,7 +120,7 @@ class Macs(wiring.Component):
             m.d.sync += queue.eq(Mux(loading, counts.data, queue[bits:]))
         state = queue[:bits]
         if self._geometry.capacity.dimension:
-            state = Mux(self.reduced, self._fetch_projection(m, row, new_weight), state)
+            state = Mux(self.reduced, self._fetch_projection(m, reduced_row, new_weight), state)
         return Mux(delayed(m, biasing, "biasing", _STATE)[-1], self.job.sample.length, state)
 
     def _fetch_projection(self, m: Module, row: Value, new_weight: Value) -> Value:

@@ -32,6 +32,9 @@ class ReadoutEngine(wiring.Component):
 
     With a basis, the counts are projected first. A shared one projects each time bin as it ends,
     into the next rows of `projection`, and the tasks then read all of those.
+
+    In a continuous liquid's ring of bins, the oldest row is the one that is written next. For a
+    ring of counts that is given on `oldest`.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -58,6 +61,8 @@ class ReadoutEngine(wiring.Component):
         }
         if capacity.dimension:
             ports["projection"] = Out(both_ports(plan.projection))
+        if capacity.continuous and not capacity.shared:
+            ports["oldest"] = In(geometry.ring_bits)
         super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
@@ -71,6 +76,9 @@ class ReadoutEngine(wiring.Component):
         wiring.connect(m, macs.counts, wiring.flipped(self.counts))
         if geometry.capacity.dimension:
             wiring.connect(m, macs.projection, wiring.flipped(self.projection.read))
+        if geometry.capacity.continuous:
+            shared = geometry.capacity.shared
+            m.d.comb += macs.oldest.eq(self.projection.write.addr[1:] if shared else self.oldest)
         m.d.comb += [
             macs.job.eq(self.sequencer.job),
             macs.settings.eq(self.settings),
@@ -158,7 +166,9 @@ class ReadoutEngine(wiring.Component):
                 m.d.sync += [row.eq(0), self._mac.eq(0)]
                 with m.If(self.sequencer.job.scored | (not shared)):
                     m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1), macs.start.eq(1)]
-                    m.d.sync += port.addr.eq(0)
+                    ring = shared and self._geometry.capacity.continuous
+                    with m.If(self.sequencer.job.wraps if ring else 1):
+                        m.d.sync += port.addr.eq(0)
                     self._fsm.go("SCORE")
                 with m.Else():
                     m.d.sync += self.sequencer.done.eq(1)

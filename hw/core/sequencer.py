@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Const, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,11 +21,12 @@ def sample_layout(geometry: Geometry) -> data.StructLayout:
 def job_layout(geometry: Geometry) -> data.StructLayout:
     """What the readout must know about the counts. Only a `final` look has to give a result.
 
-    Counts that are not `scored` are a time bin that is only to be projected.
+    Counts that are not `scored` are a time bin that is only to be projected. After one that
+    `wraps`, a continuous liquid's ring of bins starts its next lap.
     """
-    look = range(geometry.capacity.looks)
+    look, wraps = range(geometry.capacity.looks), int(geometry.capacity.continuous)
     return data.StructLayout(
-        {"sample": sample_layout(geometry), "look": look, "final": 1, "scored": 1}
+        {"sample": sample_layout(geometry), "look": look, "final": 1, "scored": 1, "wraps": wraps}
     )
 
 
@@ -48,6 +49,7 @@ def token_layout(geometry: Geometry) -> data.StructLayout:
             "fresh": 1,  # step of a sample or a time bin: the tallies read as zero
             "dump": 1,  # step of a part: the tallies are copied to the counts
             "bank": 1,  # the rows of `offsets` that hold this frame
+            "wraps": int(geometry.capacity.continuous),  # the bin is the last of their ring
             "slot": range(geometry.slots),
         }
     )
@@ -60,6 +62,8 @@ class Sequencer(wiring.Component):
     a part is as many ticks as the sample has frames. A frame is taken from `frames` as its first
     step starts. `busy` is high while `readout` has a job. With a shared basis each time bin is a
     job, and the lanes wait for it, because the readout then reads their own tallies.
+
+    A continuous liquid has only one first step, and from its first window on every bin is scored.
     """
 
     def __init__(self, geometry: Geometry, period: int) -> None:
@@ -99,6 +103,14 @@ class Sequencer(wiring.Component):
         last_part = stage(m, part == settings.last_part, "last_part")
         looking = stage(m, settings.last_look != 0, "looking")
         dump = stage(m, tick_end & last_tick, "dump")
+        final, ends_sample = last_part, dump & last_part
+        if self._geometry.capacity.continuous:
+            filled = Signal()
+            final, ends_sample = last_part | filled, Const(0)
+            with m.If(launch):
+                m.d.sync += [filled.eq(filled | dump & last_part), token.wraps.eq(last_part)]
+            with m.If(launch & dump):
+                m.d.sync += job.wraps.eq(last_part)
 
         with m.If(self.readout.abort):
             m.d.sync += aborting.eq(1)
@@ -124,14 +136,14 @@ class Sequencer(wiring.Component):
         m.d.comb += [self.awaiting_frame.eq(fetching & free), self.first_frame.eq(first)]
         m.d.comb += self.frames.ready.eq(launch & new_frame)
         with m.If(launch):
-            report = dump & (last_part | looking | shared)
+            report = dump & (final | looking | shared)
             m.d.sync += [
                 token.first.eq(first),
                 token.fresh.eq(fresh),
                 token.dump.eq(dump),
                 token.bank.eq(token.bank ^ new_frame),
                 reporting.eq(report),
-                first.eq(dump & last_part),
+                first.eq(ends_sample),
                 fresh.eq(dump & (last_part | ~looking)),
                 new_frame.eq(tick_end & last_phase),
                 step.eq(wrapping(step, tick_end)),
@@ -140,8 +152,8 @@ class Sequencer(wiring.Component):
                 m.d.sync += [phase.eq(wrapping(phase, last_phase)), tick.eq(tick + 1)]
             with m.If(dump):
                 m.d.sync += [part.eq(wrapping(part, last_part)), tick.eq(1)]
-                m.d.sync += [job.sample.eq(sample), job.final.eq(last_part)]
-                m.d.sync += job.scored.eq(last_part | looking)
+                m.d.sync += [job.sample.eq(sample), job.final.eq(final)]
+                m.d.sync += job.scored.eq(final | looking)
                 m.d.sync += job.look.eq(part & looking.replicate(len(part)))
             with m.If(report):
                 m.d.sync += self.busy.eq(1)

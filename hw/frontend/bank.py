@@ -69,7 +69,9 @@ class BankEngine(wiring.Component):
         closing = stage(m, number == settings.stride, "closing")
         last_band = stage(m, turn.band == settings.last_band, "last_band")
         last_word = stage(m, turn.word == settings.last_channel, "last_word")
-        remaining = Signal(formats.RAW_BITS - 1 if self._geometry.series else 1)  # frames
+        cuts = self._geometry.cuts_samples
+        endless = settings.endless.any() | self._geometry.capacity.continuous
+        remaining = Signal(formats.RAW_BITS - 1 if cuts else 1)  # frames
         last_frame = stage(m, remaining == 1, "last_frame")
         no_frames = stage(m, held == 0, "no_frames")
         ended = self._take_turns(m, start, stop=last_band | closing)
@@ -82,12 +84,12 @@ class BankEngine(wiring.Component):
         with one_hot(m) as fsm:
             with fsm.state("BEGIN"):
                 m.d.sync += [turn.has_state.eq(0), turn.has_past.eq(0)]
-                m.d.sync += remaining.eq(settings.frames if self._geometry.series else 1)
+                m.d.sync += remaining.eq(settings.frames if cuts else 1)
                 fsm.go("RECEIVE")
-                if self._geometry.series:
+                if cuts:
                     with m.If(settings.length_leads):
                         fsm.go("LENGTH")
-            if self._geometry.series:
+            if cuts:
                 with fsm.state("LENGTH"):
                     m.d.sync += passing.eq(self.readings.valid)
                     receive(fsm, "PASS")
@@ -124,7 +126,7 @@ class BankEngine(wiring.Component):
                     m.d.sync += number.eq(Mux(closing, 1, number + 1))
                 with m.If(last_word & closing):
                     m.d.sync += remaining.eq(remaining - 1)
-                    with m.If(last_frame & ~settings.endless.any()):
+                    with m.If(last_frame & ~endless):
                         fsm.go("BEGIN")
         return m
 

@@ -22,7 +22,12 @@ _LARGEST = {
     "history": limits.MAX_HISTORY,
     "bands": limits.MAX_BANDS,
 }
-_STAGES = {"bands": "filter bank", "graded": "graded inputs", "shared": "shared basis"}
+_STAGES = {
+    "bands": "filter bank",
+    "graded": "graded inputs",
+    "shared": "shared basis",
+    "continuous": "continuous",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +50,7 @@ class Capacity:
     bands: int = 0  # 0 builds no filter bank
     graded: bool = False  # graded inputs in place of input neurons
     shared: bool = False  # the basis is one for all time bins
+    continuous: bool = False  # the liquid never rests, and the time bins are a ring
 
     def __post_init__(self) -> None:
         check_range(
@@ -55,6 +61,8 @@ class Capacity:
             check_range(f"The capacity in {name}", getattr(self, name), least, largest)
         if self.shared and not self.dimension:
             raise InputError("A core with a shared basis needs a capacity in dimension.")
+        if self.continuous and self.frames == 1:
+            raise InputError("A continuous core needs a capacity of at least 2 frames.")
 
     @classmethod
     def of(cls, design: Design, *, lanes: int = 1, **spare: int) -> Self:
@@ -85,7 +93,8 @@ class Capacity:
             if size < sizes[name]:
                 raise InputError(f"The model needs a capacity of {sizes[name]} {name}, not {size}.")
         frames = spare.get("frames", timing.max_frames)
-        kept_frames = frames if timing.hop else design.history // design.frame_words
+        replays = timing.hop and not timing.continuous
+        kept_frames = frames if replays else design.history // design.frame_words
         if "bands" in spare:
             words = design.channels * spare["bands"]
             sizes["inputs"] = max(sizes["inputs"], min(words, limits.MAX_INPUTS))
@@ -98,6 +107,7 @@ class Capacity:
             lanes=lanes,
             graded=design.network.graded is not None,
             shared=design.shares_basis,
+            continuous=timing.continuous,
             **sizes | spare,
         )
 

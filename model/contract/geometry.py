@@ -60,8 +60,13 @@ class Geometry:
 
     @property
     def series(self) -> bool:
-        """Whether length words, windows and lags are built."""
+        """Whether a sample can have several frames, and inputs a lag."""
         return self.capacity.frames > 1
+
+    @property
+    def cuts_samples(self) -> bool:
+        """Whether series end, by a length word or as windows. A continuous run never does."""
+        return self.series and not self.capacity.continuous
 
     @property
     def parts(self) -> int:
@@ -83,6 +88,11 @@ class Geometry:
     @property
     def projections(self) -> int:
         return self.capacity.dimension * (self.capacity.bins if self.capacity.shared else 1)
+
+    @property
+    def ring_bits(self) -> int:
+        """The width of a row's number in a continuous liquid's ring of time bins."""
+        return index_bits(self.projections if self.capacity.shared else self.count_rows)
 
     @property
     def half_projection_bits(self) -> int:

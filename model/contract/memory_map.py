@@ -90,7 +90,9 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
     network, scaler = design.network, design.scaler
     decay = network.decay - formats.DECAY_SHIFTS[0]
     # No lag reaches past a sample's first frame, but one that is cut short must stay above 0.
-    reach = np.minimum(scaler.lag.astype(np.int64), design.timing.max_frames - 1)
+    reach = scaler.lag.astype(np.int64)
+    if not design.timing.continuous:
+        reach = np.minimum(reach, design.timing.max_frames - 1)
     back = np.maximum(reach * design.frame_words, scaler.lag > 0)
     task_fields = {
         "classes": [len(task.classes) for task in design.tasks],

@@ -65,6 +65,7 @@ def setting_widths(capacity: Capacity) -> dict[str, int]:
     """The fields of the one row of `settings`. A width of 0 leaves a field out."""
     geometry = Geometry(capacity)
     series, bank, shared = geometry.series, capacity.bands > 0, capacity.shared
+    cuts = geometry.cuts_samples
     return {
         "last_channel": index_bits(capacity.inputs),  # the last word of a frame
         "last_step": index_bits(capacity.steps),  # of a tick: steps per frame / parts
@@ -75,15 +76,15 @@ def setting_widths(capacity: Capacity) -> dict[str, int]:
         "factored": int(capacity.dimension > 0 and not shared),
         "last_dimension": index_bits(capacity.dimension) if capacity.dimension else 0,
         "frames": series * capacity.frames.bit_length(),
-        "length_leads": series * 1,
-        "kept_frames": series * index_bits(capacity.frames),  # shared by successive windows
-        "skipped_frames": series * limits.MAX_FRAMES.bit_length(),  # between windows
-        "hop_words": series * geometry.history_bits,
+        "length_leads": cuts * 1,
+        "kept_frames": cuts * index_bits(capacity.frames),  # shared by successive windows
+        "skipped_frames": cuts * limits.MAX_FRAMES.bit_length(),  # between windows
+        "hop_words": cuts * geometry.history_bits,
         # Memory map 1 ends here.
         "last_projection": shared * index_bits(geometry.projections),
         "last_band": bank * index_bits(capacity.bands),
         "stride": bank * limits.MAX_STRIDE.bit_length(),
-        "endless": bank * series * 1,  # the filters run on from one window to the next
+        "endless": bank * cuts * 1,  # the filters run on from one window to the next
     }
 
 

@@ -115,6 +115,7 @@ _CAPACITY_CODES = {
     "bands": "H",  # this and the rest are zero in memory map 1
     "graded": "?",
     "shared": "?",
+    "continuous": "?",
 }
 _INFO = struct.Struct("<H" + _LINK_CODES + "".join(_CAPACITY_CODES.values()))
 

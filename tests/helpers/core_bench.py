@@ -29,6 +29,7 @@ KINDS = {
 }
 _RAGGED = Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)
 _WINDOWS = Timing(steps_per_frame=4, frames=3, max_frames=3, hop=2, bins=2)
+_ENDLESS = Timing(steps_per_frame=6, frames=3, max_frames=3, hop=1, bins=3, continuous=True)
 KINDS |= {
     "bank": {"bands": 3, "stride": 3, "inputs": 7, "max_lag": 1, "timing": _RAGGED},
     "bank rows": {"bands": 1, "stride": 5, "channels": 1},
@@ -36,6 +37,9 @@ KINDS |= {
     "shared": {"shared": True, "dimension": 7, "classes": (3, 2), "timing": _RAGGED},
     "all stages": {"graded": True, "shared": True, "dimension": 3, "max_lag": 1}
     | {"bands": 2, "stride": 2, "channels": 1, "timing": _WINDOWS},
+    "continuous": {"max_lag": 5, "inputs": 4, "timing": _ENDLESS},
+    "continuous stages": {"graded": True, "shared": True, "dimension": 3, "max_lag": 2}
+    | {"bands": 2, "stride": 2, "channels": 1, "timing": _ENDLESS},
 }
 
 

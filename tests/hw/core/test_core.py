@@ -55,6 +55,20 @@ def test_the_core_follows_the_plain_specification(kind):
     assert packets(design, raw) == [specification.result_packet(design, frames)]
 
 
+@pytest.mark.parametrize("kind", ["continuous", "continuous stages"])
+def test_a_continuous_liquid_follows_the_specification_round_its_rings(kind):
+    design, raw = example(kind, samples=6)
+    frames = (
+        raw.values if design.bank is None else specification.band_energies(design.bank, raw.values)
+    )
+    results = packets(design, raw, lanes=4)
+    assert results == [specification.result_packet(design, frames[: 3 + k]) for k in range(6)]
+    rested = replace(design, timing=replace(design.timing, continuous=False))
+    assert results[1:] != expected(rested, raw)[1:]
+    with pytest.raises(InputError, match="the model has the stage 'continuous'"):
+        Core(Capacity.of(rested), design)
+
+
 def test_windows_match_back_to_back_with_a_row_in_every_clock(colliding_reads_are_garbage):
     design, raw = example("overlapping")
     assert packets(design, raw, lanes=4) == expected(design, raw)
