@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, signed
+from amaranth import Module, Mux, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.pipeline import choose, stage
 from eigenliquid.model.contract.geometry import Geometry
+
+_LONGEST_CARRY = 28  # bits that an iCE40 UltraPlus compares in a clock of 48 MHz
 
 
 class Argmax(wiring.Component):
@@ -35,8 +37,8 @@ class Argmax(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         valid = stage(m, self.valid, "comparing")
-        wins = stage(m, (self.index == 0) | (self.best < self.score), "wins")
-        places = stage(m, (self.index == 1) | (self.runner_up < self.score), "places")
+        wins = self._beats(m, self.best, self.index == 0, "wins")
+        places = self._beats(m, self.runner_up, self.index == 1, "places")
         displaced = Mux(wins, self.best, self.score)
         m.d.comb += [
             self.winner.eq(stage(m, self.index, "leader", when=valid & wins)),
@@ -44,6 +46,15 @@ class Argmax(wiring.Component):
             self.runner_up.eq(stage(m, displaced, "second", when=valid & places)),
         ]
         return m
+
+    def _beats(self, m: Module, rival: Value, unopposed: Value, name: str) -> Value:
+        """Whether the score is above `rival`, a clock later. A wide one is compared in halves."""
+        score, half = self.score, len(rival) // 2
+        if len(rival) <= _LONGEST_CARRY:
+            return stage(m, unopposed | (rival < score), name)
+        high = stage(m, unopposed | (rival.shift_right(half) < score.shift_right(half)), name)
+        level = stage(m, rival[half:] == score[half:], f"{name}_level")
+        return high | level & stage(m, rival[:half] < score[:half], f"{name}_low")
 
 
 class Verdicts(wiring.Component):

@@ -18,8 +18,8 @@ HIDDEN_WITHOUT_STALLS = {
         (
             Framer,
             "_frame_rows",
-            "m.d.comb += self._ring.en.eq(self.words.valid)",
-            'm.d.comb += self._ring.en.eq(1)\n            with m.If(channel): m.next = "STORED"',
+            "m.d.comb += self.history.en.eq(self.words.valid)",
+            'm.d.comb += self.history.en.eq(1)\n            with m.If(channel): self._fsm.go("STORED")',
         ),
         None,
     ),
@@ -29,7 +29,7 @@ HIDDEN_WITHOUT_STALLS = {
     ),
 }
 BROKEN = {
-    "the core hangs": (Core, "elaborate", "eq(liquid.counted)", "eq(0)"),
+    "the core hangs": (Core, "elaborate", "eq(lanes.counted)", "eq(0)"),
     "the core offers a result after it claimed to be idle": (
         (Core, "elaborate", " & ~sequencer.busy & ~self.results.valid", "")
     ),

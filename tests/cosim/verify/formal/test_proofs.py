@@ -27,7 +27,7 @@ FAULTS = {
         )
     ),
     # A tie goes to the later class.
-    "argmax": (Argmax, "elaborate", "self.best < self.score", "self.best <= self.score"),
+    "argmax": (Argmax, "_beats", "[:half] < score", "[:half] <= score"),
     # Rounding goes down, which lets a filter ring for ever.
     "resonator": (ShrunkSum, "elaborate", "floor_4[-1] & inexact_4", "0"),
     # The word is offered before the faintest energy has been shifted up.
