@@ -25,6 +25,7 @@ from eigenliquid.model.training.objectives.base import Objective
 from eigenliquid.model.training.options import OneOf, options_of
 from eigenliquid.model.training.recipe import OPTIONS, LiquidOptions, Recipe
 from eigenliquid.model.training.states import rates_of
+from eigenliquid.model.training.targets import with_background
 
 Estimator = TypeVar("Estimator", bound=type)
 
@@ -106,6 +107,8 @@ class LiquidEstimator(LiquidOptions, TransformerMixin, BaseEstimator):
             raise InputError("Unlabelled data is used by plasticity only. Choose a rule for it.")
         samples = validated_samples(self, X, reset=True)
         targets = self._checked_objectives(y, samples)
+        names = [getattr(target, "classes", ()) for target in targets]
+        targets = with_background(targets, names, recipe.background)
         extra = None if unlabelled is None else validated_samples(self, unlabelled, reset=False)
         rng = pipeline.seeded_generator(self.random_state)
         trained = pipeline.train(samples, targets, recipe, rng, extra)

@@ -1,12 +1,14 @@
 """The `train` step as library calls: a data set in, a model and its held-out accuracy out."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract.sensors import Sensor, find_sensor
 from eigenliquid.model.data import summary
 from eigenliquid.model.data.dataset import Dataset, Split
 from eigenliquid.model.data.notices import listed
@@ -15,10 +17,12 @@ from eigenliquid.model.model_file import Model
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
 from eigenliquid.model.training import pipeline
-from eigenliquid.model.training.objectives.base import TaskResult
+from eigenliquid.model.training.event_rules import describe_rule
+from eigenliquid.model.training.objectives.base import Objective, TaskResult
 from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.scaling import fit_encoder
 from eigenliquid.model.training.search import allowed_lengths
-from eigenliquid.model.training.targets import targets_of
+from eigenliquid.model.training.targets import targets_of, with_background
 
 _log = logging.getLogger(__name__)
 
@@ -74,11 +78,13 @@ class TrainReport:
     rate: float | None = None
     held_out_groups: tuple[str, ...] = ()
     folds: tuple[Fold, ...] = ()
+    events: tuple[str, ...] = ()  # each task's rule, in words
 
     def fields(self) -> dict[str, Any]:
         return vars(self) | {
             "tasks": [task.fields() for task in self.tasks],
             "lattice": list(self.lattice),
+            "events": list(self.events),
             "reduction": self.reduction and self.reduction.fields(),
             "held_out_groups": list(self.held_out_groups),
             "folds": [fold.fields() for fold in self.folds],
@@ -96,6 +102,7 @@ class TrainReport:
             f"{self.rom_bits:,} ROM bits",
             self.reduction.text(self.rom_bits, self.tasks) if self.reduction else basis,
             *map(self._line, self.tasks),
+            *(f"Events:   {rule}" for rule in self.events),
         ]
         if self.held_out_groups:
             lines.append(f"Held out: the groups {_quoted(self.held_out_groups)}")
@@ -134,6 +141,8 @@ def train(
         raise InputError("--unlabelled data is used by plasticity only. Give --plasticity too.")
     split = dataset.split(seed)
     folds = dataset.folds(seed)
+    if recipe.sensor:
+        split = _for_sensor(split, find_sensor(recipe.sensor))
     summary.describe(dataset, split)
     trained = train_split(split, recipe, seed, base)
     design, schema = trained.design, split.schema
@@ -149,6 +158,9 @@ def train(
         inputs="graded" if design.network.graded else "spiking",
         tuned=trained.states.tuned,
         reduction=reduction,
+        events=tuple(
+            describe_rule(design, task, schema.rate) for task in design.tasks if task.events
+        ),
         samples=summary.rows_used(dataset, split),
         features=design.frame_words if schema.is_sound else summary.features_used(split),
         dimension=trained.dimension,
@@ -172,12 +184,29 @@ def train(
     return Model.of(design, schema, base.conventions if base else None), report
 
 
+def _for_sensor(split: Split, sensor: Sensor) -> Split:
+    """Refuse data that the sensor cannot give. Data with no rate is taken to have its usual one."""
+    samples, schema = split.train.samples, split.schema
+    if schema.front_end:
+        raise InputError("The host computes log-mel bands. For a sensor, leave --bands out.")
+    rate = sensor.check_data(rate=schema.rate, channels=samples.values.shape[1])
+    sensor.check_words(fit_encoder(samples), rate)
+    if schema.rate is None:
+        _log.warning(
+            f"The data has no sample rate, so {rate:g} Hz is assumed. --rate gives another."
+        )
+    return replace(split, schema=replace(schema, rate=rate))
+
+
 def train_split(
     split: Split, recipe: Recipe, seed: int, base: Model | None = None
 ) -> pipeline.Trained:
     """Train on a split, once its held-out samples are known to suit the model."""
     recipe = recipe_for(split, recipe)
-    samples, targets = split.train.samples, targets_of(split.train.labels, recipe.class_weight)
+    samples = split.train.samples
+    targets: Sequence[Objective] = targets_of(split.train.labels, recipe.class_weight)
+    names = [field.levels for field in split.schema.with_role("label")[-len(targets) :]]
+    targets = with_background(targets, names, recipe.background)
     _check_held_out(split, recipe, base)
     if base is None:
         rng = pipeline.seeded_generator(seed)
@@ -196,8 +225,10 @@ def _check_held_out(split: Split, recipe: Recipe, base: Model | None) -> None:
     if base is None:
         allowed = allowed_lengths(split.train.samples, recipe)
     else:
-        stride = base.design.stride
-        allowed = range(stride, (base.design.timing.max_frames + 1) * stride)
+        stride, timing = base.design.stride, base.design.timing
+        allowed = range(
+            *((1, 2**62) if timing.continuous else (stride, (timing.max_frames + 1) * stride))
+        )
     lengths, unit = split.test.samples.lengths, "frames" if allowed.start == 1 else "readings"
     if len(lengths) and lengths.max() >= allowed.stop:
         raise InputError(

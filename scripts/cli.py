@@ -18,6 +18,7 @@ _COMMANDS = (
     "train",
     "predict",
     "evaluate",
+    "detect",
     "cosim",
     "export",
     "build",

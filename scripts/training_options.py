@@ -10,7 +10,7 @@ import click
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.options import Option, Switch
+from eigenliquid.model.training.options import Names, Option, Switch
 from eigenliquid.model.training.recipe import CHOICES, OPTIONS, Recipe
 
 Command = Callable[..., Any]
@@ -53,6 +53,8 @@ def training_options(*, without: Collection[str] = ()) -> Callable[[Command], Co
 
 
 def _flag(name: str, declared: Option) -> Callable[[Command], Command]:
+    if isinstance(declared.domain, Names):
+        return click.option(flag_of(name), multiple=True, metavar=declared.word, help=declared.help)
     if isinstance(declared.domain, Switch):
         other = not declared.default
         return click.option(flag_of(name), name, flag_value=other, default=None, help=declared.help)

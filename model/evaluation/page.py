@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from eigenliquid.model.evaluation.event_scores import EventScore
 from eigenliquid.model.evaluation.scores import Evaluation, TaskScore
 from eigenliquid.model.studies.plots import literal, rendered
 from eigenliquid.model.studies.report import Exhibit, Report
@@ -46,7 +47,18 @@ def page_of(evaluation: Evaluation) -> Report:
                     tabulated=True,
                 )
             )
+    exhibits += [
+        Exhibit(
+            name=f"events-{number}",
+            title=f"Missed and false events of {score.label}",
+            caption="Each point is a threshold on the margin, and the ringed one is the model's.",
+            table=score.by_threshold.reset_index(names="threshold"),
+            plot=_trade_off(score),
+        )
+        for number, score in enumerate(evaluation.events, 1)
+    ]
     summary = [f"Accuracy: {task.line(unit)}." for task in evaluation.tasks]
+    summary += [f"Events: {score.line()}." for score in evaluation.events]
     return Report(title=f"Evaluation on {evaluation.source}", summary=summary, exhibits=exhibits)
 
 
@@ -74,6 +86,21 @@ def _confusion(task: TaskScore) -> Figure:
     for row, column in np.argwhere(counts) if len(counts) <= _MOST_COUNTED else ():
         ink = "white" if shares[row, column] > 0.6 else "black"
         axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=ink)
+    return figure
+
+
+@rendered
+def _trade_off(score: EventScore) -> Figure:
+    table, figure = score.by_threshold, Figure(figsize=(9, 3.6), layout="constrained")
+    false = score.hourly(table.false_events) if score.in_seconds else table.false_events
+    missed = 100 * table.misses / table.occurrences.clip(lower=1)
+    unit, own = "s" if score.in_seconds else "readings", score.rule.threshold
+    curves = (missed, "missed, %"), (table.delay, f"median delay, {unit}")
+    for axes, (values, name) in zip(figure.subplots(1, 2), curves, strict=True):
+        axes.plot(false, values, marker="o", markersize=4)
+        axes.plot(false[own], values[own], "o", markersize=12, fillstyle="none", color="black")
+        axes.set(xlabel="false events" + " an hour" * score.in_seconds, ylabel=name)
+        axes.set_ylim(0, 1.1 * max(values.fillna(0).max(), 1e-3))
     return figure
 
 

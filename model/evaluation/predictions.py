@@ -24,9 +24,7 @@ def write_predictions(
     margins: bool = False,
 ) -> None:
     """A rejected sample has an empty class."""
-    # The writer quotes a carriage return only if its own lines end in one.
-    ends_in_line_feeds = SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n"))
-    writer = csv.writer(ends_in_line_feeds, lineterminator="\r\n")
+    writer = _writer(file)
     for number, (piece, decisions) in enumerate(decided):
         columns: list[tuple[str, Any]] = []
         tasks = list(zip(model.design.tasks, decisions.classes.T, decisions.margins.T, strict=True))
@@ -40,6 +38,18 @@ def write_predictions(
         if not number:
             writer.writerow(csv_text(title) for title, _ in columns)
         writer.writerows(zip(*(cells.tolist() for _, cells in columns), strict=True))
+
+
+def write_detections(file: IO[str], detections: Iterable[tuple[float, str, str]]) -> None:
+    writer = _writer(file)
+    writer.writerow(["time_s", "task", "class"])
+    writer.writerows((round(time, 6), *map(csv_text, names)) for time, *names in detections)
+
+
+def _writer(file: IO[str]) -> Any:
+    # The writer quotes a carriage return only if its own lines end in one.
+    ends_in_line_feeds = SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n"))
+    return csv.writer(ends_in_line_feeds, lineterminator="\r\n")
 
 
 def _whose(model: Model, piece: Piece) -> list[tuple[str, Any]]:

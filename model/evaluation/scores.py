@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from eigenliquid.model.data.summary import unit_of
 from eigenliquid.model.evaluation.decisions import Decide, decisions_for
 from eigenliquid.model.model_file import Model
 from eigenliquid.model.support.errors import InputError
+
+if TYPE_CHECKING:
+    from eigenliquid.model.evaluation.event_scores import EventScore
 
 NO_DECISION = "(rejected)"
 _PRINTED_CLASSES = 20
@@ -105,6 +108,7 @@ class Evaluation:
     samples: int  # that have a label
     tasks: tuple[TaskScore, ...]
     groups: Mapping[str, "Evaluation"]
+    events: tuple["EventScore", ...] = ()
 
     def fields(self) -> dict[str, Any]:
         def own(part: Evaluation) -> dict[str, Any]:
@@ -114,11 +118,13 @@ class Evaluation:
             name: own(part) | {"accuracy": part.tasks[0].accuracy}
             for name, part in self.groups.items()
         }
-        return own(self) | {"unit": self.unit, "groups": groups}
+        events = [score.fields() for score in self.events]
+        return own(self) | {"unit": self.unit, "groups": groups, "events": events}
 
     def text(self) -> str:
         lines = [f"Data:     {self.samples:,} {self.unit}"]
         lines += [f"Accuracy: {task.line(self.unit)}" for task in self.tasks]
+        lines += [f"Events:   {score.line()}" for score in self.events]
         for task in (task for task in self.tasks if len(task.confusion) <= _PRINTED_CLASSES):
             lines += ["", f"True classes of {task.label!r} down, and decisions across:"]
             lines += [task.confusion.to_string()]
@@ -146,8 +152,15 @@ def evaluate(
     tallies: dict[str | None, list[Tally]] = defaultdict(lambda: [Counter() for _ in labels])
     sizes: Counter[str | None] = Counter()
     pieces = read_pieces(data, schema, dialect, group=group, name_pattern=name_pattern)
+    scorer = None
+    if any(task.events for task in model.design.tasks):
+        from eigenliquid.model.evaluation.event_scores import EventScorer  # it needs numba
+
+        scorer = EventScorer(model)
     for piece, decisions in decisions_for(model, pieces, decide):
         records = piece.records
+        if scorer:
+            scorer.add(piece, decisions)
         truths = {
             at: records.labels(f) for at, f in enumerate(labels) if f.position in records.columns
         }
@@ -188,7 +201,7 @@ def evaluate(
     result = scored(None, {name: scored(name, {}) for name in tallies if name is not None})
     for task in result.tasks:
         _check_classes(task, str(data))
-    return result
+    return replace(result, events=tuple(scorer.scores())) if scorer else result
 
 
 def _places(codes: np.ndarray) -> dict[int, np.ndarray]:

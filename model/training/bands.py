@@ -47,10 +47,14 @@ def _wanted_bank(raw: Samples, recipe: Recipe, bands: int) -> FilterBank:
     return design_bank(mel_edges(bands, rate) if rate else even_edges(bands), stride)
 
 
+def sound_stride(rate: int) -> float:
+    return min(rate * _SOUND_FRAME_SECONDS, limits.MAX_STRIDE)
+
+
 def _usual_stride(raw: Samples, recipe: Recipe) -> int:
     wanted = 2 ** np.log2(np.median(raw.lengths) / _FRAMES_IN_A_SIGNAL).round()
     if recipe.sound_rate:
-        wanted = min(wanted, recipe.sound_rate * _SOUND_FRAME_SECONDS)
+        wanted = min(wanted, sound_stride(recipe.sound_rate))
     return int(np.clip(round(wanted), 1, limits.MAX_STRIDE))
 
 

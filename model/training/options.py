@@ -72,6 +72,26 @@ class OneOf:
         return text
 
 
+class Names:
+    """Any number of them. The flag is given once for each."""
+
+    def check(self, name: str, value: Any) -> None:
+        if not isinstance(value, tuple | list):
+            raise InputError(f"{name} must be a list, such as [{value!r}], not {value!r}.")
+
+    def parse(self, text: str) -> str:
+        return text
+
+
+class Text:
+    def check(self, name: str, value: Any) -> None:
+        if not isinstance(value, str):
+            raise InputError(f"{name} must be text, not {value!r}.")
+
+    def parse(self, text: str) -> str:
+        return text
+
+
 class Switch:
     """On or off. Its flag takes no value, and gives the opposite of the default."""
 

@@ -17,6 +17,8 @@ from eigenliquid.model.liquid.plasticity import adapt
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.event_rules import with_event_rules
+from eigenliquid.model.training.listening import streams_of
 from eigenliquid.model.training.objectives.base import Objective, Validation
 from eigenliquid.model.training.readouts import choose_basis, fit_readouts, fit_unreduced
 from eigenliquid.model.training.recipe import Recipe
@@ -118,6 +120,10 @@ def prepare_states(
     encoder = fit_encoder(samples)
     extra = None if unlabelled is None else _encoded(encoder, unlabelled)
     reservoir, frames = choose_reservoir(encoder, _encoded(encoder, samples), targets, recipe, rng)
+    if recipe.listens:  # windows with no label have only kept the filter bank running
+        some = np.flatnonzero(np.any([target.labelling.weight for target in targets], axis=0))
+        frames, targets = frames.take(some), [target.take(some) for target in targets]
+        groups = None if groups is None else groups[some]
     job = Job(frames, extra and reservoir.frames(extra), targets, recipe, rng)
     for stage in LIQUID_STAGES:
         reservoir = stage(reservoir, job)
@@ -134,11 +140,20 @@ def train(
 ) -> Trained:
     """A new liquid, with a readout for each objective in `targets`."""
     recipe = recipe.resolved()
+    streams = streams_of(samples, targets, recipe, groups, rng) if recipe.listens else None
+    if streams:
+        samples, targets, recipe = streams.samples, streams.targets, streams.recipe
+        groups, unlabelled = (
+            streams.groups,
+            unlabelled and unlabelled.centred_in(samples.lengths[0]),
+        )
     # The order of a threaded sum varies with the thread count, and would change the weights.
     with threadpool_limits(1):
         states = prepare_states(samples, targets, recipe, rng, unlabelled, groups)
         readouts = fit_readouts(states, choose_basis(states, recipe), recipe)
-        return _trained(to_design(states, readouts, recipe), states, readouts, recipe)
+        design = to_design(states, readouts, recipe)
+        design = with_event_rules(design, streams) if streams else design
+        return _trained(design, states, readouts, recipe)
 
 
 def add_tasks(

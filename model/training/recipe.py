@@ -9,10 +9,12 @@ from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.esn import RULES
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.options import (
+    Names,
     Number,
     OneOf,
     Sides,
     Switch,
+    Text,
     Weighting,
     Whole,
     WholeOrRule,
@@ -108,6 +110,14 @@ class LiquidOptions:
         "and tried on series of 256 readings or more.",
         "Time",
         "N",
+        of_liquid=True,
+    )
+    sensor: str | None = option(
+        None,
+        Text(),
+        "Train a liquid that listens to this sensor without end, and calibrate its events.",
+        "Time",
+        "NAME",
         of_liquid=True,
     )
     sound_rate: int | None = option(
@@ -214,6 +224,15 @@ class ClassOptions:
         "How far to lift rare classes; auto is part of the way. Python takes a dict, too.",
         "Readout",
     )
+    background: tuple[Any, ...] = option(
+        (),
+        Names(),
+        "A class that raises no event; repeat it for several. The liquid then listens without "
+        "end, and its events are calibrated.",
+        "Decision",
+        "CLASS",
+        of_liquid=True,
+    )
     looks: int = option(
         1,
         Whole(1, limits.MAX_PARTS),
@@ -239,6 +258,7 @@ class Recipe(ClassOptions, LiquidOptions):
         None, "Default: 8x8, or up to 16x16 where a series or a board calls for it."
     )
     board: BoardBudget | None = field(default=None, kw_only=True)
+    continuous: bool = field(default=False, kw_only=True)  # set where the data allows it
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -267,6 +287,11 @@ class Recipe(ClassOptions, LiquidOptions):
         return self.epochs != 0 and not self.studies_random_liquid
 
     @property
+    def listens(self) -> bool:
+        """Whether the model is for an endless stream, with events."""
+        return bool(self.background or self.sensor)
+
+    @property
     def banks_sound(self) -> bool:
         """Whether sound goes through the chip's filter bank, and not the host's spectrogram."""
         return bool(self.bank) or (self.bank is None and self.preset != "paper")
@@ -291,6 +316,8 @@ class Recipe(ClassOptions, LiquidOptions):
                 "epochs trains a new liquid by gradient, so it cannot go with plasticity, "
                 "input_gain, the least-squares readout or the paper's preset."
             )
+        if recipe.listens and (solves or recipe.looks > 1):
+            raise InputError("Events need the logistic readout and a single look.")
         if recipe.layout == "shared" and solves:
             raise InputError("The shared layout needs the logistic readout and its dimension.")
         if (recipe.steps or 0) % (parts := (recipe.bins or 1) * recipe.looks):

@@ -48,8 +48,13 @@ def fit_encoder(samples: Samples) -> Encoder:
     return Encoder(origin=np.where(as_is, 0, centre), step=np.where(as_is | (step == 0), 1, step))
 
 
-def fit_scaler(raw: Samples, lags: Sequence[int], *, graded: bool = False) -> tuple[Scaler, Floats]:
-    """One input per channel and lag. Also returns some frames' codes, in deviations."""
+def fit_scaler(
+    raw: Samples, lags: Sequence[int], *, unclipped: bool = False
+) -> tuple[Scaler, Floats]:
+    """One input per channel and lag. Also returns some frames' codes, in deviations.
+
+    Changes are left `unclipped` for neurons that weigh several against each other, as a filter.
+    """
     channels = raw.values.shape[1]
     channel, lag = np.tile(np.arange(channels), len(lags)), np.repeat(lags, channels)
     rows, age = (column[:, None] for column in some_frames(raw, len(channel)))
@@ -59,7 +64,7 @@ def fit_scaler(raw: Samples, lags: Sequence[int], *, graded: bool = False) -> tu
     centre, spread = centre_and_spread(values)
     unit = CODES_PER_DEVIATION * 2**formats.SCALE_SHIFT
     scale = np.divide(unit, spread, out=np.zeros(len(lag)), where=spread > 0)
-    scale[lag > 0] *= 1 if graded else _CHANGE_CONTRAST  # a weighted sum needs them unclipped
+    scale[lag > 0] *= 1 if unclipped else _CHANGE_CONTRAST
     word = signed_range(formats.RAW_BITS)
     centres, scales = (np.rint(array).clip(*word).astype(np.int16) for array in (centre, scale))
     codes = ((values - centres) * scales / unit).clip(-3, 3)

@@ -109,7 +109,7 @@ class _Search:
         """On the largest lattice that fits, with its finest bins."""
         frames, style = self._frames, candidate.style
         graded = isinstance(style, GradedStyle)
-        scaler, codes = fit_scaler(frames, candidate.lags, graded=graded)
+        scaler, codes = fit_scaler(frames, candidate.lags, unclipped=graded)
         timing = replace(self._timing, steps_per_frame=candidate.steps)
         least = replace(timing, bins=candidate.bins[0], looks=int(self._recipe.looks))
         for lattice in self._budget.lattices(candidate.side):
@@ -139,6 +139,8 @@ def _linked(liquid: Liquid, recipe: Recipe) -> Liquid:
 
 def allowed_lengths(samples: Samples, recipe: Recipe) -> range:
     """The lengths, in readings, that a model of these samples takes whichever front end it gets."""
+    if recipe.listens:  # any recording is fitted to the window
+        return range(1, 2**62)
     strides = {bank.stride if bank else 1: bank for bank in banks_to_try(samples, recipe)}
     ends = [(timing_for(samples, recipe, b).max_frames + 1) * n for n, b in strides.items()]
     return range(max(strides), min(ends))
@@ -152,10 +154,19 @@ def timing_for(raw: Samples, recipe: Recipe, bank: FilterBank | None = None) -> 
     if recipe.hop:
         if np.ptp(raw.lengths):
             raise InputError("With a hop, all windows must have the same length.")
-        check_range("Window times channels", longest * words, 1, limits.MAX_HISTORY)
+        kept = 1 if recipe.continuous else longest
+        check_range("Window times channels", kept * words, 1, limits.MAX_HISTORY)
         recipe.check_frames(longest)
         hop = int(recipe.hop) // stride
-        return Timing(steps_per_frame=1, frames=longest, max_frames=longest, hop=hop)
+        bins = longest // hop if recipe.continuous else 1
+        return Timing(
+            steps_per_frame=bins,
+            frames=longest,
+            max_frames=longest,
+            hop=hop,
+            bins=bins,
+            continuous=recipe.continuous,
+        )
     if longest == 1 and recipe.max_frames in (None, 1) and not bank:
         return Timing(steps_per_frame=1)
     spare = min(_SPARE_LENGTH * longest, limits.MAX_FRAMES)

@@ -1,6 +1,7 @@
 """Labels, as one numbered and weighted column per task."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.limits import check_range
+from eigenliquid.model.data.notices import listed
 from eigenliquid.model.readout.time_resolved import Labelling
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.objectives.base import Objective
 from eigenliquid.model.training.objectives.classification import Classification
 
 _TOLERATED_IMBALANCE = 2  # "auto" leaves alone a class at least half the size of the largest
@@ -36,6 +39,24 @@ def targets_of(y: Any, class_weight: str | Mapping[Any, float] | None) -> list[C
             check_classification_targets(column)
     check_range("The number of tasks", len(columns), 1, limits.MAX_TASKS)
     return [_target(label, column, class_weight) for label, column in columns]
+
+
+def with_background(
+    targets: Sequence[Objective], names: Sequence[Sequence[Any]], background: Sequence[Any]
+) -> list[Objective]:
+    """The targets with their background classes, given each one's `names` of its classes."""
+    known = [str(name) for own in names for name in own]
+    for stray in (name for name in map(str, background) if name not in known):
+        raise InputError(
+            f"There is no background class {stray!r}, only {listed([*map(repr, known)], 20)}."
+        )
+    wanted, marked = set(map(str, background)), []
+    for target, own in zip(targets, names, strict=True):
+        numbers = tuple(at for at, name in enumerate(own) if str(name) in wanted)
+        if numbers and len(numbers) == len(own):
+            raise InputError(f"Every class of {target.label!r} is background, so none has events.")
+        marked.append(replace(target, background=numbers))
+    return marked
 
 
 def _target(

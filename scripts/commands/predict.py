@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
@@ -26,6 +26,17 @@ def deciding_on(port: str | None, baud: int) -> Iterator[Any]:
 
     with Connection(port, baud=baud) as board:
         yield board.decide
+
+
+@contextmanager
+def whole_output() -> Iterator[IO[str]]:
+    """A file that is printed at the end, once all of the data has proved sound."""
+    with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8", newline="") as rows:
+        yield rows
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # a class may hold any text
+        rows.seek(0)
+        shutil.copyfileobj(rows, sys.stdout)
 
 
 @click.command("predict")
@@ -65,12 +76,6 @@ def command(
     from eigenliquid.model.model_file import load_model
 
     model = load_model(model_path)
-    # Nothing is printed until all of DATA has proved sound.
-    with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8", newline="") as rows:
-        with deciding_on(port, baud) as decide:
-            decided = decisions_for(model, read_pieces(data, model.treatment, dialect), decide)
-            write_predictions(rows, model, decided, reject=reject, margins=margins)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", newline="")  # a class may hold any text
-        rows.seek(0)
-        shutil.copyfileobj(rows, sys.stdout)
+    with whole_output() as rows, deciding_on(port, baud) as decide:
+        decided = decisions_for(model, read_pieces(data, model.treatment, dialect), decide)
+        write_predictions(rows, model, decided, reject=reject, margins=margins)

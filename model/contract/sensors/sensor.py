@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Design, Floats
+from eigenliquid.model.contract.design import Design, Encoder, Floats
 from eigenliquid.model.support.errors import InputError
 
 _CODES_PER_DEVIATION = formats.CODE_MIDDLE / 3  # as training sets the scaler
@@ -120,14 +120,18 @@ class Sensor(ABC):
     def for_model(self, design: Design, rate: float | None) -> SensorSetup:
         """Set up to give the words that a design was trained on, or say what to change."""
         rate = self.check_data(rate=rate, channels=design.channels)
-        if design.encoder.origin.any() or (design.encoder.step != 1).any():
-            own = self._set_up(rate, design.channels, None)
+        self.check_words(design.encoder, rate)
+        return self._set_up(rate, design.channels, design)
+
+    def check_words(self, encoder: Encoder, rate: float) -> None:
+        """Refuse values that a host would have to convert."""
+        if encoder.origin.any() or (encoder.step != 1).any():
+            own = self._set_up(rate, encoder.origin.size, None)
             raise InputError(
                 "The model was trained on values that are not 16-bit whole numbers, and with no "
                 f"computer nothing converts the {self.title}'s words to them. Train on what "
                 f"`record` saves, or scale and round your data to those words. {own.scale}"
             )
-        return self._set_up(rate, design.channels, design)
 
 
 def training_levels(design: Design) -> tuple[Floats, Floats] | None:

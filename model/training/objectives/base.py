@@ -48,6 +48,7 @@ class Objective(ABC):
 
     label: str
     labelling: Labelling  # each sample's weight, and the stratum that subsamples are spread over
+    background: tuple[int, ...] = ()  # the strata that raise no event
 
     def take(self, which: Integers | NDArray[np.bool_]) -> Self:
         """The same task on some of the samples."""

@@ -1,6 +1,6 @@
 """Batches of input codes for tuning, each sample shifted, stretched, scaled and noised afresh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +32,15 @@ class Distortion:
 ROWS = Distortion(noise=0.1)
 SIGNALS = Distortion(shift=0.05, stretch=0.15, gain=0.1, offset=0.05, noise=0.01)
 SPECTRA = Distortion(shift=0.05, stretch=0.15, loudness=0.1, offset=0.05, noise=0.05)
-SOUND = Distortion(shift=0.1, stretch=0.15, loudness=0.25, offset=0.08, pitch=0.6, gap=0.15)
+SOUND = Distortion(
+    shift=0.1, stretch=0.15, loudness=0.4, offset=0.15, noise=0.08, pitch=1.0, gap=0.15
+)
 
 
 class Batch(NamedTuple):
     codes: NDArray[np.int16]  # (samples, frames, inputs), less CODE_MIDDLE
-    lengths: Integers  # frames past these are padding
+    lengths: Integers  # after the lead-in; frames past these are padding
+    lead_in: int
 
 
 class Augmenter:
@@ -49,7 +52,9 @@ class Augmenter:
         words = frames.values[some_frames(frames, frames.values.shape[1])[0]].astype(np.float32)
         self._mean, self._spread = words.mean(axis=0), words.std(axis=0)
         self._same_lengths = np.ptp(frames.lengths) == 0
-        self.horizon = horizon(frames)
+        self._lead_in, self.horizon = reservoir.lead_in, horizon(frames) + reservoir.lead_in
+        if self._lead_in:  # whole hops of shift are among the samples already
+            self._distortion = replace(distortion, shift=0.5 / reservoir.timing.bins)
 
     def batch(self, which: Integers, rng: np.random.Generator) -> Batch:
         words, lengths = self._retimed(which, rng)
@@ -58,7 +63,7 @@ class Augmenter:
             codes *= _all_but_a_gap(len(which), self.horizon, gap, rng)[:, :, None]
             kept = _all_but_a_gap(len(which), self._bands, gap, rng)
             codes *= kept[:, None, self._scaler.channel % self._bands]
-        return Batch(np.floor(codes).astype(np.int16), lengths)
+        return Batch(np.floor(codes).astype(np.int16), lengths, self._lead_in)
 
     def _retimed(self, which: Integers, rng: np.random.Generator) -> tuple[Floats, Integers]:
         frames, distortion, shape = self._frames, self._distortion, (len(which), 1)
@@ -68,12 +73,15 @@ class Augmenter:
         if not self._same_lengths:
             after = np.rint(before / pace).clip(1, self.horizon).astype(np.int64)
             pace = before / after
-        at = (np.arange(self.horizon) - (after - 1) / 2) * pace + (before - 1) / 2
-        at = (at + distortion.shift * before * rng.uniform(-1, 1, shape)).clip(0, before - 1)
+        at = (np.arange(self.horizon) - self._lead_in - (after - 1) / 2) * pace + (before - 1) / 2
+        at = starts + at + distortion.shift * before * rng.uniform(-1, 1, shape)
+        at = at.clip(
+            *((0, len(frames.values) - 1) if self._lead_in else (starts, starts + before - 1))
+        )
         if not self._bands:  # blending two readings would dull a signal's high frequencies
             at = np.rint(at)
         low, high, blend = at.astype(int), np.ceil(at).astype(int), (at % 1)[..., None]
-        words = frames.values[starts + low] * (1 - blend) + frames.values[starts + high] * blend
+        words = frames.values[low] * (1 - blend) + frames.values[high] * blend
         return words.astype(np.float32), after[:, 0]
 
     def _recoloured(self, words: Floats, rng: np.random.Generator) -> Floats:

@@ -64,7 +64,8 @@ class Descent:
         """One update, from a batch made of the training samples `which`."""
         codes = batch.codes.repeat(self._pieces, axis=1)
         kept = self._rng.random((BATCH, 1, self._wiring.neurons)) > _DROPOUT
-        pooling = _pooling(batch.lengths * self._pieces, codes.shape[1], self._bins) / self._steps
+        frames = np.arange(codes.shape[1]) - batch.lead_in
+        pooling = _pooling(batch.lengths * self._pieces, frames, self._bins) / self._steps
         given = codes, self._chip_run(codes), pooling, kept, which
         with jax.default_device(self._cpu):
             self._parameters, self._moments = self._compiled_update(
@@ -97,9 +98,9 @@ class Descent:
         return sum(target.batch_loss(jnp, each, which) for target, each in tasks)
 
 
-def _pooling(lengths: Integers, frames: int, bins: int) -> Floats:
+def _pooling(lengths: Integers, frames: Integers, bins: int) -> Floats:
     """Each frame's share of each time bin's mean: (samples, bins, frames)."""
-    width, start = lengths[:, None, None] / bins, np.arange(frames)
+    width = lengths[:, None, None] / bins
     begins = width * np.arange(bins)[:, None]
-    overlap = np.minimum(start + 1, begins + width) - np.maximum(start, begins)
+    overlap = np.minimum(frames + 1, begins + width) - np.maximum(frames, begins)
     return (overlap.clip(0) / width).astype(np.float32)

@@ -86,7 +86,8 @@ def _plan(
     """The drawn reservoir with the inputs and timing for tuning, and the lattice to tune."""
     reservoir, frames = drawn.reservoir, drawn.raw
     rows, horizon = frames.lengths.max() == 1, augmentation.horizon(frames)
-    scaler, _ = fit_scaler(frames, graded_lags(frames, banked=bool(reservoir.bank)), graded=True)
+    banked = reservoir.bank is not None
+    scaler, _ = fit_scaler(frames, graded_lags(frames, banked=banked), unclipped=not banked)
     budget = Budget(reservoir.encoder, reservoir.bank, drawn.targets, recipe)
     # A tuned liquid has more to say about the order of events than the drawn one that chose.
     chosen = reservoir.timing.bins

@@ -20,7 +20,7 @@ def test_each_option_has_its_flag_and_its_documentation():
     for name, declared in OPTIONS.items():
         assert f"{name} : {options_of(LiquidClassifier)[name].help}" in LiquidClassifier.__doc__
         assert flags.get(name, "").startswith(declared.help) == declared.flag
-    assert flags["lattice"].endswith("Default: 8x8.")
+    assert flags["bits"].endswith("Default: 4.")
 
 
 def test_a_preset_fills_only_what_was_left_open():

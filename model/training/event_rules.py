@@ -1,0 +1,64 @@
+"""Calibrating each task's votes, threshold and hold-off on recordings that training did not see."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.design import Design, EventRule, Integers, Task
+from eigenliquid.model.evaluation.occurrences import Track, count_events, thresholds_to_try
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.training.listening import Streams
+
+_VOTES = (1, 2, 3, 4, 5, 7)
+_COST_OF_FALSE_EVENT = 1.5  # in misses
+_COST_OF_DELAY = 0.01  # in misses, for each window by which an event is late
+_MOST_RESULTS = 20_000
+
+
+def with_event_rules(design: Design, streams: Streams) -> Design:
+    """The rules that miss and invent the fewest events."""
+    decisions = golden.decide(design, streams.held.take(slice(_MOST_RESULTS)).encoded(design))
+    window = -(-design.timing.frames // design.timing.hop)
+    tasks = []
+    for at, (task, target) in enumerate(zip(design.tasks, streams.targets, strict=True)):
+        # A recording stays in view for a window, and must not raise a second event meanwhile.
+        hold_off = min(window // 2, limits.MAX_HOLD_OFF)
+        usual = EventRule(hold_off=hold_off, background=target.background)
+        results = decisions.classes[:, at], decisions.margins[:, at]
+        tasks.append(replace(task, events=_best(usual, *results, streams.tracks[at], window)))
+    return replace(design, tasks=tuple(tasks))
+
+
+def describe_rule(design: Design, task: Task, rate: float | None) -> str:
+    rule, hop = task.event_rule, design.timing.hop * design.stride
+    every = f"{hop / rate:.3g} s" if rate else f"{hop:,} readings"
+    votes = f"{rule.votes} vote{'s' * (rule.votes > 1)}"
+    return (
+        f"{task.label!r} is decided every {every}; an event takes {votes} at a margin of "
+        f"{rule.threshold:,}, and holds for {rule.hold_off} more"
+    )
+
+
+def _best(
+    usual: EventRule, winners: Integers, margins: Integers, tracks: list[Track], window: int
+) -> EventRule:
+    """Of rules that do equally well, the middle one has the most to spare on either side."""
+    if not len(winners):
+        return usual
+    tracks = [
+        track._replace(
+            occurrences=[o for o in track.occurrences if track.start + o.first < len(winners)]
+        )
+        for track in tracks
+    ]
+    thresholds = thresholds_to_try(usual, winners, margins)
+    rules = [replace(usual, votes=v, threshold=t) for v, t in product(_VOTES, thresholds)]
+    costs = np.zeros(len(rules))
+    for at, rule in enumerate(rules):
+        counts = count_events(rule, winners, margins, tracks)
+        lateness = _COST_OF_DELAY * rule.votes * counts.occurrences / window
+        costs[at] = counts.misses + _COST_OF_FALSE_EVENT * counts.false_events + lateness
+    best = np.flatnonzero(costs == costs.min())
+    return rules[best[len(best) // 2]]

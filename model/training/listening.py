@@ -1,0 +1,156 @@
+"""Training data for a liquid that listens without end: windows of streams, with events marked.
+
+A log is such a stream already. Separate recordings are played one after another in a random order,
+so that training meets each at every offset, after every other, and with only part of it in view.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.design import Floats, Integers
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.evaluation.occurrences import NO_LABEL, Track, tracks_of_windows
+from eigenliquid.model.evaluation.playlist import Playlist
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.bands import sound_stride
+from eigenliquid.model.training.objectives.base import Objective
+from eigenliquid.model.training.recipe import Recipe
+from eigenliquid.model.training.subsets import validation_mask
+
+_EVENT_BINS, _STATE_BINS = 8, 4  # where there are background classes, and where there are none
+_COVERED_LENGTHS = 0.9
+_CALIBRATION_SHARE = 0.1
+_MOST_WINDOWS = 12_000  # beyond one for each recording
+# A window with this share of a recording's energy is of its class. One with less is background.
+_WHOLE, _PARTIAL = 0.95, 0.6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Streams:
+    samples: Samples  # windows; those with no label in any task are there to join the rest
+    targets: Sequence[Objective]
+    groups: Integers | None
+    recipe: Recipe  # with the hop and the bins
+    held: Samples  # the windows that calibrate events, which no training sees
+    tracks: list[list[Track]]  # what happens in those, for each task
+
+
+def streams_of(
+    samples: Samples,
+    targets: Sequence[Objective],
+    recipe: Recipe,
+    groups: Integers | None,
+    rng: np.random.Generator,
+) -> Streams:
+    """Recast the training data of a recipe that listens."""
+    if samples.lengths.max() == 1:
+        raise InputError(
+            "Events and sensors need a signal in time. Give recordings, or a log with --window."
+        )
+    held = validation_mask([target.labelling for target in targets], groups, _CALIBRATION_SHARE)
+    if recipe.hop:
+        return _of_log(samples, targets, recipe, groups, held)
+    return _of_recordings(samples, targets, recipe, groups, held, rng)
+
+
+def _of_log(
+    windows: Samples,
+    targets: Sequence[Objective],
+    recipe: Recipe,
+    groups: Integers | None,
+    held: NDArray[np.bool_],
+) -> Streams:
+    """A window that is no small multiple of its hop is run from rest each time."""
+    bins, rest = divmod(int(windows.lengths[0]), recipe.hop)
+    suits = not rest and bins <= limits.MAX_PARTS and recipe.bins in (None, bins)
+    if suits and (recipe.steps or 0) % bins == 0 and recipe.neurons * bins <= limits.MAX_STATES:
+        recipe = replace(recipe, bins=bins, continuous=True)
+    # Thinning may have left gaps between windows, which the chip would hear.
+    which = np.flatnonzero(held)[np.argsort(windows.starts[held], kind="stable")]
+    steps, odd = np.divmod(np.diff(windows.starts[which], append=-1), recipe.hop)
+    copies = np.where((odd == 0) & (steps > 0) & (steps <= 2 * bins), steps, 1)
+    source = which.repeat(copies)
+    offsets = np.arange(len(source)) - (copies.cumsum() - copies).repeat(copies)
+    joined = replace(windows.take(source), starts=windows.starts[source] + offsets * recipe.hop)
+    return Streams(
+        samples=windows,
+        targets=[_weighted(target, ~held) for target in targets],
+        groups=groups,
+        recipe=recipe,
+        held=joined,
+        tracks=[
+            tracks_of_windows(joined.starts, _labels(target)[source], recipe.hop, bins)
+            for target in targets
+        ],
+    )
+
+
+def _of_recordings(
+    recordings: Samples,
+    targets: Sequence[Objective],
+    recipe: Recipe,
+    groups: Integers | None,
+    held: NDArray[np.bool_],
+    rng: np.random.Generator,
+) -> Streams:
+    bins = recipe.bins or (_EVENT_BINS if recipe.background else _STATE_BINS)
+    hop = max(round(np.quantile(recordings.lengths, _COVERED_LENGTHS) / bins), 1)
+    if recipe.sound_rate:
+        frames = max(round(hop / sound_stride(recipe.sound_rate)), 1)
+        hop -= hop % frames
+    order = np.concatenate([rng.permutation(np.flatnonzero(side)) for side in (~held, held)])
+    pauses = rng.integers(bins + 1, size=len(order)) * bool(recipe.sound_rate)
+    pauses[held[order]] = bins * bool(recipe.sound_rate)
+    playlist = Playlist.of(recordings, order, pauses, hop, bins, rng)
+    windows, first_held = playlist.windows, int(np.append(playlist.places, 0)[(~held).sum()])
+    nearest, shares, energies = playlist.views()
+    source, learned = order[nearest], np.arange(len(windows)) <= playlist.places[(~held).sum() - 1]
+    relabelled = [_for_windows(t, source, shares, energies) for t in targets]
+    labelled = np.flatnonzero(learned & np.any([t.labelling.weight for t in relabelled], axis=0))
+    wanted = np.isin(
+        np.arange(len(windows)), [*playlist.places, *rng.permutation(labelled)[:_MOST_WINDOWS]]
+    )
+    return Streams(
+        samples=windows,
+        targets=[_weighted(target, wanted & learned) for target in relabelled],
+        groups=source
+        if groups is None or len(np.unique(groups)) == len(groups)
+        else groups[source],
+        recipe=replace(recipe, hop=hop, bins=bins, continuous=True),
+        held=windows.take(slice(first_held, None) if held.any() else slice(0)),
+        tracks=[
+            [playlist.track(_labels(t)[order], first_held)] * bool(held.any()) for t in targets
+        ],
+    )
+
+
+def _for_windows(
+    target: Objective, source: Integers, shares: Floats, energies: Floats
+) -> Objective:
+    """A window without enough of a recording is of the background class that is about as loud."""
+    windows = target.take(source)
+    labelling, background = windows.labelling, np.array(target.background, np.int64)
+    weight = np.where(shares >= _WHOLE, labelling.weight, 0)
+    if not len(background):
+        return replace(windows, labelling=replace(labelling, weight=weight))
+    loudness = np.log1p(energies)
+    typical = [np.median(loudness[(_labels(windows) == n) & (shares == 1)]) for n in background]
+    most_like = background[np.abs(loudness[:, None] - typical).argmin(axis=1)]
+    partial = (shares <= _PARTIAL) & (labelling.weight > 0)
+    index = np.where(partial, most_like, labelling.index)
+    return replace(
+        windows, labelling=replace(labelling, index=index, weight=np.where(partial, 1, weight))
+    )
+
+
+def _weighted(target: Objective, kept: NDArray[np.bool_]) -> Objective:
+    weight = target.labelling.weight * kept
+    return replace(target, labelling=replace(target.labelling, weight=weight))
+
+
+def _labels(target: Objective) -> Integers:
+    return np.where(target.labelling.weight > 0, target.labelling.index, NO_LABEL)

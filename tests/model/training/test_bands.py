@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from eigenliquid.model import InputError, LiquidClassifier
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid.filter_bank import RunningBank
+from eigenliquid.model.training import bands
+from eigenliquid.model.training.recipe import Recipe
+from helpers.signals import tones
+
+
+def float_bank(bank, signal):
+    """Log energies from SciPy's filters in floating point, in the words' units."""
+    words = []
+    for cosine, sine, gain in np.array([bank.cosine, bank.sine, bank.gain]).T / 2**15:
+        zeros, poles = np.array([0, 1, 0, -1]) * gain * sine, [1, -2 * cosine, cosine**2 + sine**2]
+        size = np.abs(lfilter(zeros, poles, lfilter(zeros, poles, 64.0 * signal))) / 4
+        energy = lfilter([1], [1, -0.25], size.reshape(-1, bank.stride).sum(axis=1))
+        words.append(16 * np.log2(energy + 8 * bank.stride))
+    return np.array(words).T
+
+
+def test_the_integer_bank_is_within_its_logarithm_s_error_of_floating_point():
+    bank = bands.design_bank(bands.mel_edges(16, 16000), 256)
+    signal = np.random.default_rng(0).normal(0, 3000, 4096).astype(np.int16)
+    words = RunningBank(bank, 1).feed(signal[:, None])
+    assert np.abs(float_bank(bank, signal) - words).max() < 2.5
+    assert np.abs(float_bank(bank, 1.2 * signal) - words).min() > 2.5
+
+
+@pytest.mark.parametrize("edges", [bands.mel_edges(16, 16000), bands.even_edges(8)])
+def test_a_full_scale_tone_is_loudest_in_its_own_band_and_at_one_level(edges):
+    bank, found = bands.design_bank(edges, 512), []
+    for pitch in edges[1:-1]:
+        tone = (32767 * np.sin(2 * np.pi * pitch * np.arange(2048) + 0.3)).astype(np.int16)
+        found.append(RunningBank(bank, 1).feed(tone[:, None])[-1])
+    assert np.argmax(found, axis=1).tolist() == list(range(bank.bands))
+    assert np.ptp(np.diag(found)) <= 2
+
+
+@pytest.mark.parametrize(
+    ("length", "options", "strides"),
+    [
+        (128, {}, [None]),
+        (1024, {}, [None, 64]),
+        (1024, {"epochs": 0}, [None]),
+        (1024, {"preset": "paper"}, [None]),
+        (1024, {"bank": 0, "sound_rate": 8000}, [None]),
+        (1000, {"bank": 8, "hop": 500}, [50]),
+        (1021, {"hop": 511}, [None]),
+        (16000, {"sound_rate": 16000}, [256]),
+    ],
+)
+def test_which_banks_are_tried(length, options, strides):
+    raw = Samples.of_series([np.zeros((1, length))] * 2)
+    assert [b and b.stride for b in bands.banks_to_try(raw, Recipe(**options))] == strides
+
+
+@pytest.mark.parametrize(("length", "hop", "cause"), [(1, 0, "in time"), (1021, 511, "whole")])
+def test_a_bank_that_cannot_be_is_refused(length, hop, cause):
+    with pytest.raises(InputError, match=cause):
+        bands.banks_to_try(Samples.of_series([np.zeros((1, length))]), Recipe(bank=4, hop=hop))
+
+
+def test_a_bank_hears_tones_that_the_random_liquid_alone_does_not():
+    (X, y), test = tones(45), tones(90, seed=1)
+    options = {"lattice": (4, 4), "epochs": 0, "steps": 8, "random_state": 0}
+    assert LiquidClassifier(bank=8, **options).fit(X, y).score(*test) > 0.9
+    assert LiquidClassifier(**options).fit(X, y).score(*test) < 0.8

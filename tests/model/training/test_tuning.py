@@ -1,0 +1,97 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eigenliquid.model import InputError, LiquidClassifier, load_model, save_model
+from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.lattice import senders
+from eigenliquid.model.liquid.random_design import random_design, random_samples
+from eigenliquid.model.liquid.reservoir import Reservoir
+from eigenliquid.model.readout.time_resolved import Labelling
+from eigenliquid.model.training.subsets import validation_mask
+from eigenliquid.model.training.tuning import augmentation, stage
+from helpers.signals import hidden_direction
+
+SMALL = {"lattice": (4, 4), "bins": 1, "time_axis": 2, "random_state": 0}
+pytestmark = pytest.mark.filterwarnings("ignore:.*commonest class")
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return LiquidClassifier(epochs=25, **SMALL).fit(*hidden_direction(400))
+
+
+def test_tuning_finds_what_a_drawn_liquid_misses(tuned, tmp_path):
+    test = hidden_direction(600, seed=1)
+    drawn = LiquidClassifier(**SMALL).fit(*hidden_direction(400))
+    assert tuned.score(*test) > 0.9 > 0.8 > drawn.score(*test)
+    assert np.mean(tuned.predict_float(test[0]) == test[1]) > 0.9
+    save_model(tuned, tmp_path / "tuned.npz")
+    assert load_model(tmp_path / "tuned.npz").design.digest() == tuned.design_.digest()
+
+
+def test_each_neuron_keeps_its_sign(tuned):
+    weights, sender = tuned.design_.network.lattice_weights, senders(4, 4)
+    assert set(sender[weights > 0]).isdisjoint(sender[weights < 0])
+    assert weights.min() < 0 < weights.max()
+
+
+def test_the_control_has_no_links_and_table_rows_can_be_tuned():
+    X, y = hidden_direction(400, length=1)
+    network = LiquidClassifier(epochs=2, links=False, **SMALL).fit(X[..., 0], y).design_.network
+    assert not network.lattice_weights.any()
+    assert not network.graded.retention.any()
+
+
+@pytest.mark.parametrize(("gain", "kept"), [(0.9, True), (0.01, False)])
+def test_the_default_tunes_only_where_validation_shows_a_gain(gain, kept, monkeypatch):
+    settings = {"_LEAST_SERIES": 100, "_UPDATES": (400, 400), "_PILOT": 0.5, "_CLEAR_GAIN": gain}
+    for name, value in settings.items():
+        monkeypatch.setattr(stage, name, value)
+    fitted = LiquidClassifier(**SMALL).fit(*hidden_direction(400))
+    assert (fitted.score(*hidden_direction(600, seed=1)) > 0.9) == kept
+
+
+def test_training_that_does_not_tune_does_not_import_jax():
+    program = (
+        "import sys, numpy as np; from eigenliquid.model import LiquidClassifier as C;"
+        "C(lattice=(3, 3)).fit(np.arange(72.0).reshape(12, 1, 6) % 7, [0, 1] * 6);"
+        "sys.exit('jax' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-W", "ignore", "-c", program], check=True)
+
+
+@pytest.mark.parametrize("options", [{"preset": "paper"}, {"plasticity": "ip"}])
+def test_epochs_do_not_go_with_the_papers_liquids(options):
+    with pytest.raises(InputError, match="cannot go with"):
+        LiquidClassifier(epochs=1, **options).fit(*hidden_direction(20))
+
+
+def test_with_no_distortion_a_batch_drives_the_chip_as_its_samples_do():
+    rng, timing = np.random.default_rng(0), Timing(steps_per_frame=4, frames=9, max_frames=9)
+    design = random_design(rng, graded=True, max_lag=3, timing=timing)
+    raw, reservoir = random_samples(rng, design, 5), Reservoir.of(design)
+    batch = augmentation.Augmenter(reservoir, raw, augmentation.Distortion()).batch(
+        np.arange(5), rng
+    )
+    zero = np.zeros(3, int)
+    unchanged = replace(
+        design.scaler, channel=np.arange(3), lag=zero, centre=zero, scale=zero + 1024
+    )
+    coded = Samples.of_series([codes.T for codes in batch.codes])
+    totals = golden.Simulator(unchanged, design.network, timing).totals(coded)
+    np.testing.assert_array_equal(totals, reservoir.totals(raw))
+
+
+def test_validation_takes_whole_groups_or_else_blocks_of_every_class():
+    labelling = Labelling(classes=2, index=np.arange(200) // 100, weight=np.ones(200))
+    people = np.arange(200) % 10
+    assert set(people[validation_mask([labelling], people, 0.2)]) == {2, 7}
+    held = validation_mask([labelling], labelling.index, 0.2)
+    assert np.bincount(labelling.index[held]).tolist() == [20, 20]
+    assert np.count_nonzero(np.diff(held)) == 16

@@ -1,0 +1,134 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from click.testing import CliRunner
+
+from eigenliquid.model import load_model
+from eigenliquid.model.contract.design import EventRule
+from eigenliquid.model.evaluation.occurrences import count_events, tracks_of_windows
+from eigenliquid.scripts.cli import main
+from helpers.signals import chirp
+
+NAMES = ("down", "quiet", "up")
+
+
+def run(*arguments, code=0):
+    done = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == code, done.output
+    return done.output if code else done.stdout
+
+
+def detected(*arguments):
+    rows = list(csv.reader(io.StringIO(run("detect", *arguments))))
+    assert rows[0] == ["time_s", "task", "class"]
+    return [float(row[0]) for row in rows[1:]], [row[2] for row in rows[1:]]
+
+
+@pytest.fixture(scope="module")
+def chirps(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("chirps"), np.random.default_rng(0)
+    for part, takes in (("train", 30), ("test", 6)):
+        for name in NAMES:
+            (folder / part / name).mkdir(parents=True)
+            for take in range(takes):
+                soundfile.write(folder / part / name / f"{take}.wav", chirp(name, rng), 4000)
+    options = "--background", "quiet", "--lattice", "6x6", "--epochs", "4", "--json"
+    report = run("train", folder / "train", "--test", folder / "test", "-o", folder / "m", *options)
+    return folder, json.loads(report)
+
+
+def test_recordings_train_a_liquid_that_runs_on(chirps):
+    folder, report = chirps
+    design = load_model(folder / "m").design
+    assert design.timing.continuous
+    assert design.timing.frames * design.stride == pytest.approx(2000, rel=0.02)
+    assert design.tasks[0].events.background == (1,)
+    assert report["tasks"][0]["accuracy"] > 0.9
+
+
+def test_detect_gives_one_event_for_each_chirp_of_a_stream(chirps, tmp_path):
+    rng, played = np.random.default_rng(1), ["up", "up", "down", "up", "down"]
+    parts = [chirp(name, rng) for word in played for name in ("quiet", word, "quiet")]
+    soundfile.write(tmp_path / "stream.wav", np.concatenate(parts), 4000)
+    times, names = detected(chirps[0] / "m", tmp_path / "stream.wav")
+    assert names == played
+    assert np.abs(np.array(times) - (1.1 + 1.5 * np.arange(5))).max() < 0.5
+
+
+def test_evaluate_counts_events_and_plots_their_trade_off(chirps, tmp_path):
+    folder, report = chirps
+    found = json.loads(run("evaluate", folder / "m", folder / "test", "--json", "-o", tmp_path))
+    assert found["tasks"][0]["accuracy"] == report["tasks"][0]["accuracy"]
+    (events,) = found["events"]
+    assert events["occurrences"] == 12
+    assert events["misses"] + events["false_events"] <= 1
+    assert 0.2 < events["delay_s"] < 0.8
+    assert pd.read_csv(tmp_path / "events-1.csv").misses.iloc[-1] > events["misses"]
+    assert (tmp_path / "events-1.png").stat().st_size > 5000
+
+
+def test_a_log_with_a_resting_class(tmp_path):
+    rng, sizes = np.random.default_rng(0), {"rest": 20, "=grip": 300}
+    for name, turns in (("train.csv", 40), ("new.csv", 6)):
+        states = np.repeat(["rest", "=grip"] * (turns // 2), 200)
+        emg = rng.normal(0, [sizes[state] for state in states]).round()
+        pd.DataFrame({"emg": emg, "state": states}).to_csv(tmp_path / name, index=False)
+    options = [
+        "--label",
+        "state",
+        "--window",
+        "32",
+        "--hop",
+        "8",
+        "--rate",
+        "100",
+        "--lattice",
+        "4x4",
+        "-o",
+    ]
+    options = tmp_path / "train.csv", *options, tmp_path / "m"
+    assert "only '=grip', 'rest'" in run("train", *options, "--background", "idle", code=2)
+    run("train", *options, "--background", "rest")
+    assert load_model(tmp_path / "m").design.timing.continuous
+
+    times, names = detected(tmp_path / "m", tmp_path / "new.csv")
+    assert names == ["'=grip"] * 3
+    assert times == pytest.approx([2.3, 6.3, 10.3], abs=0.3)
+    (events,) = json.loads(run("evaluate", tmp_path / "m", tmp_path / "new.csv", "--json"))[
+        "events"
+    ]
+    assert (events["occurrences"], events["misses"], events["false_events"]) == (3, 0, 0)
+
+
+def test_a_sensor_gives_the_rate_and_refuses_other_data_before_training(tmp_path):
+    X, y = np.random.default_rng(0).integers(-99, 99, (20, 6, 16)), np.arange(20) % 2
+    options = "--lattice", "3x3", "--epochs", "0", "-o", tmp_path / "m", "--sensor"
+    for name, values in (("words", X), ("units", X / 7)):
+        np.savez(tmp_path / name, X=values, y=y)
+    assert "6 channels" in run("train", tmp_path / "words.npz", *options, "inmp441", code=2)
+    assert "whole numbers" in run("train", tmp_path / "units.npz", *options, "mpu6050", code=2)
+    run("train", tmp_path / "words.npz", *options, "mpu6050")
+    model = load_model(tmp_path / "m")
+    assert (model.treatment.rate, model.design.timing.continuous) == (50, True)
+    np.savetxt(tmp_path / "log.csv", X[0].T.repeat(4, axis=0), "%d", ",")
+    assert set(detected(tmp_path / "m", tmp_path / "log.csv")[1]) in ({"0"}, {"1"}, {"0", "1"})
+
+
+def test_table_rows_have_no_events(tmp_path):
+    assert "in time" in run("train", "iris", "--background", "setosa", "-o", tmp_path / "m", code=2)
+    run("train", "iris", "--lattice", "3x3", "--steps", "16", "-o", tmp_path / "m")
+    assert "--background" in run("detect", tmp_path / "m", "iris", code=2)
+
+
+def test_an_occurrence_explains_one_event_of_its_own_class():
+    labels = np.repeat([0, 1, 0, 2, 0, -1], 8)
+    winners = np.zeros(48, int)
+    winners[[9, 12, 26, 44]] = [1, 1, 1, 2]  # right, twice, wrong, and where there is no label
+    tracks = tracks_of_windows(np.arange(48), labels, 1, 1)
+    counts = count_events(EventRule(votes=1, background=(0,)), winners, np.ones(48, int), tracks)
+    assert (counts.occurrences, counts.misses, counts.false_events) == (2, 1, 2)
