@@ -98,7 +98,7 @@ class LiquidOptions:
         None,
         Whole(0, 10_000),
         "Passes over the data that train the liquid itself by gradient; 0 keeps the random liquid "
-        "with input neurons. Default: up to 30, where there is enough data to validate a gain.",
+        "with input neurons. Default: up to 50, where there is enough data to validate a gain.",
         "Common",
         "N",
         of_liquid=True,
