@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
 
 from eigenliquid.cosim.bench.messages import STATE, STATE_BITS, UPDATE
 from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.compilation import compiled
 
 _NEURON_MASK = (1 << UPDATE["neuron"]) - 1
 _SIGNED = ("synapse", "recovery")
@@ -127,7 +127,7 @@ class StateTracker:
         return self._difference(sample, step, neuron, "update", "one", "none")
 
 
-@numba.njit(cache=True)
+@compiled
 def _place(
     updates: Integers,
     sample_of: Integers,

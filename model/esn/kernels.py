@@ -5,13 +5,14 @@
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.esn import RULES, rules
+from eigenliquid.model.liquid.compilation import compiled
 
 ACTIVATIONS = ("tanh", "logistic", "identity")
 TANH, LOGISTIC, IDENTITY = range(3)
@@ -22,14 +23,14 @@ THRESHOLD_MEMORY = 100.0  # steps
 LEAST_THRESHOLD = 1e-12  # a silent unit would divide zero by zero
 
 
-@njit(cache=True)
+@compiled
 def _activate(activation: int, x: float) -> float:
     if activation == TANH:
         return math.tanh(x)
     return 1 / (1 + math.exp(-x)) if activation == LOGISTIC else x
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@partial(compiled, fastmath={"reassoc", "contract"})
 def _total_input(wiring: Any, frame: Floats, state: Floats, total: Floats) -> None:
     input_weights, bias, weights, senders, first = wiring
     for unit in range(len(state)):
@@ -41,7 +42,7 @@ def _total_input(wiring: Any, frame: Floats, state: Floats, total: Floats) -> No
         total[unit] = x
 
 
-@njit(cache=True)
+@compiled
 def run(wiring: Any, activation: int, values: Floats) -> Floats:
     """The state after each frame of one series."""
     states = np.zeros((len(values) + 1, len(wiring[1])))
@@ -53,7 +54,7 @@ def run(wiring: Any, activation: int, values: Floats) -> Floats:
     return states[1:]
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def tune_units(
     wiring: Any,
     activation: int,
@@ -83,7 +84,7 @@ def tune_units(
                     return
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def tune_links(
     wiring: Any, activation: int, series: Any, rate: float, rule: int, threshold: Floats
 ) -> None:

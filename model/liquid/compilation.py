@@ -18,12 +18,13 @@ import platformdirs
 from eigenliquid.model.contract import formats
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """A kernel that releases the GIL, cached wherever there is a folder to write to."""
     folder, usual = _cache_folder(), numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
     try:
-        return numba.njit(function, cache=folder is not None, nogil=True, error_model="numpy")
+        cached = folder is not None
+        return numba.njit(function, cache=cached, nogil=True, error_model="numpy", **options)
     finally:
         numba.config.CACHE_DIR = usual  # type: ignore[attr-defined]
 
