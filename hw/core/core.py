@@ -34,12 +34,16 @@ class Core(wiring.Component):
         idle: no result will come until more words do.
         probes: for each lane, the state of the neuron that it has just updated. They also show
             steps that are thrown away: past an early decision, or in a window never completed.
+
+    A core that `sleeps` saves power between frames: it reads no RAM, and no register changes.
     """
 
-    def __init__(self, capacity: Capacity, design: Design | None = None) -> None:
+    def __init__(
+        self, capacity: Capacity, design: Design | None = None, *, sleeps: bool = False
+    ) -> None:
         if design is not None:
             capacity.check_holds(design)
-        self.capacity, self._design = capacity, design
+        self.capacity, self._design, self._sleeps = capacity, design, sleeps
         super().__init__(
             {
                 "frames": In(stream.Signature(signed(formats.RAW_BITS))),
@@ -54,7 +58,7 @@ class Core(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         capacity, geometry = self.capacity, Geometry(self.capacity)
-        m.submodules.memories = memories = Memories(capacity, self._design)
+        m.submodules.memories = memories = Memories(capacity, self._design, sleeps=self._sleeps)
         wiring.connect(m, wiring.flipped(self.write), memories.write)
 
         # A restart is stretched until the last word written has landed.
@@ -128,6 +132,9 @@ class Core(wiring.Component):
             wiring.connect(m, *pair)
 
         quiet = stage(m, resting & ~sequencer.busy & ~self.results.valid, "quiet")
+        if self._sleeps:
+            m.d.sync += memories.awake.eq(framer.frames.valid | ~quiet)
+            m.d.comb += memories.filtering.eq(~self.frames.ready)
         m.d.comb += [
             lanes.token.eq(sequencer.token),
             readout.start.eq(lanes.counted),

@@ -16,6 +16,7 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.memory_plan import WORD_BITS, MemoryShape
 
 WRITE_LATENCY = 3  # from `write.valid` to the new word
+_OF_THE_BANK = ("bands", "filters")
 
 
 class Memories(wiring.Component):
@@ -27,9 +28,14 @@ class Memories(wiring.Component):
 
     No part uses a row that it reads in the clock in which that row is written. The attribute
     `no_rw_check` says so, and saves a bypass circuit round each block RAM.
+
+    If it `sleeps`, a block RAM is read only while `awake`, or the filter bank's while `filtering`.
     """
 
-    def __init__(self, capacity: Capacity, design: Design | None = None) -> None:
+    def __init__(
+        self, capacity: Capacity, design: Design | None = None, *, sleeps: bool = False
+    ) -> None:
+        self._sleeps = sleeps
         self._addresses = memory_map.slice_addresses(capacity)
         self._shapes = memory_map.shapes(capacity)
         self._images = {} if design is None else memory_map.images(design, capacity)
@@ -39,6 +45,8 @@ class Memories(wiring.Component):
             for name, shape in self._shapes.items()
         }
         ports["settings"] = Out(settings_layout(capacity))
+        if sleeps:
+            ports |= {"awake": In(1), "filtering": In(1)}
         super().__init__({"write": In(WRITE), "codes": In(codes_port(capacity)), **ports})
 
     def elaborate(self, platform: Any) -> Module:
@@ -62,6 +70,9 @@ class Memories(wiring.Component):
             else:
                 _serve_working(m, shape, port, reader, writer)
                 self._answer(m, port.read, reader, writer)
+            if self._sleeps and shape.block:
+                with m.If(~(self.filtering if name in _OF_THE_BANK else self.awake)):
+                    m.d.comb += reader.en.eq(0)
             if shape.learned:
                 loaders[name] = writer
         self._load(m, loaders)

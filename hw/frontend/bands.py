@@ -52,6 +52,7 @@ class BandFilters(wiring.Component):
         super().__init__(
             {
                 "phase": In(PHASES),
+                "resting": In(1),  # between readings: zeros keep the multipliers still
                 "turn": In(turn_layout(capacity)),
                 "reading": In(signed(formats.RAW_BITS)),
                 "energy": Out(formats.ENERGY_BITS),
@@ -83,7 +84,8 @@ class BandFilters(wiring.Component):
         phase, turn = self.phase, self.turn
         stored = self.filters.read.data[: formats.FILTER_BITS]
         fetching = stage(m, phase[:3].any(), "fetching")
-        blank = stage(m, phase[:2].any() & ~turn.has_state | phase[2] & ~turn.has_past, "blank")
+        unknown = phase[:2].any() & ~turn.has_state | phase[2] & ~turn.has_past
+        blank = stage(m, unknown | self.resting, "blank")
         value = Signal(formats.FILTER_BITS, reset_less=True)
         again = stage(m, stage(m, value, "value_1"), "value_2")
         m.d.sync += value.eq(Mux(blank, 0, Mux(fetching, stored, Mux(phase[7], x, again))))

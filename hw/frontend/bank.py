@@ -59,6 +59,7 @@ class BankEngine(wiring.Component):
         passing, start, turn = Signal(), Signal(), filters.turn
         m.d.comb += [
             filters.reading.eq(held),
+            filters.resting.eq(self.readings.ready),
             logarithm.energy.eq(filters.energy),
             logarithm.stride.eq(settings.stride),
             logarithm.words.ready.eq(self.words.ready),

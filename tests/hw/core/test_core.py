@@ -1,11 +1,13 @@
 # amaranth: UnusedElaboratable=no
 """The whole core against the golden model, in Amaranth's own simulator."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from amaranth import Mux, Signal
+from amaranth import Cat, Mux, Signal
+from amaranth.sim import Simulator
 
 from eigenliquid.hw import Capacity, Core
 from eigenliquid.hw.core.memories import Memories
@@ -67,6 +69,28 @@ def test_a_continuous_liquid_follows_the_specification_round_its_rings(kind):
     assert results[1:] != expected(rested, raw)[1:]
     with pytest.raises(InputError, match="the model has the stage 'continuous'"):
         Core(Capacity.of(rested), design)
+
+
+@pytest.mark.parametrize("kind", ["overlapping", "continuous stages"])
+def test_a_core_that_sleeps_is_as_right_and_then_keeps_still(kind, tmp_path):
+    design, raw = example(kind, samples=2)
+    core = Core(Capacity.of(design, lanes=4), design, sleeps=True)
+
+    async def bench(ctx):
+        run = await play(ctx, core, words_of(design, raw), stall=0.9)
+        assert run.packets == expected(design, raw)
+        ctx.set(Cat(core.frames.valid, core.results.ready), 0)
+        await ctx.tick().repeat(40)
+
+    simulator = Simulator(core)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    with simulator.write_vcd(str(tmp_path / "still.vcd")):
+        simulator.run()
+    waves = (tmp_path / "still.vcd").read_text()
+    clock = re.search(r"(\S+) clk \$end", waves)[1]
+    last_edges = re.split(r"^#\d+$", waves, flags=re.MULTILINE)[-20:]
+    assert set("".join(last_edges).split()) == {f"0{clock}", f"1{clock}"}
 
 
 def test_windows_match_back_to_back_with_a_row_in_every_clock(colliding_reads_are_garbage):
