@@ -5,6 +5,7 @@ from eigenliquid.hw.core.framer import CLOCKS_PER_WORD
 from eigenliquid.hw.core.lanes import Schedule
 from eigenliquid.hw.core.macs import PASS_OVERHEAD
 from eigenliquid.hw.core.scaler import scaler_latency
+from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS
 from eigenliquid.hw.frontend.bank import emitting_clocks, filtering_clocks
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -62,7 +63,7 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
 def _frame(design: Design, geometry: Geometry) -> int:
     """From a frame's first step until the next frame can start on its drive, or its steps."""
     schedule = Schedule(geometry)
-    draining = geometry.slots + schedule.end + 2 - schedule.period
+    draining = geometry.slots + schedule.end + 2 + PLANNING_CLOCKS - schedule.period
     return design.timing.steps_per_frame * schedule.period + draining * geometry.capacity.graded
 
 

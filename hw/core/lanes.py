@@ -244,7 +244,8 @@ class Lanes(wiring.Component):
         in_last_group = capacity.columns - (self._geometry.row_slots - 1) * capacity.lanes
         following = Signal(range(capacity.neurons + capacity.inputs + capacity.lanes))
         neuron = Mux(token.step_start, 0, following)
-        m.d.sync += following.eq(neuron + Mux(token.row_end, in_last_group, capacity.lanes))
+        with m.If(token.lattice | token.layer):
+            m.d.sync += following.eq(neuron + Mux(token.row_end, in_last_group, capacity.lanes))
         for lane, probe in enumerate(self.probes):
             in_lattice = token.lattice & (~token.row_end | (lane < in_last_group))
             in_layer = token.layer & (neuron + lane < capacity.neurons + capacity.inputs)
