@@ -1,0 +1,21 @@
+"""The optional stages as an UltraPlus runs them: in its multipliers and single-port RAMs."""
+
+from eigenliquid.cosim import cosimulate
+from eigenliquid.cosim.bench import subject
+from helpers.core_bench import example
+from helpers.tools import require
+
+
+def test_the_netlist_with_every_stage_matches(monkeypatch):
+    require("iverilog")
+    design, raw = example("all stages", samples=1)
+    synthesise, netlists = subject.ice40_netlist, []
+
+    def keep(*arguments):
+        netlists.append(synthesise(*arguments))
+        return netlists[0]
+
+    monkeypatch.setattr(subject, "ice40_netlist", keep)
+    report = cosimulate(design, raw, "icarus", netlist=True)
+    assert (report.samples, report.mismatches) == (1, 0), report.text()
+    assert [netlists[0].count(cell) for cell in ("SB_SPRAM256KA ", "SB_MAC16 ")] == [4, 7]
