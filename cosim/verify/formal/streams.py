@@ -120,7 +120,7 @@ def _assert_frames(
     passed = harness.count(offers.valid & offers.ready, _FRAMES - 1)
     first_word = Array([frame * _CHANNELS for frame in order[:_FRAMES]])[passed]
 
-    m.submodules.history = history = memory.Memory(
+    m.submodules.ring = history = memory.Memory(
         shape=1, depth=1 << len(framer.history.addr), init=()
     )
     store, ring = history.write_port(), history.read_port()
