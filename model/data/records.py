@@ -151,7 +151,7 @@ def records_of(schema: Schema, table: Table, columns: Match, most: int | None = 
     if schema.is_sound:
         paths = audio.recording_paths(table, columns[schema.with_role("audio")[0].position])
         readings, runs = audio.read_all(paths, schema)
-    elif table.series is not None or not (table.files or schema.rows_are_readings):
+    elif table.series is not None or not (table.files or schema.window or schema.rows_are_readings):
         readings, runs = _whole_rows(schema, table, columns)
     else:
         return cut_rows(schema, in_group_order(schema, table, columns), columns, most=most)
@@ -211,7 +211,7 @@ def cut_rows(
             schema, replace(runs, starts=np.where(runs.starts, runs.starts, skip)), most
         )
     rows = spans.ends - 1
-    if not schema.rows_are_readings:  # the model's channels have no names, so all columns are taken
+    if not (schema.window or schema.rows_are_readings):  # the model names no channels
         spare = [each for each in table.own_columns if each not in columns.values()]
         spare = [c for c in spare if not (c.mostly_words or why_identifier(c, table, signal=True))]
         values = np.reshape([table.numbers(column) for column in spare], (-1, len(table)))

@@ -87,8 +87,9 @@ def _takes(table: Table, files: np.ndarray, *, whole: bool) -> np.ndarray:
             places = np.flatnonzero(gaps[start:end])
             sizes = np.diff(places, prepend=0, append=end - start)
             usual = np.median(sizes)
-            # A stray blank line leaves a scrap at the top, or two parts that make one take.
-            stray = (places < _SHORTEST_TAKE) | (sizes[:-1] + sizes[1:] <= usual)
+            # A stray blank line leaves a scrap at the top, or cuts one of many equal takes in two.
+            split = (sizes[:-1] + sizes[1:] == usual) & (np.mean(sizes == usual) > 0.5)
+            stray = (places < _SHORTEST_TAKE) | split
             stray |= whole and len(sizes) == 2 and 2 * sizes.min() < sizes.max()
             gaps[start + places] = ~stray & (usual >= _SHORTEST_TAKE)
     return gaps

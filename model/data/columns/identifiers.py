@@ -46,7 +46,9 @@ _MOMENT = re.compile(
     r"(?i)(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}:\d\d|\d{1,2}[- ][a-z]{3,9}[- ,]+\d\d"
     r"|[a-z]{3,9} \d{1,2},? \d{4}).*"
 )
-_FRACTION_LAST = re.compile(r".*(?<![\d.:])(?<!\d[-/])\d+\.\d+[^\d.]*")
+_ENDS_IN_A_READING = re.compile(
+    r".*((?<![\d.:])(?<!\d[-/])\d+\.\d+|([>=|]|[^\W\d]:|: )\s*[-+]?\d+(\.\d+)?)[^\d.]*"
+)
 
 
 def why_identifier(column: Column, table: Table, *, signal: bool = False) -> str | None:
@@ -151,6 +153,8 @@ def _were_handed_out(column: Column, table: Table, values: Floats) -> bool:
         ):
             return True
     middle = float(np.median(values))
+    if middle >= 100 * _LONG_CODE and np.mean(steps > 0) > 0.9:
+        return True
     if _has_like(column, table, _LONG_CODE):
         first = column.position == 0 and middle >= 10 * _LONG_CODE
         placed = first and not _has_like(column, table, middle / 3)
@@ -188,7 +192,7 @@ def _text_identifier(column: Column) -> str | None:
     distinct = set(texts)
     if sum(map(cells.is_quantity, distinct)) > 0.9 * len(distinct):
         return None  # numbers in mixed units, which is an error and not a name
-    attached = [text for text in distinct if _FRACTION_LAST.fullmatch(text)]
+    attached = [text for text in distinct if _ENDS_IN_A_READING.fullmatch(text)]
     if len(attached) > max(len(distinct) / 2, _FEWEST):
         return WITH_TEXT
     if 2 * sum(bool(_MOMENT.fullmatch(text)) for text in texts) > len(texts):

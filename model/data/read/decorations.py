@@ -4,23 +4,24 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import pyarrow.compute as pc
 
 from eigenliquid.model.data import cells
 
-_TIME = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d(?:[.:,]\d+)?"
+_TIME = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d(?:[.:,]\d+)?(?:Z|[-+]\d\d:?\d\d| [AP]M)?"
 _ARROW = r" ?(?:-+>|=>|>|\u2192|:(?= ))"
-_BEFORE_COMMAS = r"(?= [^\s,;]+[,;] ?[^\s,;]+[,;])"
+_BEFORE_COMMAS = r"(?: [-|])?(?= [^\s,;]+[,;] ?[^\s,;]+[,;])"
 STAMP = re.compile(
     r'(?<![^\r\n"])(?<![^\r\n]")'  # at the start of a line, or of its first quoted cell
-    rf"(?:\[(?P<bracketed>{_TIME}| *\d+\.?\d*)\](?:{_ARROW})?"
-    rf"|(?P<bare>{_TIME})(?:{_ARROW}|{_BEFORE_COMMAS})) *"
+    rf"(?:\[({_TIME}| *\d+\.?\d*)\](?:{_ARROW})?|({_TIME})(?:{_ARROW}|{_BEFORE_COMMAS})"
+    rf"|(\d+\.?\d*){_ARROW}|[IWD] \((\d+)\) \w+:) *"  # a count of time, bare or as ESP-IDF logs it
 )
 _TERMINATOR = re.compile(r"[ \t,]*;[ \t]*(?![^\r\n])")
 _SPACED_KEY = re.compile(r"(?<=[^\W\d]|[)\]]) *([:=])[ \t]+(?=[-+.\d])|(?<=\w) +(=)(?=[-+.\d])")
-_AROUND = re.compile(r"([^\d]*?)[-+\u2212]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?(\D.*|)")
+_AROUND = re.compile(r"([^\d]*?)[-+\u2212]?\.?\d(?:[\d.,]*\d)?(?:[eE][-+]?\d+)?(\D.*|)")
 _KEY = re.compile(r"(\W*[^\W\d][^:=]*[:=]\s*)(?!//).+")
 _SIGNS = ("()", "-", "<", ">")  # these belong to the number
 _FEW_CLASSES = 4
@@ -80,7 +81,8 @@ def affixes_of(rows: Sequence[Sequence[str]], *, signal: bool) -> dict[int, Affi
             keyed[at], keyed_numbers = affix, keyed_numbers + bool(around)
         varied = len(set(values)) > min(_FEW_CLASSES, len(values) - 1)
         fractions = any(re.search(r"\d[.,]\d", value) for value in values)
-        is_code = re.search(r"\w", before) and not fractions
+        restless = 2 * sum(a != b for a, b in pairwise(values)) > len(values)
+        is_code = re.search(r"\w", before) and not (fractions or restless)
         is_bracket = not (key or re.search(r"\w", before + after))
         if around and (signal or (key and fractions)) and (is_bracket or (varied and not is_code)):
             measured[at] = affix

@@ -123,6 +123,14 @@ def test_blank_lines_part_the_takes_of_a_class(gap, save, tmp_path):
     assert cases(windows) == TAKES[:, :20].reshape(-1, 10, 2).tolist()
 
 
+def test_takes_may_differ_in_length(save, tmp_path):
+    sizes = [30, 10, 12, 28, 40, 25]
+    for kind in ("idle", "wave"):
+        takes = np.split(TAKES.repeat(2, axis=0).reshape(-1, 2), np.cumsum(sizes))[:-1]
+        save("\n".join("".join(f"{x},{y}\n" for x, y in take) for take in takes), f"{kind}.csv")
+    assert split_of(tmp_path, holdout=0).train.samples.lengths.tolist() == sizes * 2
+
+
 def test_a_stray_blank_line_or_a_damaged_one_parts_nothing(folder, notices):
     path = folder(spell=lambda take: as_csv(take).replace("\n100,", "\n\n100,") + "480,1")
     assert cases(split_of(path, holdout=0).train.samples) == TAKES.tolist()
