@@ -144,6 +144,8 @@ def train(
     if recipe.sensor:
         split = _for_sensor(split, find_sensor(recipe.sensor))
     summary.describe(dataset, split)
+    samples, fold_count = summary.rows_used(dataset, split), dataset.options.folds
+    del dataset  # a long log takes more memory than the windows that are trained on
     trained = train_split(split, recipe, seed, base)
     design, schema = trained.design, split.schema
     reduction = None
@@ -161,7 +163,7 @@ def train(
         events=tuple(
             describe_rule(design, task, schema.rate) for task in design.tasks if task.events
         ),
-        samples=summary.rows_used(dataset, split),
+        samples=samples,
         features=design.frame_words if schema.is_sound else summary.features_used(split),
         dimension=trained.dimension,
         bits=design.bits,
@@ -177,7 +179,7 @@ def train(
             Fold(
                 groups=fold.held_groups, tasks=_results(train_split(fold, recipe, seed, base), fold)
             )
-            for fold in progress(folds, "Folds", dataset.options.folds)
+            for fold in progress(folds, "Folds", fold_count)
         ),
     )
     _warn_of_failure(trained, report.tasks)

@@ -61,8 +61,10 @@ class Column(Titled):
         values, words = zip(
             *(cells.numbers(c, self.decimal, self.missing) for c in chunks), strict=True
         )
-        whole = np.concatenate(values) if len(values) > 1 else values[0]
-        return whole, np.flatnonzero(np.concatenate(words))
+        rows = np.flatnonzero(np.concatenate(words)).astype(np.int32)
+        if all(np.isnan(chunk).all() for chunk in values):  # a label's column takes no memory
+            return np.broadcast_to(np.nan, len(self.content)), rows
+        return np.concatenate(values) if len(values) > 1 else values[0], rows
 
     @cached_property
     def values(self) -> Floats:

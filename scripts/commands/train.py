@@ -72,13 +72,14 @@ def command(
 
     recipe = within(recipe, board)
     base = load_model(add_to) if add_to else None
-    dataset = (
+    # The list hands the data set over, so that training can let go of it.
+    datasets = [
         load_for_new_tasks(data, reading, base.treatment) if base else load_dataset(data, reading)
-    )
+    ]
 
     from eigenliquid.model.workflow import train  # only now, so that a bad file is refused quickly
 
-    model, report = train(dataset, recipe, seed, base)
+    model, report = train(datasets.pop(), recipe, seed, base)
     save_model(model, output)
     _log.info(f"Wrote {output}.")
     show(report.fields(), report.text(), as_json)
