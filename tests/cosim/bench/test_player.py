@@ -19,7 +19,8 @@ HIDDEN_WITHOUT_STALLS = {
             Framer,
             "_frame_rows",
             "m.d.comb += self.history.en.eq(self.words.valid)",
-            'm.d.comb += self.history.en.eq(1)\n            with m.If(channel): self._fsm.go("STORED")',
+            "m.d.comb += self.history.en.eq(1)\n"
+            '            with m.If(channel): self._fsm.go("STORED")',
         ),
         None,
     ),
