@@ -66,7 +66,7 @@ def test_it_answers_runs_and_takes_other_models(board):
 def test_a_load_by_another_sizing_rule_fails(board, monkeypatch):
     design = pinned.board_designs()[1]
     monkeypatch.setattr(v1, "macs_per_task", lambda *arguments: 1)
-    with pytest.raises(CheckFailed, match="test vectors|gave no result"):
+    with pytest.raises(CheckFailed, match=r"test vectors|gave no result"):
         board.load(design, vectors(design))
 
 
