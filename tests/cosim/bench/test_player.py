@@ -17,7 +17,7 @@ HIDDEN_WITHOUT_STALLS = {
     "a word is taken that was not offered": (
         (
             Framer,
-            "_frame_rows",
+            "_frame_each_once",
             "m.d.comb += self.history.en.eq(self.words.valid)",
             "m.d.comb += self.history.en.eq(1)\n"
             '            with m.If(channel): self._fsm.go("STORED")',

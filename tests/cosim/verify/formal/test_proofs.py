@@ -35,7 +35,7 @@ FAULTS = {
     # The next reading is taken while a word still waits.
     "bank words": (BankEngine, "elaborate", "words.valid & self.words.ready", "words.valid"),
     # A frame that is not taken at once is lost.
-    "rows in": (Framer, "_frame_rows", "m.If(self.frames.ready)", "m.If(1)"),
+    "rows in": (Framer, "_frame_each_once", "m.If(self.frames.ready)", "m.If(1)"),
     # A frame that two windows share is taken from the port again.
     "windows in": (Framer, "_frame_series", "m.If(replaying)", "m.If(0)"),
     # A word is lost while the one before it waits.
