@@ -25,6 +25,8 @@ FOLDED = 0  # the dimension that stands for no basis
 SMALLER_SIDES = (16, 12, 8, 6, 4)  # to which a lattice shrinks, unless the user has set it
 
 _LEAST_DIMENSION = 4
+# What a UP5K has left for input and readout weights, at 4 bits: 15 block RAMs, less their ends.
+_USUAL_WEIGHTS = 15 * 1024 - 512
 
 
 class Budget:
@@ -70,6 +72,12 @@ class Budget:
         liquid = reservoir.liquid
         lattice, graded = (liquid.rows, liquid.columns), liquid.graded is not None
         return self.dimension(lattice, reservoir.scaler, reservoir.timing, graded)
+
+    def is_modest(self, reservoir: Reservoir) -> bool:
+        """Whether a graded liquid leaves the usual small chip room. A board decides for itself."""
+        liquid = reservoir.liquid
+        weights = liquid.input_weights.size + liquid.neurons * reservoir.timing.bins * self.outputs
+        return bool(self._recipe.board) or not liquid.graded or weights <= _USUAL_WEIGHTS
 
     def _outline(
         self, lattice: tuple[int, int], scaler: Scaler, timing: Timing, graded: bool, dimension: int

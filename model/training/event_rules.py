@@ -12,7 +12,6 @@ from eigenliquid.model.liquid import golden
 from eigenliquid.model.training.listening import Streams
 
 _VOTES = (1, 2, 3, 4, 5, 7)
-_COST_OF_FALSE_EVENT = 1.5  # in misses
 _COST_OF_DELAY = 0.01  # in misses, for each window by which an event is late
 _MOST_RESULTS = 20_000
 
@@ -59,6 +58,6 @@ def _best(
     for at, rule in enumerate(rules):
         counts = count_events(rule, winners, margins, tracks)
         lateness = _COST_OF_DELAY * rule.votes * counts.occurrences / window
-        costs[at] = counts.misses + _COST_OF_FALSE_EVENT * counts.false_events + lateness
+        costs[at] = counts.misses + counts.false_events + lateness
     best = np.flatnonzero(costs == costs.min())
     return rules[best[len(best) // 2]]
