@@ -1,5 +1,7 @@
 """How many clocks the core takes, worked out from its schedule."""
 
+from typing import NamedTuple
+
 from eigenliquid.hw.core.drive import drive_latency
 from eigenliquid.hw.core.framer import CLOCKS_PER_WORD
 from eigenliquid.hw.core.lanes import Schedule
@@ -10,6 +12,8 @@ from eigenliquid.hw.frontend.bank import emitting_clocks, filtering_clocks
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.geometry import Geometry, ceil_div
+
+_WINDOWS_FOLLOWED = 4
 
 
 def cycles_per_sample(design: Design, capacity: Capacity, frames: int) -> int:
@@ -58,6 +62,45 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
     if capacity.shared:
         return lone + sum(_shared_waits(design, geometry, frames, 0)[:-1])
     return lone + (timing.looks - 1) * max(readout - frame // timing.looks, 0)
+
+
+class Pace(NamedTuple):
+    """How a core with a hop copes with a sensor. Times are in clocks, and err on the long side."""
+
+    load: float  # the share of the time in which its busiest part works; above 1 it falls behind
+    wait: float  # the longest from a reading's arrival until the core has taken all its words
+    latency: float  # the longest from a window's last reading to the end of its result
+
+
+def pace(design: Design, capacity: Capacity, period: float) -> Pace:
+    """Follow a few windows frame by frame, with a reading every `period` clocks."""
+    geometry, timing = Geometry(capacity), design.timing
+    frame, drive, bank = _frame(design, geometry), _drive(geometry), _bank(design)
+    receive, scale, opening = _front_end(design, geometry)
+    closing = design.channels * emitting_clocks(design.bank.bands) if design.bank else receive
+    projecting = _readout(design, geometry, scored=False) * capacity.shared
+    scoring = _readout(design, geometry)
+
+    taken = launched = resting = wait = latency = 0.0
+    seen = 0  # frames that have arrived
+    for window in range(_WINDOWS_FOLLOWED):
+        start, work = window * timing.hop, 0
+        first = seen if timing.continuous else min(start, seen)
+        for number in range(first, start + timing.frames):
+            if number == seen:
+                arrival, seen = number * design.stride * period, seen + 1
+                taken = max(arrival + closing, taken + bank, launched + opening + receive)
+                wait = max(wait, taken - arrival)
+            place = number - start + 1  # not positive between windows
+            if place > 0:
+                bins = place * timing.bins // timing.frames
+                ended = bins - (place - 1) * timing.bins // timing.frames
+                readout = ended * projecting + (place == timing.frames) * (scoring - projecting)
+                launched = max(max(taken, launched) + opening + scale, resting) + drive
+                resting = launched + frame + readout
+                work += max(frame + readout, opening + scale + receive) + drive
+        latency = max(latency, resting - arrival)
+    return Pace(max(work / timing.hop, bank) / (design.stride * period), wait, latency)
 
 
 def _frame(design: Design, geometry: Geometry) -> int:

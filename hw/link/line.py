@@ -11,7 +11,8 @@ from eigenliquid.model.contract.protocol import HEARTBEAT, HEARTBEAT_BITS
 class SerialLine(wiring.Component):
     """A UART that sends HEARTBEAT after a long silence of its own while it receives or is `busy`.
 
-    `heartbeat` strobes each time. `outgoing` is registered once more on its way to the pin.
+    `heartbeat` strobes each time, and `tick` once in each bit time. `outgoing` is registered once
+    more on its way to the pin.
     """
 
     rx: In(1, init=1)
@@ -20,6 +21,7 @@ class SerialLine(wiring.Component):
     outgoing: In(stream.Signature(8))
     busy: In(1)
     heartbeat: Out(1)
+    tick: Out(1)
 
     def __init__(self, *, divisor: int) -> None:
         self._receiver = Receiver(divisor=divisor)
@@ -31,7 +33,7 @@ class SerialLine(wiring.Component):
         m.submodules.receiver = receiver = self._receiver
         m.submodules.transmitter = transmitter = self._transmitter
         wiring.connect(m, receiver.octets, wiring.flipped(self.incoming))
-        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx), self.tick.eq(transmitter.tick)]
 
         waiting = transmitter.octets
         silence = Signal(range(HEARTBEAT_BITS + 1))

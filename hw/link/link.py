@@ -1,6 +1,6 @@
 """The board's end of the wire protocol: from two pins to the ports of a core."""
 
-from amaranth import Module, Mux, ResetInserter, Signal, signed
+from amaranth import Module, Mux, ResetInserter, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,19 +21,33 @@ class Link(wiring.Component):
     """Serves one request at a time. Any flag from the host cancels the one in progress.
 
     `key` names the model that the core's RAM starts with. Writes are five clocks apart or more.
+
+    With a `listener`, the host has the core only while it is `attached`: from a sound request until
+    `protocol.ATTACHED_BITS` bit times after the last, and for as long as no model is `loaded`. At
+    other times the UART sends `text`.
     """
 
-    def __init__(self, capacity: Capacity, *, key: bytes, divisor: int) -> None:
+    def __init__(
+        self,
+        capacity: Capacity,
+        *,
+        key: bytes,
+        divisor: int,
+        listener: protocol.Listener | None = None,
+    ) -> None:
         width = protocol.result_bytes(capacity)
         info = protocol.Bitstream(
             memory_map=protocol.memory_map_version(capacity),
             payload_words=PAYLOAD_WORDS,
             result_bytes=width,
             capacity=capacity,
+            listener=listener,
         )
         self._line = SerialLine(divisor=divisor)
         self._store = RequestStore(info=info.pack(), key=key)
         self._collector = Collector(result_bytes=width)
+        self._shared = listener is not None
+        sharing = {"text": In(stream.Signature(8)), "attached": Out(1), "loaded": Out(1)}
         super().__init__(
             {
                 "rx": In(1, init=1),
@@ -43,6 +57,7 @@ class Link(wiring.Component):
                 "write": Out(WRITE),
                 "restart": Out(1),
                 "idle": In(1),
+                **(sharing if self._shared else {}),
             }
         )
 
@@ -104,4 +119,22 @@ class Link(wiring.Component):
             line.busy.eq(dispatcher.busy),
             self.tx.eq(line.tx),
         ]
+        if self._shared:
+            self._share(m, gate, working=dispatcher.busy)
         return m
+
+    def _share(self, m: Module, gate: Gate, working: Value) -> None:
+        line, silence = self._line, Signal(range(protocol.ATTACHED_BITS + 1))
+        with m.If(working | ~gate.loaded | ~self.attached):
+            m.d.sync += silence.eq(0)
+        with m.Elif(line.tick):
+            m.d.sync += silence.eq(silence + 1)
+        held = self.attached & ~silence[-1]
+        m.d.sync += self.attached.eq(gate.arrival.received | working | ~gate.loaded | held)
+        m.d.comb += [gate.abandon.eq(~self.attached), self.loaded.eq(gate.loaded)]
+        with m.If(~self.attached):
+            m.d.comb += [
+                line.outgoing.valid.eq(self.text.valid),
+                line.outgoing.payload.eq(self.text.payload),
+                self.text.ready.eq(line.outgoing.ready),
+            ]

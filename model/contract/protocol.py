@@ -5,19 +5,24 @@ version must still answer INFO, with a body that starts with its version.
 """
 
 import struct
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from itertools import chain
+from typing import NamedTuple, Self
 
 from eigenliquid.model.contract import v1
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.sensors import SensorSetup
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 VERSION = 1
 MEMORY_MAP_VERSION = 2  # of a core with later stages. Only a load depends on it.
 BAUD = 1_000_000
+STANDALONE_BAUD = 115_200  # which a slow clock can still make
+ATTACHED_BITS = 2**17  # bit times without a request, after which a board listens to its sensor again
 
 # Bytes on the line.
 FLAG = 0x7E  # between packets
@@ -118,6 +123,23 @@ _CAPACITY_CODES = {
     "continuous": "?",
 }
 _INFO = struct.Struct("<H" + _LINK_CODES + "".join(_CAPACITY_CODES.values()))
+_LISTENER_AT, _LISTENER = 48, struct.Struct("<IHfIH")
+
+
+class Listener(NamedTuple):
+    """What a standalone bitstream adds to INFO. A hosted one has zeros there."""
+
+    text_bytes: int  # room for the events' lines
+    channels: int
+    rate: float  # readings a second
+    sensor: int  # the CRC-32 of its name
+    scale: int  # 16 bits that tell its set-ups apart
+
+    @classmethod
+    def of(cls, setup: SensorSetup, text_bytes: int) -> Self:
+        scale = zlib.crc32(bytes([*setup.shifts, *chain(*setup.writes)])) & 0xFFFF
+        name = zlib.crc32(setup.sensor.name.encode())
+        return cls(text_bytes, setup.channels, setup.rate, name, scale)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,11 +151,14 @@ class Bitstream:
     payload_words: int  # the most that one request may carry
     result_bytes: int
     capacity: Capacity
+    listener: Listener | None = None
 
     def pack(self) -> bytes:
         sizes = (getattr(self.capacity, name) for name in _CAPACITY_CODES)
         link = (self.memory_map, self.payload_words, self.result_bytes)
         body = _INFO.pack(self.version, *link, *sizes)
+        if self.listener:
+            body = body.ljust(_LISTENER_AT, b"\0") + _LISTENER.pack(*self.listener)
         return body.ljust(2 * INFO_WORDS, b"\0")
 
     @classmethod
@@ -151,7 +176,9 @@ class Bitstream:
             raise CheckFailed(
                 f"The board's bitstream needs a newer eigenliquid. {beyond}"
             ) from None
+        listener = Listener(*_LISTENER.unpack_from(body.ljust(2 * INFO_WORDS, b"\0"), _LISTENER_AT))
         return cls(
+            listener=listener if listener.channels else None,
             memory_map=memory_map,
             payload_words=payload_words,
             result_bytes=width,

@@ -1,0 +1,1 @@
+"""From the core's results to events, on pins and as text."""

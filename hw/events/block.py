@@ -1,0 +1,90 @@
+"""`EventBlock`: a voter for each task, on the core's stream of results."""
+
+from typing import Any
+
+from amaranth import Module, ResetInserter, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.core.readout import result_layout
+from eigenliquid.hw.events.voter import Voter, class_layout
+from eigenliquid.hw.ports import WRITE
+from eigenliquid.model.contract import event_map
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.geometry import ceil_div, index_bits
+from eigenliquid.model.contract.memory_plan import WORD_BITS
+
+
+class EventBlock(wiring.Component):
+    """Starts with the rules of `design`, and takes others from `event_map.writes`.
+
+    Ports:
+        results: the core's packets, taken at once, at most one word every two clocks.
+        restart: forgets every vote. Like a reset, it keeps the rules.
+        shown, raised: for each task, as `Voter` has them.
+        strobes: for each task, high from a clock after `raised` until the next packet begins.
+    """
+
+    def __init__(self, capacity: Capacity, design: Design) -> None:
+        self._capacity, self._design = capacity, design
+        super().__init__(
+            {
+                "results": In(stream.Signature(result_layout(capacity), always_ready=True)),
+                "write": In(WRITE),
+                "restart": In(1),
+                "shown": Out(class_layout(capacity)).array(capacity.tasks),
+                "raised": Out(capacity.tasks),
+                "strobes": Out(capacity.tasks),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        capacity, word, valid = self._capacity, self.results.payload, self.results.valid
+        rules = self._rules(m)
+
+        scores = Signal.like(rules.scores)  # of this packet, so far
+        verdict = Signal(range(2 * capacity.tasks + 1))  # a task's class, then its margin
+        winner = Signal(class_layout(capacity), reset_less=True)
+        judging = valid & (scores == rules.scores)
+        with m.If(self.restart | valid & word.last):
+            m.d.sync += [scores.eq(0), verdict.eq(0)]
+        with m.Elif(judging):
+            m.d.sync += verdict.eq(verdict + 1)
+        with m.Elif(valid):
+            m.d.sync += scores.eq(scores + 1)
+        with m.If(valid & ~verdict[0]):
+            m.d.sync += [winner.index.eq(word.data), winner.known.eq(~word.data[-1])]
+
+        for task in range(capacity.tasks):
+            voter, strobe = Voter(capacity), self.strobes[task]
+            m.submodules[f"voter_{task}"] = ResetInserter(self.restart)(voter)
+            m.d.comb += [
+                voter.rule.eq(rules.tasks[task]),
+                voter.valid.eq(valid & (verdict == 2 * task + 1)),
+                voter.winner.eq(winner),
+                voter.margin.eq(word.data),
+                self.shown[task].eq(voter.shown),
+                self.raised[task].eq(voter.raised),
+            ]
+            m.d.sync += strobe.eq(~self.restart & (voter.raised | strobe & ~(valid & ~judging)))
+        return m
+
+    def _rules(self, m: Module) -> data.View:
+        capacity, write = self._capacity, self.write
+        rule = data.StructLayout(event_map.rule_widths(capacity))
+        layout = data.StructLayout(
+            {
+                "scores": event_map.score_count_bits(capacity),
+                "tasks": data.ArrayLayout(rule, capacity.tasks),
+            }
+        )
+        rules = Signal(layout.size, init=event_map.rules(self._design, capacity), reset_less=True)
+        words = ceil_div(layout.size, WORD_BITS)
+        bits = index_bits(words)
+        with m.If(write.valid & (write.address[bits:] == event_map.RULES_AT >> bits)):
+            for index in range(words):
+                with m.If(write.address[:bits] == index):
+                    m.d.sync += rules[index * WORD_BITS :][:WORD_BITS].eq(write.data)
+        return data.View(layout, rules)

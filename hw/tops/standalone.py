@@ -1,0 +1,160 @@
+"""The standalone top: a sensor, the core, events and pins, with no computer attached."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from eigenliquid.hw.core.core import Core
+from eigenliquid.hw.events.announcer import Announcer
+from eigenliquid.hw.events.block import EventBlock
+from eigenliquid.hw.frontend.backlog import Backlog
+from eigenliquid.hw.frontend.sensors import sensor_reader
+from eigenliquid.hw.frontend.sensors.reader import pin_members
+from eigenliquid.hw.link.link import Link
+from eigenliquid.hw.link.uart import Transmitter
+from eigenliquid.hw.pipeline import wrapping
+from eigenliquid.model.contract import event_map
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.outputs import Output
+from eigenliquid.model.contract.protocol import Listener, model_key
+from eigenliquid.model.contract.sensors import SensorSetup
+
+
+class StandaloneTop(wiring.Component):
+    """Has a port for each of the sensor's pins and of `outputs`.
+
+    With a `divisor`, the clocks in a bit, `tx` sends a line for each event. With `link` it also has
+    `rx`, and a host can take the core over. Listening starts afresh when the host has gone, as it
+    does after a fault of the sensor. `backlog` words can wait for the core.
+    """
+
+    def __init__(
+        self,
+        capacity: Capacity,
+        design: Design,
+        setup: SensorSetup,
+        outputs: Sequence[Output],
+        *,
+        clock_hz: float,
+        backlog: int,
+        divisor: int | None,
+        link: bool,
+    ) -> None:
+        self._design, self._setup, self._outputs = design, setup, outputs
+        self._divisor, self._has_link = divisor, link
+        self.sensor = sensor_reader(setup, clock_hz)
+        self.core = Core(capacity, design, sleeps=True)
+        self.events = EventBlock(capacity, design)
+        self._backlog = Backlog(backlog)
+        ports = pin_members(setup) | {each.port: Out(1, init=each.active_low) for each in outputs}
+        if divisor:
+            ports |= {"tx": Out(1, init=1)} | ({"rx": In(1, init=1)} if link else {})
+        super().__init__(ports)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        sensor, core, events, backlog = self.sensor, self.core, self.events, self._backlog
+        paused, lent, modelless = Signal(), Signal(), Signal()
+        m.submodules.sensor, m.submodules.core, m.submodules.events = sensor, core, events
+        m.submodules.backlog = ResetInserter(paused)(backlog)
+        self._connect_sensor(m)
+        wiring.connect(m, sensor.readings, backlog.arriving)
+        wiring.connect(m, backlog.leaving, core.frames)
+        m.d.comb += [
+            paused.eq(sensor.restart | lent),
+            core.restart.eq(paused),
+            core.results.ready.eq(1),
+            events.restart.eq(paused),
+            events.results.valid.eq(core.results.valid),
+            events.results.payload.eq(core.results.payload),
+        ]
+        with m.If(lent):
+            m.d.comb += sensor.readings.ready.eq(1)
+
+        if self._divisor and self._has_link:
+            self._add_link(m, self._divisor, lent, modelless)
+        else:
+            self._keep_writable(m)
+            if self._divisor:
+                m.submodules.transmitter = transmitter = Transmitter(divisor=self._divisor)
+                m.submodules.announcer = announcer = self._announcer(m)
+                wiring.connect(m, announcer.octets, transmitter.octets)
+                m.d.comb += self.tx.eq(transmitter.tx)
+
+        lost = Signal()
+        m.d.sync += lost.eq(~paused & (lost | sensor.overrun))
+        for output in self._outputs:
+            on = sensor.error | lost | modelless if output.kind == "error" else self._shows(output)
+            m.d.sync += getattr(self, output.port).eq(on ^ output.active_low)
+        return m
+
+    def _connect_sensor(self, m: Module) -> None:
+        for name, pin in self._setup.pins.items():
+            outer, inner = getattr(self, name), getattr(self.sensor, name)
+            if pin.direction == "io":
+                wiring.connect(m, inner, wiring.flipped(outer))
+            else:
+                m.d.comb += inner.eq(outer) if pin.direction == "i" else outer.eq(inner)
+
+    def _shows(self, output: Output) -> Value:
+        if output.kind == "strobe":
+            return self.events.strobes[output.task]
+        shown = self.events.shown[output.task]
+        if output.kind == "code":
+            return Mux(shown.known, shown.index + 1, 0)[output.index]
+        return shown.known & (shown.index == output.index)
+
+    def _announcer(self, m: Module) -> Announcer:
+        announcer = Announcer(self.core.capacity, self._design)
+        m.d.comb += announcer.raised.eq(self.events.raised)
+        m.d.comb += [a.eq(b) for a, b in zip(announcer.shown, self.events.shown, strict=True)]
+        return announcer
+
+    def _add_link(self, m: Module, divisor: int, lent: Signal, modelless: Signal) -> None:
+        core, design, readings = self.core, self._design, self.sensor.readings
+        listener = Listener.of(self._setup, event_map.text_bytes(design, core.capacity))
+        link = Link(core.capacity, key=model_key(design), divisor=divisor, listener=listener)
+        announcer = self._announcer(m)
+        m.submodules.link, m.submodules.announcer = link, ResetInserter(link.attached)(announcer)
+        wiring.connect(m, link.write, core.write, self.events.write, announcer.write)
+        wiring.connect(m, announcer.octets, link.text)
+        m.d.comb += [
+            link.rx.eq(self.rx),
+            self.tx.eq(link.tx),
+            link.idle.eq(core.idle),
+            link.frames.ready.eq(core.frames.ready),
+            link.results.valid.eq(core.results.valid),
+            link.results.payload.eq(core.results.payload),
+            modelless.eq(~link.loaded),
+        ]
+        with m.If(link.attached):
+            m.d.comb += [
+                core.restart.eq(link.restart),
+                core.frames.valid.eq(link.frames.valid),
+                core.frames.payload.eq(link.frames.payload),
+                core.results.ready.eq(link.results.ready),
+            ]
+
+        # The sensor runs on meanwhile, so the core comes back between two readings.
+        channels = self._setup.channels
+        channel = Signal(range(channels))
+        with m.If(self.sensor.restart):
+            m.d.sync += channel.eq(0)
+        with m.Elif(readings.valid & readings.ready):
+            m.d.sync += channel.eq(wrapping(channel, channel == channels - 1))
+        m.d.sync += lent.eq(link.attached | lent & (readings.valid | (channel != 0)))
+
+    def _keep_writable(self, m: Module) -> None:
+        """Tie the core's write port to zeros that synthesis cannot see through.
+
+        It would otherwise fold the model into the logic, and the multipliers would lose the
+        registers by which they are timed.
+        """
+        write = self.core.write
+        zeros = Signal(len(write.address) + 1)
+        m.d.sync += zeros.eq(zeros.rotate_left(1))
+        m.d.comb += [Cat(write.address, write.valid).eq(zeros), write.data.eq(zeros)]

@@ -1,0 +1,82 @@
+"""What a standalone bitstream holds besides its core: event rules, and a line of text for each class.
+
+Both are written through the core's port, at addresses above all of the core's own.
+"""
+
+import csv
+import io
+
+from eigenliquid.model.contract import limits
+from eigenliquid.model.contract.capacity import Capacity
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.geometry import ceil_div
+from eigenliquid.model.contract.memory_plan import WORD_BITS
+
+RULES_AT = 0xF00000
+TEXT_AT = 0xF80000  # one byte in each word
+TEXT_PAGE = 512  # bytes in the smallest block RAM
+LINE_END = b"\r\n"
+_LONGEST_NAME = 100  # characters; a longer one is cut
+
+
+def rule_widths(capacity: Capacity) -> dict[str, int]:
+    """The fields of one task's rule. `background` has a bit for each class."""
+    return {
+        "votes": limits.MAX_VOTES.bit_length(),
+        "hold_off": limits.MAX_HOLD_OFF.bit_length(),
+        "threshold": capacity.result_bits - 1,
+        "background": capacity.classes,
+    }
+
+
+def score_count_bits(capacity: Capacity) -> int:
+    return (capacity.tasks * capacity.classes).bit_length()
+
+
+def rule_bits(capacity: Capacity) -> int:
+    return score_count_bits(capacity) + capacity.tasks * sum(rule_widths(capacity).values())
+
+
+def rules(design: Design, capacity: Capacity) -> int:
+    """One number: in its lowest bits how many scores a packet has, and then each task's rule."""
+    packed, at = sum(len(task.classes) for task in design.tasks), score_count_bits(capacity)
+    for task in design.tasks:
+        rule = task.event_rule
+        fields = vars(rule) | {"background": sum(1 << int(k) for k in set(rule.background))}
+        for name, width in rule_widths(capacity).items():
+            packed, at = packed | int(fields[name]) << at, at + width
+    return packed
+
+
+def event_line(design: Design, task: int, winner: int) -> bytes:
+    """What the UART says of an event: a row of CSV in UTF-8, with the task and the class."""
+    names = design.tasks[task].label, design.tasks[task].classes[winner]
+    row = io.StringIO()
+    csv.writer(row, lineterminator=LINE_END.decode()).writerow(map(_printable, names))
+    return row.getvalue().encode()
+
+
+def _printable(name: str) -> str:
+    """With control characters spelt out, so that none ends the line or commands a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name[:_LONGEST_NAME])
+
+
+def text(design: Design, capacity: Capacity) -> bytes:
+    """The lines of all tasks, each task filled up with empty ones to the capacity in classes."""
+    return b"".join(
+        event_line(design, index, k) if k < len(task.classes) else LINE_END[-1:]
+        for index, task in enumerate(design.tasks)
+        for k in range(capacity.classes)
+    )
+
+
+def text_bytes(design: Design, capacity: Capacity) -> int:
+    """The size of the memory that a build gives this text."""
+    return TEXT_PAGE * ceil_div(len(text(design, capacity)), TEXT_PAGE)
+
+
+def writes(design: Design, capacity: Capacity) -> list[tuple[int, list[int]]]:
+    """Runs of words, as `memory_map.writes` gives them."""
+    packed, shifts = rules(design, capacity), range(0, rule_bits(capacity), WORD_BITS)
+    words = [packed >> shift & (1 << WORD_BITS) - 1 for shift in shifts]
+    return [(RULES_AT, words), (TEXT_AT, list(text(design, capacity)))]
