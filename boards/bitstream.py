@@ -4,7 +4,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eigenliquid.boards.build_report import BuildReport
@@ -13,7 +13,9 @@ from eigenliquid.boards.clocks import ClockPlan
 from eigenliquid.boards.fit import choose_lanes, first_clock, useful_lanes
 from eigenliquid.boards.flow import LOGS, DoesNotFit, Flow, Placement
 from eigenliquid.boards.netlist import ones_in_block_ram
+from eigenliquid.boards.planning import plan_standalone, refuse_without_sensor, warn_of_lost_lines
 from eigenliquid.boards.processes import OutOfTime
+from eigenliquid.boards.standalone import Standalone
 from eigenliquid.boards.tops import Hosted, Top
 from eigenliquid.boards.trained import Trained, design_of
 from eigenliquid.model.contract.capacity import Capacity
@@ -55,7 +57,10 @@ def build(
     *,
     clock_mhz: float | None = None,
     seed: int | None = None,
-    baud: int = BAUD,
+    baud: int | None = None,
+    sensor: str | None = None,
+    pins: Mapping[str, str] | None = None,
+    internal_clock: bool = False,
     **spare: int,
 ) -> BuildReport:
     """Write a bitstream and the tools' logs into `folder`. `spare` names fields of `Capacity`.
@@ -63,9 +68,41 @@ def build(
     `design` may also be a `Model` or a fitted estimator. What is left as None is chosen, and
     revised by a fixed rule if the build fails: another placer seed, then a lower clock; or fewer
     lanes. What is given is kept, and a failure raises `CheckFailed` with `folder` untouched.
+
+    With a `sensor`, the bitstream needs no computer, and `plan_standalone` makes the choices.
+    `pins` then moves pins by their names.
     """
-    top, board = Hosted(baud), find_board(board)
-    return build_top(design_of(design), top, board, Path(folder), lanes, clock_mhz, seed, spare)
+    if sensor is None:
+        refuse_without_sensor(pins, internal_clock)
+        top, board = Hosted(BAUD if baud is None else baud), find_board(board)
+        return build_top(design_of(design), top, board, Path(folder), lanes, clock_mhz, seed, spare)
+    plan = plan_standalone(
+        design,
+        sensor,
+        board,
+        lanes,
+        clock_mhz=clock_mhz,
+        baud=baud,
+        pins=pins,
+        internal_clock=internal_clock,
+        **spare,
+    )
+    return build_plan(plan, Path(folder), seed, spare)
+
+
+def build_plan(
+    plan: Standalone, folder: Path, seed: int | None, spare: Mapping[str, int]
+) -> BuildReport:
+    """`build` for a sensor. If the link turns out not to fit, it is left out."""
+    warn_of_lost_lines(plan)
+    try:
+        lanes = plan.capacity.lanes
+        return build_top(plan.design, plan, plan.board, folder, lanes, None, seed, spare)
+    except (DoesNotFit, OutOfTime):
+        if not plan.link:
+            raise
+    _log.info("The link does not fit. Trying without it.")
+    return build_plan(replace(plan, link=False), folder, seed, spare)
 
 
 def build_top(
@@ -97,7 +134,7 @@ def build_top(
                 return _attempt(job, capacity, clock, folder)
             except DoesNotFit as excess:
                 if len(ladder) == 1:
-                    raise CheckFailed(_fit_advice(job, capacity, excess)) from None
+                    raise DoesNotFit(_fit_advice(job, capacity, excess)) from None
                 _log.info("%d lanes need %s. Trying %d.", ladder[0], excess, ladder[1])
                 del ladder[0]
             except OutOfTime:

@@ -1,5 +1,6 @@
 """What a finished build reports."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -101,4 +102,11 @@ class BuildReport:
             **self.top.wiring(self.board),
             "Critical path": self.timing_log,
         }
-        return "\n".join(f"{name:<15}{value}" for name, value in rows.items())
+        return table(rows)
+
+
+def table(rows: Mapping[str, object]) -> str:
+    """Values beside their headings. A value may have several lines."""
+    return "\n".join(
+        f"{name:<15}{value}".replace("\n", "\n" + " " * 15) for name, value in rows.items()
+    )

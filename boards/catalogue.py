@@ -26,6 +26,10 @@ class Board:
     note: str = ""
     held_high: tuple[str, ...] = ()  # outputs that the board needs driven
     bootloader: str = ""  # how to enter it, where `loader` speaks to one in the board's flash
+    headers: tuple[tuple[str, str], ...] = ()  # what is printed beside the platform's connectors
+    more_leds: tuple[tuple[str, str], ...] = ()  # (pin, name), lit when high
+    buttons: tuple[str, ...] = ()  # header pins that must not be driven
+    buffered_headers: bool = False  # they are outputs only
 
     def platform(self) -> Any:
         """A fresh platform: Amaranth uses one up in each build."""
@@ -62,6 +66,10 @@ class Board:
         return line.p.names + line.n.names if isinstance(line, DiffPairs) else line.names
 
     @property
+    def has_uart(self) -> bool:
+        return bool(self.uart) or ("uart", 0) in self.platform().resources
+
+    @property
     def uart_pins(self) -> tuple[str, str]:
         """The FPGA's receive and transmit pins."""
         if self.uart:
@@ -80,11 +88,16 @@ class Board:
                 f"The UART needs two different package pins, such as 4,2 or N17,M18, "
                 f"not {rx!r} and {tx!r}."
             )
-        for pin in set(pins) & set(self.oscillator_pins):
-            raise InputError(f"Pin {pin} is the {self.title}'s clock input. Choose another.")
-        for pin in set(pins) & set(self.held_high):
-            raise InputError(f"Pin {pin} resets the {self.title}. Choose another.")
+        for pin in pins:
+            self.check_free(pin)
         return replace(self, uart=pins)
+
+    def check_free(self, pin: str) -> None:
+        """Refuse a pin that the board needs for itself."""
+        if self.has_oscillator and pin in self.oscillator_pins:
+            raise InputError(f"Pin {pin} is the {self.title}'s clock input. Choose another.")
+        if pin in self.held_high:
+            raise InputError(f"Pin {pin} resets the {self.title}. Choose another.")
 
     def fields(self) -> dict[str, Any]:
         """The board as JSON values."""
@@ -107,7 +120,15 @@ _COLORLIGHT_NOTE = (
 
 BOARDS = (
     Board(
-        "icebreaker", "iCEBreaker", "amaranth_boards.icebreaker:ICEBreakerPlatform", _ICE40_LOADER
+        "icebreaker",
+        "iCEBreaker",
+        "amaranth_boards.icebreaker:ICEBreakerPlatform",
+        _ICE40_LOADER,
+        headers=(("pmod 0", "PMOD 1A"), ("pmod 1", "PMOD 1B"), ("pmod 2", "PMOD 2")),
+        more_leds=tuple(
+            (pin, f"snap-off LED {n}") for n, pin in enumerate(("26", "27", "25", "23", "21"), 1)
+        ),
+        buttons=("20", "19", "18"),
     ),
     Board(
         "hx8k",
@@ -144,7 +165,13 @@ BOARDS = (
         for name, title, cable in (("", "", ()), ("-r03", "r03 ", ("--cable", "ft4232")))
         for size in (45, 85)
     ),
-    Board("colorlight-5a-75b", "Colorlight 5A-75B v7.0", _COLORLIGHT, note=_COLORLIGHT_NOTE),
+    Board(
+        "colorlight-5a-75b",
+        "Colorlight 5A-75B v7.0",
+        _COLORLIGHT,
+        note=_COLORLIGHT_NOTE,
+        buffered_headers=True,
+    ),
     # Of the pins that a build uses, only the button's and the LED's have moved.
     Board(
         "colorlight-5a-75b-v8",
@@ -152,6 +179,7 @@ BOARDS = (
         _COLORLIGHT,
         uart=("R7", "T6"),
         note=_COLORLIGHT_NOTE,
+        buffered_headers=True,
     ),
     *(
         Board(

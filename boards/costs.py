@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from eigenliquid.boards.chips import Chip, Resources
-from eigenliquid.model.contract import memory_map
+from eigenliquid.hw.frontend.backlog import backlog_ram_words
+from eigenliquid.model.contract import event_map, formats, memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import Geometry, ceil_div
 from eigenliquid.model.contract.memory_plan import MemoryShape
@@ -45,6 +46,13 @@ _CELLS = {
     },
 }
 
+# What a standalone top adds to a hosted one. `fixed` takes the link away.
+_STANDALONE_CELLS = {
+    family: {"fixed": fixed, "tasks": 90, "link": link, "rule_bits": 2}
+    | {"backlog_words": 18, "backlog_ram": 90}
+    for family, fixed, link in (("ice40", -600, 850), ("ecp5", -450, 700))
+}
+
 # One block RAM in each of its modes: (width, depth, bits that share a write enable).
 _RAM_MODES = {
     "ice40": ((2, 2048, 2), (4, 1024, 4), (8, 512, 8), (16, 256, 1)),
@@ -65,6 +73,27 @@ def estimate_resources(capacity: Capacity, chip: Chip) -> Resources:
     cells = sum(weight * terms[name] for name, weight in _CELLS[chip.family].items())
     rams = _LINK_RAMS + sum(mapping.rams for mapping in _mappings(capacity, chip))
     return Resources(round(cells), rams, _products(capacity) if chip.resources.multipliers else 0)
+
+
+def standalone_resources(
+    capacity: Capacity, chip: Chip, *, sensor_cells: int, backlog: int, text_bytes: int, link: bool
+) -> Resources:
+    """The same core between a sensor and pins. With no `text_bytes` there is no UART."""
+    hosted, costs = estimate_resources(capacity, chip), _STANDALONE_CELLS[chip.family]
+    queue_words = backlog_ram_words(backlog)
+    terms = {
+        "fixed": 1,
+        "tasks": capacity.tasks,
+        "link": link,
+        "rule_bits": link * event_map.rule_bits(capacity),
+        "backlog_words": 0 if queue_words else backlog,
+        "backlog_ram": queue_words > 0,
+    }
+    cells = hosted.logic_cells + sensor_cells + sum(costs[name] * terms[name] for name in costs)
+    shapes = MemoryShape(formats.RAW_BITS, queue_words), MemoryShape(8, text_bytes)
+    rams = sum(_best_mapping(shape, chip).rams for shape in shapes if shape.depth)
+    rams += hosted.block_rams - _LINK_RAMS * (not link)
+    return Resources(round(cells), rams, hosted.multipliers)
 
 
 def cell_terms(capacity: Capacity, chip: Chip) -> dict[str, int]:
@@ -95,15 +124,18 @@ def _products(capacity: Capacity) -> int:
 
 
 def _mappings(capacity: Capacity, chip: Chip) -> list[_Mapping]:
-    family = chip.family
     return [
-        min(
-            (_mapping(shape, *mode) for mode in _RAM_MODES[family]),
-            key=lambda mapping: _RAM_WORTH[family] * mapping.rams + mapping.multiplexer_bits,
-        )
+        _best_mapping(shape, chip)
         for shape in memory_map.shapes(capacity).values()
         if shape.block and not (shape.single_port and chip.single_port_rams)
     ]
+
+
+def _best_mapping(shape: MemoryShape, chip: Chip) -> _Mapping:
+    return min(
+        (_mapping(shape, *mode) for mode in _RAM_MODES[chip.family]),
+        key=lambda mapping: _RAM_WORTH[chip.family] * mapping.rams + mapping.multiplexer_bits,
+    )
 
 
 def _mapping(shape: MemoryShape, width: int, depth: int, enable_bits: int) -> _Mapping:

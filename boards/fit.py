@@ -19,6 +19,7 @@ from eigenliquid.model.support.errors import CheckFailed
 _log = logging.getLogger(__name__)
 
 _FULLEST = 0.85  # of the logic cells: beyond this, routing is slow and timing suffers
+_FULLEST_WHEN_SLOW = 0.9
 _WORTHWHILE = 0.95  # more lanes must cut the cycles to this share
 _MOST_ROUTED_LANES = 16  # 32 fit an ECP5 85F, but nextpnr's router does not finish
 _FASTEST_MHZ = 275  # the slower family's PLL stops here, and no core comes near it
@@ -121,9 +122,10 @@ def first_clock(top: Top, board: Board, mhz: float | None) -> ClockPlan:
     return clock
 
 
-def routable(chip: Chip) -> Resources:
-    """As much of a chip as a design should use."""
-    return chip.resources._replace(logic_cells=int(_FULLEST * chip.resources.logic_cells))
+def routable(chip: Chip, *, slow: bool = False) -> Resources:
+    """As much of a chip as a design should use. A `slow` clock leaves timing to spare."""
+    share = _FULLEST_WHEN_SLOW if slow else _FULLEST
+    return chip.resources._replace(logic_cells=int(share * chip.resources.logic_cells))
 
 
 def choose_lanes(design: Trained, board: str | Board, **spare: int) -> int:

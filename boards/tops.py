@@ -57,7 +57,7 @@ class Hosted:
     baud: int = BAUD
 
     def __post_init__(self) -> None:
-        check_range("The baud rate", self.baud, *_BAUD_RANGE)
+        check_baud(self.baud)
 
     def check(self, board: Board) -> None:
         self.pins(board)
@@ -67,7 +67,7 @@ class Hosted:
         return dict(zip(("rx", "tx"), board.uart_pins, strict=True))
 
     def clocks(self, board: Board) -> list[ClockPlan]:
-        usable = [clock for clock in clock_plans(board) if self._keeps_baud(clock)]
+        usable = [clock for clock in clock_plans(board) if keeps_baud(clock, self.baud)]
         if not usable:
             raise InputError(f"{board.title} has no clock input that gives {self.baud:,} baud.")
         return usable
@@ -94,10 +94,17 @@ class Hosted:
     def _clocks_per_bit(self, clock: ClockPlan) -> int:
         return round(clock.mhz * 1e6 / self.baud)
 
-    def _keeps_baud(self, clock: ClockPlan) -> bool:
-        divisor = self._clocks_per_bit(clock)
-        error = abs(divisor * self.baud / (clock.mhz * 1e6) - 1) + clock.tolerance
-        return divisor >= MIN_DIVISOR and error <= _BAUD_TOLERANCE
+
+def check_baud(baud: int) -> int:
+    check_range("The baud rate", baud, *_BAUD_RANGE)
+    return baud
+
+
+def keeps_baud(clock: ClockPlan, baud: int) -> bool:
+    """Whether a UART can divide its rate from this clock."""
+    divisor = round(clock.mhz * 1e6 / baud)
+    error = abs(divisor * baud / (clock.mhz * 1e6) - 1) + clock.tolerance
+    return divisor >= MIN_DIVISOR and error <= _BAUD_TOLERANCE
 
 
 def choose_clock(top: Top, board: Board, mhz: float | None = None) -> ClockPlan:

@@ -29,3 +29,8 @@ def design_of(trained: Trained) -> Design:
         fault = "is not fitted" if hasattr(trained, "fit") else "is not a model or a design"
         raise InputError(f"This {type(trained).__name__} {fault}.")
     return design
+
+
+def rate_of(trained: Trained) -> float | None:
+    """Readings a second in the training data, which only a `Model` can know."""
+    return getattr(getattr(trained, "treatment", None), "rate", None)

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,11 @@ from typing import TYPE_CHECKING, Any
 from eigenliquid import boards
 from eigenliquid.boards.budget import Room
 from eigenliquid.boards.fit import first_clock
+from eigenliquid.boards.planning import (
+    check_before_training,
+    plan_standalone,
+    refuse_without_sensor,
+)
 from eigenliquid.boards.tops import Hosted
 from eigenliquid.cosim.budget import affordable, default_samples
 from eigenliquid.cosim.cosimulation import cosimulate, encoded
@@ -19,7 +25,7 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.protocol import BAUD
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.support.atomic import check_output_file, write_files
-from eigenliquid.model.support.errors import CheckFailed
+from eigenliquid.model.support.errors import CheckFailed, InputError
 
 if TYPE_CHECKING:
     from eigenliquid.model.data.options import DataOptions
@@ -84,7 +90,9 @@ def run(
     samples: int | None = None,
     lanes: int | None = None,
     clock_mhz: float | None = None,
-    baud: int = BAUD,
+    baud: int | None = None,
+    pins: Mapping[str, str] | None = None,
+    internal_clock: bool = False,
 ) -> RunReport:
     """Train on a file, a folder or a built-in set, then `deploy` the model: `eigenliquid run`."""
     from eigenliquid.model.data.dataset import load_dataset  # these are slow to import
@@ -93,11 +101,16 @@ def run(
     from eigenliquid.model.workflow import train
 
     simulator = choose(simulator)
-    clock = first_clock(Hosted(baud), boards.find_board(board), clock_mhz)
+    board, recipe = boards.find_board(board), recipe or Recipe()
+    if recipe.sensor:
+        check_before_training(recipe.sensor, board, clock_mhz, baud, pins or {}, internal_clock)
+    else:
+        refuse_without_sensor(pins, internal_clock)
+        clock = first_clock(Hosted(BAUD if baud is None else baud), board, clock_mhz)
+        clock_mhz = clock_mhz and clock.mhz
     check_output_file(Path(folder, "model.npz"))
-    recipe = recipe or Recipe()
     dataset = load_dataset(data, replace(reading or DataOptions(), log_mel=not recipe.banks_sound))
-    room = Room(boards.find_board(board), required=False)
+    room = Room(board, required=False, sensor=recipe.sensor)
     model, trained = train(dataset, replace(recipe, board=room), seed)
     try:
         report = deploy(
@@ -109,10 +122,13 @@ def run(
             simulator=simulator,
             samples=samples,
             lanes=lanes,
-            clock_mhz=clock_mhz and clock.mhz,
+            clock_mhz=clock_mhz,
             baud=baud,
+            sensor=recipe.sensor,
+            pins=pins,
+            internal_clock=internal_clock,
         )
-    except CheckFailed:
+    except (CheckFailed, InputError):
         _log.warning(trained.text())
         raise
     return replace(report, train=trained)
@@ -129,12 +145,15 @@ def deploy(
     samples: int | None = None,
     lanes: int | None = None,
     clock_mhz: float | None = None,
-    baud: int = BAUD,
+    baud: int | None = None,
+    sensor: str | None = None,
+    pins: Mapping[str, str] | None = None,
+    internal_clock: bool = False,
 ) -> RunReport:
     """Cosimulate a fitted estimator, a `Model` or a `Design` on `data`, then build and export it.
 
-    Nothing in `folder` is replaced until every step has passed. If one raises `CheckFailed`, the
-    model is kept there as unbuilt.npz.
+    Nothing in `folder` is replaced until every step has passed. If one fails, the model is kept
+    there as unbuilt.npz. With a `sensor`, the bitstream needs no computer.
     """
     from eigenliquid.model.model_file import as_model, save_model
 
@@ -153,11 +172,16 @@ def deploy(
 
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         try:
+            options: dict[str, Any] = {"clock_mhz": clock_mhz, "baud": baud, "pins": pins}
+            options["internal_clock"] = internal_clock
+            if sensor is not None:
+                plan = plan_standalone(model, sensor, board, lanes, **options)
+                lanes = plan.capacity.lanes
             checked, cocotb = check(lanes or boards.choose_lanes(design, board))
-            built = boards.build(design, board, scratch, lanes, clock_mhz=clock_mhz, baud=baud)
+            built = boards.build(model, board, scratch, lanes, sensor=sensor, **options)
             if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
                 checked, cocotb = check(built.capacity.lanes)
-        except CheckFailed:
+        except (CheckFailed, InputError):
             save_model(model, folder / "unbuilt.npz")
             _log.warning("The model is kept in %s.", folder / "unbuilt.npz")
             raise

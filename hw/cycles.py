@@ -67,13 +67,22 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
 class Pace(NamedTuple):
     """How a core with a hop copes with a sensor. Times are in clocks, and err on the long side."""
 
-    load: float  # the share of the time in which its busiest part works; above 1 it falls behind
+    load: float  # the clocks that a hop needs, over those that it has
     wait: float  # the longest from a reading's arrival until the core has taken all its words
     latency: float  # the longest from a window's last reading to the end of its result
 
 
 def pace(design: Design, capacity: Capacity, period: float) -> Pace:
-    """Follow a few windows frame by frame, with a reading every `period` clocks."""
+    """With a reading every `period` clocks."""
+    _, wait, latency = _follow_windows(design, capacity, period)
+    flat_out = _follow_windows(design, capacity, 0)[0]
+    return Pace(flat_out / (design.timing.hop * design.stride * period), wait, latency)
+
+
+def _follow_windows(
+    design: Design, capacity: Capacity, period: float
+) -> tuple[float, float, float]:
+    """Frame by frame: the clocks of the last hop, the longest wait and the longest latency."""
     geometry, timing = Geometry(capacity), design.timing
     frame, drive, bank = _frame(design, geometry), _drive(geometry), _bank(design)
     receive, scale, opening = _front_end(design, geometry)
@@ -84,11 +93,11 @@ def pace(design: Design, capacity: Capacity, period: float) -> Pace:
     taken = launched = resting = wait = latency = 0.0
     seen = 0  # frames that have arrived
     for window in range(_WINDOWS_FOLLOWED):
-        start, work = window * timing.hop, 0
+        start, before = window * timing.hop, (taken, resting)
         first = seen if timing.continuous else min(start, seen)
         for number in range(first, start + timing.frames):
             if number == seen:
-                arrival, seen = number * design.stride * period, seen + 1
+                arrival, seen = (seen + 1) * design.stride * period, seen + 1
                 taken = max(arrival + closing, taken + bank, launched + opening + receive)
                 wait = max(wait, taken - arrival)
             place = number - start + 1  # not positive between windows
@@ -98,9 +107,8 @@ def pace(design: Design, capacity: Capacity, period: float) -> Pace:
                 readout = ended * projecting + (place == timing.frames) * (scoring - projecting)
                 launched = max(max(taken, launched) + opening + scale, resting) + drive
                 resting = launched + frame + readout
-                work += max(frame + readout, opening + scale + receive) + drive
         latency = max(latency, resting - arrival)
-    return Pace(max(work / timing.hop, bank) / (design.stride * period), wait, latency)
+    return max(taken - before[0], resting - before[1]), wait, latency
 
 
 def _frame(design: Design, geometry: Geometry) -> int:

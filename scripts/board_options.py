@@ -1,5 +1,6 @@
 """The options that name a board and say how to build for it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,42 @@ clock_option = click.option(
     "clock_mhz",
     type=float,
     metavar="MHZ",
-    help="The core's clock. Default: the board's usual one, lowered if timing needs it.",
+    help="The core's clock. Default: the board's usual one, lowered if timing needs it. With a "
+    "sensor, the lowest that keeps up.",
+)
+new_baud_option = click.option(
+    "--baud",
+    type=click.IntRange(min=1),
+    help="The UART's rate. Default: 1000000, or 115200 with a sensor.",
+)
+sensor_option = click.option(
+    "--sensor",
+    metavar="NAME",
+    help="Listen to this sensor, given by name or file, and show events on pins with no computer.",
+)
+internal_clock_option = click.option(
+    "--internal-clock",
+    is_flag=True,
+    help="With a sensor, run from a UP5K's own oscillator. It is good to 10%, so there is no UART.",
+)
+
+
+def _moves(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    moves: dict[str, str] = {}
+    for each in given:
+        name, _, pin = (part.strip() for part in each.rpartition("="))
+        if not (name and pin) or moves.setdefault(name, pin) != pin:
+            raise InputError(f"--pin takes NAME=PIN, once for each name, not {each!r}.")
+    return moves
+
+
+pin_option = click.option(
+    "--pin",
+    "pins",
+    multiple=True,
+    callback=_moves,
+    metavar="NAME=PIN",
+    help="Move a pin of the sensor, of a class or `error` to a package pin. May be repeated.",
 )
 
 
@@ -39,7 +75,7 @@ def within(recipe: "Recipe", board: str | None) -> "Recipe":
     from eigenliquid.boards import find_board
     from eigenliquid.boards.budget import Room
 
-    return replace(recipe, board=Room(find_board(board)))
+    return replace(recipe, board=Room(find_board(board), sensor=recipe.sensor))
 
 
 def chosen_board(name: str, uart: str | None) -> "Board":

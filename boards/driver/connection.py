@@ -119,9 +119,12 @@ class Connection:
         """Run stored vectors, and raise `CheckFailed` unless every word is as expected."""
         _compare(self.decide(design, vectors.raw), vectors.expected)
 
-    def load(self, design: Design, vectors: Vectors) -> None:
-        """Replace the board's model and run the vectors. A board that fails them is left empty."""
-        self._write(design)
+    def load(self, design: Design, vectors: Vectors, *, rate: float | None = None) -> None:
+        """Replace the board's model and run the vectors. A board that fails them is left empty.
+
+        A board that listens to a sensor refuses a model of another `rate`, in readings a second.
+        """
+        self._write(design, rate)
         decisions = self.decide(design, vectors.raw)
         try:
             _compare(decisions, vectors.expected)
@@ -145,11 +148,11 @@ class Connection:
         check_model(reply, design)
         return Inference(self._session(), design, bitstream)
 
-    def _write(self, design: Design) -> None:
+    def _write(self, design: Design, rate: float | None) -> None:
         session = self._session()
         for _ in range(MAX_ATTEMPTS):
             try:
-                return write_model(session, design, self._identify()[0])
+                return write_model(session, design, self._identify()[0], rate)
             except Refused as refusal:
                 if refusal.reply.status == Status.BAD_CHECKSUM:
                     raise CheckFailed(

@@ -1,20 +1,24 @@
 """Rewrites everything that a board has learned."""
 
+import math
 from functools import partial
 
 import numpy as np
 
 from eigenliquid.boards.driver.messages import Request
 from eigenliquid.boards.driver.session import Session
-from eigenliquid.model.contract import memory_map
+from eigenliquid.model.contract import event_map, memory_map
+from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.protocol import (
     Bitstream,
     Command,
+    Listener,
     load_checksum,
     memory_map_version,
     model_key,
 )
+from eigenliquid.model.contract.sensors import SENSOR_NAMES, find_sensor
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
 
@@ -24,14 +28,17 @@ def erase(session: Session, key: bytes) -> None:
     session.send(lambda share: Request(Command.BEGIN, key))
 
 
-def write_model(session: Session, design: Design, bitstream: Bitstream) -> None:
+def write_model(
+    session: Session, design: Design, bitstream: Bitstream, rate: float | None = None
+) -> None:
     """Erase, write and commit. A design that does not fit is refused before any of that."""
     _check_loadable(design, bitstream)
     key = model_key(design)
-    runs = [
-        (address, np.asarray(words).astype("<u2"))
-        for address, words in memory_map.writes(design, bitstream.capacity)
-    ]
+    writes = memory_map.writes(design, bitstream.capacity)
+    if bitstream.listener:
+        _check_listens(design, rate, bitstream.listener, bitstream.capacity)
+        writes += event_map.writes(design, bitstream.capacity)
+    runs = [(address, np.asarray(words).astype("<u2")) for address, words in writes]
     checksum = load_checksum(
         write for address, words in runs for write in enumerate(words.tolist(), address)
     )
@@ -63,3 +70,26 @@ def _check_loadable(design: Design, bitstream: Bitstream) -> None:
         bitstream.capacity.check_holds(design)
     except InputError as misfit:
         raise InputError(f"{misfit} {advice}; the --max options of `build` leave room.") from None
+
+
+def _check_listens(design: Design, rate: float | None, board: Listener, capacity: Capacity) -> None:
+    """Refuse a model that would hear the board's sensor wrongly, or whose names do not fit."""
+    fault = ""
+    if not design.timing.hop or design.encoder.origin.any() or (design.encoder.step != 1).any():
+        fault = "the model was not trained with --sensor"
+    elif design.channels != board.channels:
+        fault = f"it gives {board.channels} channels, and the model takes {design.channels}"
+    elif rate is not None and not math.isclose(rate, board.rate, rel_tol=1e-6):
+        fault = f"it gives {board.rate:,g} readings a second, and the model takes {rate:,g}"
+    elif (needed := event_map.text_bytes(design, capacity)) > board.text_bytes:
+        fault = f"it has {board.text_bytes:,} bytes for names, and the model's take {needed:,}"
+    else:  # the scale of a sensor from a user's file cannot be worked out again
+        for name in (name for name in SENSOR_NAMES if Listener.code_of(name) == board.sensor):
+            setup = find_sensor(name).for_model(design, rate or board.rate)
+            if Listener.of(setup, board.text_bytes).scale != board.scale:
+                fault = f"the model needs its {name} set to another scale"
+    if fault:
+        raise InputError(
+            f"The board listens to a sensor, but {fault}. "
+            "The board is unchanged. Build and flash a new bitstream."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from eigenliquid.boards.driver.channel import Channel, Silence
 from eigenliquid.boards.driver.messages import TAG_BYTES, Reply, Request
-from eigenliquid.model.contract.protocol import Command, State, Status
+from eigenliquid.model.contract.protocol import STANDALONE_BAUD, Command, State, Status
 from eigenliquid.model.support.errors import CheckFailed
 
 MAX_ATTEMPTS = 20
@@ -86,5 +86,6 @@ class Session:
     def failure(self, fault: str) -> CheckFailed:
         return CheckFailed(
             f"The link to the board on {self._channel.name} failed: {fault}. "
-            "Check the cable and the baud rate, and that it runs an eigenliquid bitstream."
+            "Check the cable and the baud rate, and that it runs an eigenliquid bitstream. "
+            f"One that was built for a sensor usually needs --baud {STANDALONE_BAUD}."
         )

@@ -60,7 +60,10 @@ class Announcer(wiring.Component):
                 m.d.sync += reader.addr.eq(0)
                 for task, winner in enumerate(winners):
                     with m.If(waiting[task] & ~waiting[:task].any()):
-                        m.d.sync += [ahead.eq(task * capacity.classes + winner), waiting[task].eq(0)]
+                        m.d.sync += [
+                            ahead.eq(task * capacity.classes + winner),
+                            waiting[task].eq(0),
+                        ]
                         m.next = "FETCH"
             with m.State("FETCH"):
                 m.d.comb += reader.en.eq(1)

@@ -33,7 +33,11 @@ class SerialLine(wiring.Component):
         m.submodules.receiver = receiver = self._receiver
         m.submodules.transmitter = transmitter = self._transmitter
         wiring.connect(m, receiver.octets, wiring.flipped(self.incoming))
-        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx), self.tick.eq(transmitter.tick)]
+        m.d.comb += [
+            receiver.rx.eq(self.rx),
+            self.tx.eq(transmitter.tx),
+            self.tick.eq(transmitter.tick),
+        ]
 
         waiting = transmitter.octets
         silence = Signal(range(HEARTBEAT_BITS + 1))

@@ -1,4 +1,4 @@
-"""What a standalone bitstream holds besides its core: event rules, and a line of text for each class.
+"""What a standalone bitstream holds besides its core: event rules, and each class's line of text.
 
 Both are written through the core's port, at addresses above all of the core's own.
 """

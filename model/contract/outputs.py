@@ -59,7 +59,10 @@ def coded_outputs(design: Design, capacity: Capacity, reserved: set[str]) -> lis
     outputs = []
     for task, label in enumerate(_labels(design, capacity)):
         bits = range(capacity.classes.bit_length())
-        own = [Output("strobe", "strobe", task), *(Output("code", f"code{k}", task, k) for k in bits)]
+        own = [
+            Output("strobe", "strobe", task),
+            *(Output("code", f"code{k}", task, k) for k in bits),
+        ]
         outputs += [_qualified(each, label, capacity, reserved) for each in own]
     return outputs
 
@@ -69,9 +72,7 @@ def _labels(design: Design, capacity: Capacity) -> list[str]:
     return [*(task.label for task in design.tasks), *spare]
 
 
-def _qualified(
-    output: Output, label: str, capacity: Capacity, reserved: set[str]
-) -> Output:
+def _qualified(output: Output, label: str, capacity: Capacity, reserved: set[str]) -> Output:
     """As TASK:NAME, where the name alone could mean another pin."""
     ambiguous = capacity.tasks > 1 or output.name in reserved
     return replace(output, name=f"{label}:{output.name}") if ambiguous else output

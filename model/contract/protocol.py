@@ -22,7 +22,9 @@ VERSION = 1
 MEMORY_MAP_VERSION = 2  # of a core with later stages. Only a load depends on it.
 BAUD = 1_000_000
 STANDALONE_BAUD = 115_200  # which a slow clock can still make
-ATTACHED_BITS = 2**17  # bit times without a request, after which a board listens to its sensor again
+ATTACHED_BITS = (
+    2**17
+)  # bit times without a request, after which a board listens to its sensor again
 
 # Bytes on the line.
 FLAG = 0x7E  # between packets
@@ -138,8 +140,11 @@ class Listener(NamedTuple):
     @classmethod
     def of(cls, setup: SensorSetup, text_bytes: int) -> Self:
         scale = zlib.crc32(bytes([*setup.shifts, *chain(*setup.writes)])) & 0xFFFF
-        name = zlib.crc32(setup.sensor.name.encode())
-        return cls(text_bytes, setup.channels, setup.rate, name, scale)
+        return cls(text_bytes, setup.channels, setup.rate, cls.code_of(setup.sensor.name), scale)
+
+    @staticmethod
+    def code_of(sensor: str) -> int:
+        return zlib.crc32(sensor.encode())
 
 
 @dataclass(frozen=True, kw_only=True)

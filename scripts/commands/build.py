@@ -4,10 +4,18 @@ from pathlib import Path
 
 import click
 
-from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
+from eigenliquid.scripts.board_options import (
+    board_option,
+    chosen_board,
+    clock_option,
+    internal_clock_option,
+    new_baud_option,
+    pin_option,
+    sensor_option,
+    uart_option,
+)
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
 from eigenliquid.scripts.output import folder_option, json_option, show
-from eigenliquid.scripts.port_options import baud_option
 
 
 @click.command("build")
@@ -18,7 +26,10 @@ from eigenliquid.scripts.port_options import baud_option
 @clock_option
 @click.option("--seed", type=int, help="The placer's seed. Default: 1, then 2 if timing is close.")
 @uart_option
-@baud_option
+@new_baud_option
+@sensor_option
+@pin_option
+@internal_clock_option
 @spare_options
 @json_option
 def command(
@@ -29,7 +40,10 @@ def command(
     clock_mhz: float | None,
     seed: int | None,
     uart: str | None,
-    baud: int,
+    baud: int | None,
+    sensor: str | None,
+    pins: dict[str, str],
+    internal_clock: bool,
     spare: dict[str, int],
     as_json: bool,
 ) -> None:
@@ -43,6 +57,16 @@ def command(
     target = chosen_board(board, uart)
     stored = load_model(model)
     report = build(
-        stored, target, output, lanes, clock_mhz=clock_mhz, seed=seed, baud=baud, **spare
+        stored,
+        target,
+        output,
+        lanes,
+        clock_mhz=clock_mhz,
+        seed=seed,
+        baud=baud,
+        sensor=sensor,
+        pins=pins,
+        internal_clock=internal_clock,
+        **spare,
     )
     show(report.fields(), report.text(), as_json)

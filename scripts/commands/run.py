@@ -6,11 +6,18 @@ import click
 
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.training.recipe import Recipe
-from eigenliquid.scripts.board_options import board_option, chosen_board, clock_option, uart_option
+from eigenliquid.scripts.board_options import (
+    board_option,
+    chosen_board,
+    clock_option,
+    internal_clock_option,
+    new_baud_option,
+    pin_option,
+    uart_option,
+)
 from eigenliquid.scripts.capacity_options import lanes_option
 from eigenliquid.scripts.data_options import data_options
 from eigenliquid.scripts.output import folder_option, json_option, show
-from eigenliquid.scripts.port_options import baud_option
 from eigenliquid.scripts.simulator_options import simulator_option
 from eigenliquid.scripts.training_options import seed_option, training_options
 
@@ -31,7 +38,9 @@ from eigenliquid.scripts.training_options import seed_option, training_options
 @lanes_option
 @clock_option
 @uart_option
-@baud_option
+@new_baud_option
+@pin_option
+@internal_clock_option
 @json_option
 def command(
     data: str,
@@ -45,7 +54,9 @@ def command(
     lanes: int | None,
     clock_mhz: float | None,
     uart: str | None,
-    baud: int,
+    baud: int | None,
+    pins: dict[str, str],
+    internal_clock: bool,
     as_json: bool,
 ) -> None:
     """Train on DATA, cosimulate, export the ROM images and build a bitstream.
@@ -66,5 +77,7 @@ def command(
         lanes=lanes,
         clock_mhz=clock_mhz,
         baud=baud,
+        pins=pins,
+        internal_clock=internal_clock,
     )
     show(report.fields(), report.text(), as_json)
