@@ -36,14 +36,15 @@ def compile_simulator(component: wiring.Component, driver: str, *, optimise: int
 def compile_sources(
     sources: dict[str, str], driver: str, *, optimise: int = 1, waveform: bool = False
 ) -> Path:
-    """The same for RTLIL files that together hold a module `top`.
+    """The same for RTLIL and Verilog files that together hold a module `top`.
 
     With `waveform`, signals keep their names and the driver sees the macro WAVEFORM.
     """
     compiler = find_compiler()
     if compiler is None:
         raise InputError("CXXRTL needs a C++ compiler. Install g++ or clang++, or set CXX.")
-    script = [f"read_rtlil {name}" for name in sources] + ["hierarchy -top top"]
+    script = [f"read_{'verilog' if name.endswith('.v') else 'rtlil'} {name}" for name in sources]
+    script += ["hierarchy -top top"]
     if waveform:
         script += ["write_cxxrtl -g3 design.h"]
     else:

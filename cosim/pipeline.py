@@ -15,10 +15,12 @@ from eigenliquid.boards.planning import (
     plan_standalone,
     refuse_without_sensor,
 )
+from eigenliquid.boards.standalone import Standalone
 from eigenliquid.boards.tops import Hosted
 from eigenliquid.cosim.budget import affordable, default_samples
 from eigenliquid.cosim.cosimulation import cosimulate, encoded
 from eigenliquid.cosim.report import CosimReport
+from eigenliquid.cosim.sensors.report import SensorCosimReport
 from eigenliquid.cosim.simulators.catalogue import UNDER_COCOTB, choose, lacking
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -34,6 +36,9 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
+AnyCosimReport = CosimReport | SensorCosimReport
+
+_FAST_ENOUGH_FOR_A_SENSOR = ("cxxrtl", "verilator")
 _MOST_SAMPLES = 1000
 _COCOTB_SAMPLES = 3
 _HOW_TO_GET_COCOTB = (
@@ -47,8 +52,8 @@ class RunReport:
     """Each step's report. `cocotb` is None if no simulator for it is installed."""
 
     train: "TrainReport | None" = None
-    cosim: CosimReport
-    cocotb: CosimReport | None
+    cosim: AnyCosimReport
+    cocotb: AnyCosimReport | None
     build: boards.BuildReport
     model: Path
     files: list[Path]
@@ -155,14 +160,23 @@ def deploy(
     Nothing in `folder` is replaced until every step has passed. If one fails, the model is kept
     there as unbuilt.npz. With a `sensor`, the bitstream needs no computer.
     """
+    from eigenliquid.cosim.sensors.cosimulation import cosimulate_sensor
     from eigenliquid.model.model_file import as_model, save_model
 
     model, folder, simulator = as_model(trained), Path(folder), choose(simulator)
     design, raw = model.design, encoded(model.design, data)
     check_output_file(folder / "model.npz")
 
-    def check(lanes: int) -> tuple[CosimReport, CosimReport | None]:
+    def check(lanes: int, plan: Standalone | None) -> tuple[AnyCosimReport, AnyCosimReport | None]:
         capacity = Capacity.of(design, lanes=lanes)
+        if plan and simulator in _FAST_ENOUGH_FOR_A_SENSOR:
+            heard = cosimulate_sensor(plan, raw, simulator, samples=samples, seed=seed)
+            heard.check()
+            if simulator in UNDER_COCOTB:
+                return heard, heard
+            return heard, _check_under_cocotb(design, capacity, raw, seed)
+        if plan:
+            _log.warning("Only the core is simulated. From the sensor's pins needs --sim cxxrtl.")
         count = samples or min(default_samples(design, capacity, raw, simulator), _MOST_SAMPLES)
         report = cosimulate(design, raw, simulator, lanes, samples=count, seed=seed)
         report.check()
@@ -174,13 +188,14 @@ def deploy(
         try:
             options: dict[str, Any] = {"clock_mhz": clock_mhz, "baud": baud, "pins": pins}
             options["internal_clock"] = internal_clock
-            if sensor is not None:
-                plan = plan_standalone(model, sensor, board, lanes, **options)
-                lanes = plan.capacity.lanes
-            checked, cocotb = check(lanes or boards.choose_lanes(design, board))
+            plan = plan_standalone(model, sensor, board, lanes, **options) if sensor else None
+            lanes = plan.capacity.lanes if plan else lanes
+            checked, cocotb = check(lanes or boards.choose_lanes(design, board), plan)
             built = boards.build(model, board, scratch, lanes, sensor=sensor, **options)
             if built.capacity.lanes != checked.lanes:  # the build had to settle for fewer
-                checked, cocotb = check(built.capacity.lanes)
+                checked, cocotb = check(built.capacity.lanes, None)
+            elif plan and plan.link and not built.fields()["link"]:  # or go without the link
+                checked, cocotb = check(checked.lanes, replace(plan, link=False))
         except (CheckFailed, InputError):
             save_model(model, folder / "unbuilt.npz")
             _log.warning("The model is kept in %s.", folder / "unbuilt.npz")

@@ -7,7 +7,7 @@ from typing import Any
 from eigenliquid.cosim.bench.checker import Mismatch
 from eigenliquid.model.support.errors import CheckFailed
 
-_TITLES = {
+TITLES = {
     "cxxrtl": "CXXRTL",
     "verilator": "cocotb on Verilator",
     "icarus": "cocotb on Icarus",
@@ -47,7 +47,7 @@ class CosimReport:
         subject = "the iCE40 netlist" if self.netlist else "the RTL"
         states = f"{self.states_compared:,} neuron states, and " * bool(self.states_compared)
         lines = [
-            f"Cosimulation: {_TITLES[self.simulator]} ran {subject} on {self.samples:,} of "
+            f"Cosimulation: {TITLES[self.simulator]} ran {subject} on {self.samples:,} of "
             f"{self.samples_given:,} samples, with {self.mismatches:,} mismatches.",
             f"  Compared {states}every score, class and margin.",
         ]

@@ -26,6 +26,7 @@ _COMMANDS = (
     "boards",
     "flash",
     "load",
+    "record",
     "selftest",
     "emulate",
     "sweep",

@@ -9,7 +9,7 @@ import serial
 
 from eigenliquid.boards.driver.messages import REPLY_OVERHEAD, Reply, unescaped
 from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, HEARTBEAT_BITS
-from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.support.errors import CheckFailed, InputError
 
 _POLL_SECONDS = 0.01
 _WRITE_SECONDS = 2.0
@@ -67,6 +67,14 @@ class Channel:
             self._release()
             time.sleep(patience)
             raise Silence(f"the port was lost ({_cause(error)})") from None
+
+    def read(self) -> bytes:
+        """What a board that sends unasked has sent, after a short wait."""
+        assert self._port
+        try:
+            return self._port.read(_STRAY_BYTES)
+        except OSError as error:
+            raise CheckFailed(f"The port {self.name} was lost: {_cause(error)}.") from None
 
     def _open(self) -> serial.SerialBase:
         try:

@@ -43,15 +43,11 @@ def simulate(
         "top.v": verilog.convert(player, emit_src=False),
     }
     if subject.netlist is not None:
-        sources |= {"netlist.v": _defined(subject.netlist), "cells.v": _ice40_cells()}
-    defines = ["-DNO_ICE40_DEFAULT_ASSIGNMENTS"] + ["-DWAVEFORM"] * (waveform is not None)
+        sources |= netlist_sources(subject.netlist)
 
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         folder = Path(scratch)
-        if name == "icarus":
-            _build_icarus(folder, sources, player.slots, defines)
-        else:
-            shutil.copy(compile_harness(sources, _TOP, player.slots, defines), folder / _TOP)
+        build_harness(name, folder, sources, player.slots, ["-DWAVEFORM"] * (waveform is not None))
         with (folder / "commands.hex").open("w") as script:
             for words in commands(checker.runs, subject.capacity):
                 print(words.astype(">u8").tobytes().hex("\n", 8), file=script)
@@ -63,17 +59,45 @@ def simulate(
 
 
 def _test(name: str, folder: Path, samples: int, report: Callable[[int], None]) -> Outcome:
-    """Start the simulator as cocotb's makefiles do. Its Python runner can write no VCD file."""
-
     def watch(printed: str) -> None:
         with suppress(OSError, ValueError):  # the bench is just writing it
             report(int((folder / "packets").read_text()))
 
+    failures, log = run_cocotb(name, folder, _BENCH, jobs=samples, watch=watch)
+    saved = folder / "outcome.pickle"
+    outcome = pickle.loads(saved.read_bytes()) if saved.exists() else None
+    if outcome is None or (failures and outcome.first is None):
+        raise failure(name, log)
+    return outcome
+
+
+def netlist_sources(netlist: str) -> dict[str, str]:
+    return {"netlist.v": _defined(netlist), "cells.v": _ice40_cells()}
+
+
+def build_harness(
+    name: str, folder: Path, sources: dict[str, str], slots: int, defines: list[str]
+) -> None:
+    """Compile a module `harness`, which has a parameter SLOTS, for `run_cocotb`."""
+    defines = ["-DNO_ICE40_DEFAULT_ASSIGNMENTS", *defines]
+    if name == "icarus":
+        _build_icarus(folder, sources, slots, defines)
+    else:
+        shutil.copy(compile_harness(sources, _TOP, slots, defines), folder / _TOP)
+
+
+def run_cocotb(
+    name: str, folder: Path, module: str, *, jobs: int, watch: Callable[[str], None]
+) -> tuple[int, str]:
+    """How many of a module's tests failed, and what was printed.
+
+    It starts the simulator as cocotb's makefiles do, since its Python runner can write no VCD file.
+    """
     results = folder / "results.xml"
     icarus = ["vvp", "-m", config.lib_entry("vpi", "icarus"), "sim.vvp", "-vcd"]
     variables = {
         "COCOTB_TOPLEVEL": _TOP,
-        "COCOTB_TEST_MODULES": _BENCH,
+        "COCOTB_TEST_MODULES": module,
         "COCOTB_RESULTS_FILE": str(results),
         "COCOTB_REWRITE_ASSERTION_FILES": "",
         "GPI_USERS": f"{find_libpython()};{config.pygpi_entry_point()}",
@@ -87,7 +111,7 @@ def _test(name: str, folder: Path, samples: int, report: Callable[[int], None]) 
         name=name,
         variables=variables,
         advice="Try --sim cxxrtl",
-        jobs=samples,
+        jobs=jobs,
         watch=watch,
     )
     if not results.exists():
@@ -95,11 +119,7 @@ def _test(name: str, folder: Path, samples: int, report: Callable[[int], None]) 
     tests, failures = get_results(results)
     if not tests:
         raise CheckFailed(f"cocotb ran no test in {name}, so nothing was compared.")
-    saved = folder / "outcome.pickle"
-    outcome = pickle.loads(saved.read_bytes()) if saved.exists() else None
-    if outcome is None or (failures and outcome.first is None):
-        raise failure(name, log)
-    return outcome
+    return failures, log
 
 
 def _build_icarus(folder: Path, sources: dict[str, str], slots: int, defines: list[str]) -> None:

@@ -5,6 +5,14 @@ from pathlib import Path
 import click
 
 from eigenliquid.model.data.options import Dialect
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.scripts.board_options import (
+    clock_option,
+    internal_clock_option,
+    new_baud_option,
+    pin_option,
+    sensor_option,
+)
 from eigenliquid.scripts.capacity_options import lanes_option, spare_options
 from eigenliquid.scripts.data_options import dialect_options
 from eigenliquid.scripts.output import OUTPUT_FILE, json_option, show
@@ -28,7 +36,17 @@ from eigenliquid.scripts.simulator_options import simulator_option
     type=OUTPUT_FILE,
     help="On a mismatch, leave a VCD file of it here.",
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random stalls.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of stalls and order.")
+@sensor_option
+@click.option(
+    "--seconds",
+    type=float,
+    help="With a sensor, how much to play. Default: one recording whole, or a minute of many.",
+)
+@pin_option
+@clock_option
+@internal_clock_option
+@new_baud_option
 @dialect_options
 @spare_options
 @json_option
@@ -42,6 +60,12 @@ def command(
     netlist: bool,
     waveform: Path | None,
     seed: int,
+    sensor: str | None,
+    seconds: float | None,
+    pins: dict[str, str],
+    clock_mhz: float | None,
+    internal_clock: bool,
+    baud: int | None,
     dialect: Dialect,
     spare: dict[str, int],
     as_json: bool,
@@ -50,11 +74,46 @@ def command(
 
     Every neuron's state at every step, and every score, class and margin, must be equal for the
     samples of DATA, with random stalls on both streams.
+
+    With --sensor, DATA plays through a model of that part into the whole board top, by default an
+    iCEBreaker's. Its pins and its text must show the events that `detect` finds.
     """
+    from eigenliquid.boards.planning import plan_standalone
     from eigenliquid.cosim import cosimulate
+    from eigenliquid.cosim.sensors.cosimulation import cosimulate_sensor
+    from eigenliquid.cosim.sensors.recording import read_for_playing
     from eigenliquid.model.model_file import load_model
 
     model = load_model(model_path)
+    if sensor is not None:
+        if waveform:
+            raise InputError("--waveform is for the core alone. Leave out --sensor to get one.")
+        plan = plan_standalone(
+            model,
+            sensor,
+            board or "icebreaker",
+            lanes,
+            clock_mhz=clock_mhz,
+            baud=baud,
+            pins=pins,
+            internal_clock=internal_clock,
+            **spare,
+        )
+        heard = cosimulate_sensor(
+            plan,
+            read_for_playing(model, data, dialect),
+            simulator,
+            seconds=seconds,
+            samples=samples,
+            whole=True,
+            netlist=netlist,
+            seed=seed,
+        )
+        show(heard.fields(), heard.text(), as_json)
+        heard.check()
+        return
+    if pins or internal_clock or (seconds, clock_mhz, baud) != (None, None, None):
+        raise InputError("--seconds, --pin, --clock, --internal-clock and --baud need a --sensor.")
     report = cosimulate(
         model.design,
         model.read(data, dialect),

@@ -40,6 +40,15 @@ class SensorReader(wiring.Component):
             }
         )
 
+    def lend_pins(self, m: Module, top: wiring.Component) -> None:
+        """Connect the sensor's pins to a top's ports of the same names."""
+        for name, pin in self._setup.pins.items():
+            inner, outer = getattr(self, name), getattr(top, name)
+            if pin.direction == "io":
+                wiring.connect(m, inner, wiring.flipped(outer))
+            else:
+                m.d.comb += inner.eq(outer) if pin.direction == "i" else outer.eq(inner)
+
     def _offer(self, m: Module, word: Value, when: Value) -> None:
         """Put the word of a one-channel reading on the stream, unless the last still waits."""
         readings = self.readings

@@ -20,6 +20,7 @@ _KINDS: dict[str, type[Sensor]] = {
     "spi": RegisterSensor,
     "i2c": RegisterSensor,
 }
+_CHOICES = {"name", "title", "note", "usual_rate", "gain", "model_scale"}
 _MOST_BYTES = 65_536
 _MOST_SETTLING_MS = 10_000
 _WORDS = {int: "a whole number", float: "a number", str: "text", bool: "true or false"}
@@ -56,9 +57,12 @@ def _listed(name: str) -> str | None:
 
 
 def _described(table: dict[str, Any]) -> Sensor:
+    if "data_sheet" in table:
+        raise InputError("To start from a listed part, name it as base.")
     if "base" in table:
         if not (base := _listed(str(table.pop("base")))):
             raise InputError(f"base must be one of {', '.join(SENSOR_NAMES)}.")
+        table["data_sheet"] = base if table.keys() <= _CHOICES else ""
         table = tomllib.loads((_PARTS / f"{base}.toml").read_text(encoding="utf-8")) | table
     if str(table.get("bus")) not in _KINDS:
         raise InputError(f"bus must be one of {', '.join(_KINDS)}.")
@@ -80,7 +84,8 @@ def _typed(value: Any, kind: Any, key: str) -> Any:
     elif isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
         hints = get_type_hints(kind)
         for name in value.keys() - hints:
-            raise InputError(f"{key} has no key {name!r}. Its keys are {', '.join(hints)}.")
+            keys = ", ".join(known for known in hints if known != "data_sheet")
+            raise InputError(f"{key} has no key {name!r}. Its keys are {keys}.")
         for field in dataclasses.fields(kind):
             if field.name not in value and field.default is field.default_factory:
                 raise InputError(f"{key} needs the key {field.name!r}.")

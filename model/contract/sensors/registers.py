@@ -14,6 +14,7 @@ from eigenliquid.model.support.errors import InputError
 
 TICKS_IN_A_BIT = 4
 _MOST_WRITES = 32
+_FRAMINGS = {"spi": ((0, 0, True), (1, 1, False)), "i2c": ((0, 0, False),)}
 
 
 class Action(IntEnum):
@@ -66,6 +67,12 @@ class RegisterSensor(Sensor):
         check_range("address", self.address, *((8, 119) if self.bus == "i2c" else (0, 0)))
         if self.spi_mode not in (0, 3):
             raise InputError(f"spi_mode must be 0 or 3, not {self.spi_mode}.")
+        commands = len(self.read_command), len(self.write_command)
+        if (*commands, bool(self.read_bits)) not in _FRAMINGS[self.bus]:
+            raise InputError(
+                "On SPI, give either read_bits, or one byte each as read_command and "
+                "write_command. On I2C, give none of them."
+            )
         if self.bus_hz <= 0:
             raise InputError("bus_hz must be positive.")
         ranges = [choice for quantity in self.quantities for choice in quantity.ranges]
@@ -75,8 +82,8 @@ class RegisterSensor(Sensor):
             for pair in bits
         ]
         octets = [octet for pair in (*self.identity, *self.writes, *settings) for octet in pair]
-        commands = (*self.read_command, *self.write_command, self.read_bits, self.burst_bits)
-        for octet in (*octets, *commands, self.data):
+        octets += [*self.read_command, *self.write_command, self.read_bits, self.burst_bits]
+        for octet in (*octets, self.data):
             check_range("Each register, value and command", octet, 0, 255)
         for register in {self.awake, *dict(settings)} - set(dict(self.writes)):
             raise InputError(f"Register 0x{register:02X} must be among the writes.")
@@ -101,8 +108,8 @@ class RegisterSensor(Sensor):
         return self.quantities[: self.channel_counts.index(channels) + 1]
 
     def settling(self, rate: float) -> int:
-        """Readings that are dropped after the writes. The part needs a few to fill its filter."""
-        return 2 + math.ceil(self.settling_ms * rate / 1000)
+        """Parts take up to seven of their own periods to fill their filters."""
+        return 8 + math.ceil(self.settling_ms * rate / 1000)
 
     def tick_clocks(self, clock_hz: float) -> int:
         return math.ceil(clock_hz / (TICKS_IN_A_BIT * self.bus_hz))
@@ -136,7 +143,9 @@ class RegisterSensor(Sensor):
         burst: list[BusStep] = []
         for index, quantity in enumerate(self.quantities_in(setup.channels)):
             word = [BusStep(Action.READ), BusStep(Action.READ_WORD, index << 1)]
-            burst += [BusStep(Action.READ)] * quantity.bytes_before + word * len(quantity.channels)
+            burst += [BusStep(Action.READ)] * 2 * quantity.words_before + word * len(
+                quantity.channels
+            )
         burst[-1] = BusStep(Action.READ_WORD, burst[-1].operand | 1)
         check = self._read(self.awake, [BusStep(Action.EXPECT, dict(setup.writes)[self.awake])])
         readings = self._read(self.data | self.burst_bits, burst)

@@ -18,6 +18,7 @@ from eigenliquid.model.support.errors import InputError
 I2S_CLOCKS = 64  # in a frame of both channels
 CIC_ORDER = 3
 DC_SHIFT = 8  # the DC filter's corner is the rate over 2 pi 2^8: 10 Hz at 16 kHz
+_DC_SETTLING = 12 << DC_SHIFT  # readings, which leave less than a step of a full-scale offset
 LIFE_WINDOW = 64  # a microphone whose data never changes in this many readings is dead
 CONVERTER_CLOCKS = 16
 CONVERTER_BITS = 12
@@ -42,13 +43,19 @@ class Microphone(Sensor):
     most_decimation: int
     removes_dc: bool
     gain: int
+    settling_clocks: int = 0  # of its own clock, besides settling_ms
 
     def __post_init__(self) -> None:
         check_range("bits", self.bits, *((1, 1) if self.bus == "pdm" else (RAW_BITS, 31)))
         check_range("most_decimation", self.most_decimation, 1, 1024)
+        check_range("settling_clocks", self.settling_clocks, 0, 2**24)
         check_range("gain", self.gain, 1, 256)
         if self.gain.bit_count() > 1 or self.most_decimation.bit_count() > 1:
             raise InputError("gain and most_decimation must be powers of two.")
+        if self.bus == "pdm" and not (self.removes_dc and self.most_decimation >= I2S_CLOCKS):
+            raise InputError(
+                f"PDM needs removes_dc, and a most_decimation of {I2S_CLOCKS} or more."
+            )
         if not 0 < 2 * self.least_clock_hz <= self.most_clock_hz:
             raise InputError("most_clock_hz must be at least twice least_clock_hz.")
 
@@ -80,8 +87,10 @@ class Microphone(Sensor):
         return clocks_between(2 * rate * self.decimation(rate) * self.clocks_in_a_sample, clock_hz)
 
     def settling(self, rate: float) -> int:
-        """Readings that are dropped after a start, in whole windows."""
-        return LIFE_WINDOW * (1 + math.ceil(self.settling_ms * rate / 1000 / LIFE_WINDOW))
+        """In whole windows, the last of which shows whether the part is alive."""
+        readings = self.settling_ms * rate / 1000 + _DC_SETTLING * self.removes_dc
+        readings += self.settling_clocks / (self.clocks_in_a_sample * self.decimation(rate))
+        return LIFE_WINDOW * (1 + math.ceil(readings / LIFE_WINDOW))
 
     def pins(self, channels: int) -> dict[str, SensorPin]:
         if self.bus == "pdm":
@@ -147,7 +156,7 @@ class Converter(Sensor):
 
     def settling(self, rate: float) -> int:
         """At least one reading, since the first conversion after power-up is not valid."""
-        return 1 + math.ceil(self.settling_ms * rate / 1000)
+        return 1 + math.ceil(self.settling_ms * rate / 1000) + _DC_SETTLING * self.removes_dc
 
     def pins(self, channels: int) -> dict[str, SensorPin]:
         data = {name: SensorPin("i", at) for name, at in list(self.data_pins.items())[:channels]}

@@ -35,11 +35,11 @@ class Quantity:
     unit: str
     channels: tuple[str, ...]
     ranges: tuple[MeasuringRange, ...]
-    bytes_before: int = 0  # in the burst, that are not wanted
+    words_before: int = 0  # in the burst, that are not wanted
 
     def __post_init__(self) -> None:
         check_range(f"The number of channels of {self.name}", len(self.channels), 1, 8)
-        check_range("bytes_before", self.bytes_before, 0, 16)
+        check_range("words_before", self.words_before, 0, 8)
         if not self.ranges or min(choice.words_per_unit for choice in self.ranges) <= 0:
             raise InputError(f"{self.name} needs a range, with a positive words_per_unit.")
 

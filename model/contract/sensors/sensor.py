@@ -61,8 +61,9 @@ class Sensor(ABC):
     title: str
     bus: str
     usual_rate: float  # for data that states none, and for `record`
-    settling_ms: float = 0.0  # readings are dropped for this long after a start
+    settling_ms: float = 0.0  # how long the part takes to start
     note: str = ""  # what the user must wire besides the pins
+    data_sheet: str = ""  # the listed part that this is, if a file changed none of its facts
 
     @property
     @abstractmethod
@@ -81,6 +82,10 @@ class Sensor(ABC):
     @property
     @abstractmethod
     def rate_range(self) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def settling(self, rate: float) -> int:
+        """Readings that are dropped after each start."""
 
     @abstractmethod
     def pins(self, channels: int) -> dict[str, SensorPin]: ...
@@ -106,8 +111,8 @@ class Sensor(ABC):
         low, high = self.rate_range
         if not low <= rate <= high:
             raise InputError(
-                f"The model takes {rate:,g} readings a second, and the {self.title} gives "
-                f"{low:,g} to {high:,g}. Train on recordings at such a rate, like "
+                f"The job has {rate:,g} readings a second, and the {self.title} gives "
+                f"{low:,g} to {high:,g}. Record and train at such a rate, like "
                 f"{self.usual_rate:,g} (--rate resamples sound), or choose another sensor."
             )
         return rate

@@ -1,0 +1,126 @@
+"""The bench: gateware wired to a part's model, and the trace that a run of it leaves."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+
+import jinja2
+import numpy as np
+from amaranth import Value
+from amaranth.lib import stream, wiring
+from numpy.typing import NDArray
+
+from eigenliquid.cosim.sensors.data_sheets import FAULTS, data_sheet
+from eigenliquid.cosim.sensors.playback import play
+from eigenliquid.cosim.sensors.probe import Probe
+from eigenliquid.cosim.sensors.words import words_of
+from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract.sensors import SensorSetup
+from eigenliquid.model.contract.sensors.registers import RegisterSensor
+
+TEMPLATES = resources.files("eigenliquid.cosim.sensors") / "templates"
+CHANGE = np.dtype([("clock", "<u8"), ("slot", "<u4"), ("value", "<u4")])
+
+_PART_SLOTS = ("taken", "faults", "written")
+_PAD_NANOSECONDS = 20  # out through the FPGA's pad and a short wire, and back to a register
+_SPARE_READINGS = 8  # a part with registers is set up before its first reading
+_RATE_TOLERANCE = 2e-5
+
+
+class PinBench:
+    """A chip with a sensor's pins, and a model of that part which hears `recording`.
+
+    `words` are those that the chip should make of it. `watched` names what the trace holds.
+    """
+
+    def __init__(
+        self,
+        chip: wiring.Component,
+        watched: Mapping[str, Value | stream.Interface],
+        setup: SensorSetup,
+        clock_hz: float,
+        recording: Integers,
+    ) -> None:
+        self.setup, self.clock_hz, self.sheet = setup, clock_hz, data_sheet(setup)
+        self.probe = Probe(chip, setup, watched)
+        self.slots = (*_PART_SLOTS, *watched)
+        self.playback = play(setup, self.sheet, recording)
+        self.words = words_of(setup, self.playback.samples)
+
+    @property
+    def clocks(self) -> int:
+        """Enough for the whole recording."""
+        readings = len(self.playback.rows) / self.playback.rows_in_a_reading + _SPARE_READINGS
+        return math.ceil(readings * self.clock_hz / self.setup.rate)
+
+    @property
+    def sample_bits(self) -> int:
+        return 32 * self.playback.rows.shape[1]
+
+    def sources(self) -> dict[str, str]:
+        """All the Verilog but the probe."""
+        top = jinja2.Template((TEMPLATES / "bench.v.jinja").read_text()).render(
+            slots=len(self.slots), sample_bits=self.sample_bits, parameters=self._parameters()
+        )
+        part = (TEMPLATES / f"{self.setup.sensor.bus}.v").read_text()
+        return {"common.v": (TEMPLATES / "common.v").read_text(), "part.v": part, "top.v": top}
+
+    def _parameters(self) -> dict[str, int | str]:
+        sheet, clock_hz = self.sheet, self.clock_hz
+        times = sheet.times | {"DELAY": sheet.times.get("DELAY", 0) + _PAD_NANOSECONDS}
+        clocks = {name: math.ceil(round(time * clock_hz / 1e9, 6)) for name, time in times.items()}
+        parameters: dict[str, int | str] = {**clocks, **sheet.facts, **self.playback.facts}
+        if isinstance(self.setup.sensor, RegisterSensor):
+            seconds = sheet.wake_ms / 1000 + sheet.wake_readings / self.setup.rate
+            defaults = "".join(bytes(pair).hex() for pair in sheet.defaults.items())
+            parameters |= {"WAKE": math.ceil(seconds * clock_hz), "DEFAULTS": f"64'h{defaults}"}
+        return parameters
+
+
+@dataclass(frozen=True)
+class PinTrace:
+    """Every change of every watched value. Each starts from zero."""
+
+    bench: PinBench
+    log: NDArray[np.void]  # of CHANGE
+
+    def changes(self, name: str) -> tuple[Integers, Integers]:
+        """The clocks at which a value changed, and what it became."""
+        own = self.log[self.log["slot"] == self.bench.slots.index(name)]
+        return own["clock"].astype(np.int64), own["value"].astype(np.int64)
+
+    def at(self, name: str, clocks: Integers) -> Integers:
+        changed, values = self.changes(name)
+        return np.append(0, values)[np.searchsorted(changed, clocks, side="right")]
+
+    def passed(self, name: str) -> tuple[Integers, Integers]:
+        """The clock and the signed value of each word of a stream."""
+        clocks, values = self.changes(name)
+        return clocks, values.astype(np.uint32).view(np.int32) >> 1
+
+    def writes(self) -> list[tuple[int, int]]:
+        """What the part's registers were given, in order."""
+        return [divmod(int(value) & 0xFFFF, 256) for value in self.changes("written")[1]]
+
+    def faults(self) -> list[str]:
+        """Each limit of the data sheet that the chip broke."""
+        clocks, flags = self.changes("faults")
+        return [
+            f"{fault}, first at clock {clocks[(flags >> bit & 1).argmax()]:,}"
+            for bit, fault in enumerate(FAULTS)
+            if (flags >> bit & 1).any()
+        ]
+
+    def rate_faults(self) -> list[str]:
+        """Whether the part was read at the rate, for a run in which it stayed plugged in."""
+        bench, rows = self.bench, self.bench.playback.rows_in_a_reading
+        clocks = self.changes("taken")[0][::rows][bench.setup.sensor.settling(bench.setup.rate) :]
+        if len(clocks) < 2:
+            return ["it was never read"]
+        period = bench.clock_hz / bench.setup.rate
+        late = np.abs(clocks - clocks[0] - period * np.arange(len(clocks)))
+        if (late > period / 2 + _RATE_TOLERANCE * (clocks - clocks[0])).any():
+            return [f"it was read {bench.clock_hz / np.diff(clocks).mean():,.6g} times a second"]
+        own_clock = bench.setup.rate * rows * bench.playback.clocks_in_a_row
+        return ["its clock was too slow"] * (own_clock < bench.sheet.least_clock_hz)

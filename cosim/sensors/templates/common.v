@@ -1,0 +1,118 @@
+// Pieces of every part's model. A model runs on the chip's clock, so each limit of its data sheet
+// arrives as a number of clocks, rounded up. An edge is seen in the clock after the chip makes it.
+// `faults` has one bit for each kind of broken limit, in the order of data_sheets.FAULTS.
+`default_nettype none
+
+// `lasted` is the time since the edge before this clock. `since` is 0 at an edge.
+module edges #(parameter IDLE = 0) (
+    input wire clk, pin,
+    output wire rise, fall,
+    output reg [15:0] lasted = 16'hffff,
+    output wire [15:0] since
+);
+    reg was = IDLE;
+    assign rise = pin && !was;
+    assign fall = !pin && was;
+    assign since = pin != was ? 16'd0 : lasted;
+    always @(posedge clk) begin
+        was <= pin;
+        if (!(&since)) lasted <= since + 16'd1;
+    end
+endmodule
+
+// The edges of a part's clock, and its limits. DUTY is the shorter half's least share, in percent.
+module clock_input #(parameter IDLE = 0, HIGH = 0, LOW = 0, PERIOD = 0, DUTY = 0) (
+    input wire clk, pin,
+    output wire rise, fall,
+    output wire [15:0] since,
+    output wire [3:0] faults
+);
+    wire [15:0] lasted;
+    reg [15:0] earlier = 16'hffff;
+    edges #(IDLE) line(clk, pin, rise, fall, lasted, since);
+    always @(posedge clk) if (rise || fall) earlier <= lasted;
+    wire [31:0] period = lasted + earlier;
+    wire [31:0] shorter = lasted < earlier ? lasted : earlier;
+    wire whole = (rise || fall) && !(&earlier);
+    assign faults = {
+        whole && 100 * shorter < DUTY * period,
+        whole && period < PERIOD,
+        rise && lasted < LOW,
+        fall && lasted < HIGH
+    };
+endmodule
+
+// An output pin. It is noise for DELAY after `launch`, and while nothing drives it, so a chip
+// that reads it at a wrong time reads wrong bits. With no part, the chip's pull-up holds it high.
+module pad #(parameter DELAY = 0) (
+    input wire clk, plugged, launch, drives, value,
+    output wire line
+);
+    reg [15:0] noise = 16'hace1, left = 0;
+    wire [15:0] waiting = launch && DELAY > 0 ? DELAY - 1 : left;
+    always @(posedge clk) begin
+        noise <= {noise[14:0], noise[15] ^ noise[13] ^ noise[12] ^ noise[10]};
+        left <= waiting - (waiting != 0);
+    end
+    assign line = !plugged || (drives && waiting == 0 ? value : noise[0]);
+endmodule
+
+// Counts `step` up to WAKE, from each time that `powered` rises.
+module waking #(parameter WAKE = 0) (input wire clk, powered, step, output wire awake);
+    reg [31:0] steps = 0;
+    assign awake = powered && steps >= WAKE;
+    always @(posedge clk) steps <= !powered ? 0 : steps + (step && !awake);
+endmodule
+
+// A part's registers. Unplugged, they return to zero, but for four pairs of a register and a value
+// in DEFAULTS. The LENGTH registers from DATA read zero until it has measured for WAKE, and then
+// hold `sample`, lowest byte first. The next is taken when a transfer that read them is over.
+module register_file #(
+    parameter [63:0] DEFAULTS = 0,
+    parameter POWER = 0, POWER_MASK = 0, POWER_ON = 0, WAKE = 0, DATA = 0, LENGTH = 1
+) (
+    input wire clk, plugged, reads, writes, over,
+    input wire [7:0] address, value,
+    input wire [8*LENGTH-1:0] sample,
+    output wire [7:0] answer,
+    output wire take,
+    output reg [16:0] written = 0
+);
+    function [7:0] default_of(input [7:0] register);
+        integer pair;
+        begin
+            default_of = 0;
+            for (pair = 0; pair < 64; pair = pair + 16)
+                if (DEFAULTS[pair+8 +: 8] == register) default_of = default_of | DEFAULTS[pair +: 8];
+        end
+    endfunction
+    localparam [7:0] POWER_OFF = default_of(POWER);
+
+    reg [15:0] stored [0:255];  // each value, under the number of the power-up that wrote it
+    reg [7:0] power_ups = 1, power = POWER_OFF;
+    reg was_plugged = 1, was_read = 0;
+
+    wire measuring;
+    waking #(WAKE) start(clk, plugged && (power & POWER_MASK) == POWER_ON, 1'b1, measuring);
+    wire is_data = address >= DATA && address < DATA + LENGTH;
+    wire [7:0] place = address - DATA;
+    wire [15:0] entry = stored[address];
+    wire [7:0] kept = entry[15:8] === power_ups ? entry[7:0] : default_of(address);
+    wire [7:0] measured = measuring ? sample >> {place, 3'd0} : 0;
+    assign answer = is_data ? measured : kept;
+    assign take = over && was_read;
+
+    always @(posedge clk) begin
+        was_plugged <= plugged;
+        was_read <= !over && (was_read || (reads && is_data));
+        if (!plugged) begin
+            power_ups <= power_ups + was_plugged;
+            power <= POWER_OFF;
+        end else if (writes) begin
+            stored[address] <= {power_ups, value};
+            written <= {!written[16], address, value};
+            if (address == POWER) power <= value;
+        end
+    end
+endmodule
+`default_nettype wire
