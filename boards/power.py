@@ -11,7 +11,7 @@ from eigenliquid.boards.clocks import ClockPlan
 VOLTS = 1.2
 _STATIC_UA = 75
 _PLL_UA = 1560
-_CLOCK_UA_PER_MHZ = 44.4  # the least-squares slope of a lone counter, from the static current
+_CLOCK_UA_PER_MHZ = 44.5  # the least-squares slope of a lone counter, from the static current
 _CELL_UA_PER_MHZ = 0.128  # what remains of SYNtzulu's current, for each of its logic cells
 _IDLE_SHARE = 1 / 3  # of a working cell's current, for its clock alone. An assumption.
 

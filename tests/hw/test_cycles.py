@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from eigenliquid.hw import Capacity, Core, cycles_per_sample, latency_cycles
+from eigenliquid.hw.cycles import pace
 from eigenliquid.model.contract.design import Timing
 from eigenliquid.model.liquid.random_design import random_design
 from helpers.core_bench import KINDS, example, run_core, words_of
@@ -67,3 +68,12 @@ def test_wide_inputs_do_not_stall_the_lanes(shape, lanes):
 @pytest.mark.parametrize("lanes", [1, 8])
 def test_sixteen_tasks_take_no_longer_than_one(shape, lanes):
     assert cycles(full_sized(*shape, tasks=16), lanes) == cycles(full_sized(*shape), lanes)
+
+
+@pytest.mark.parametrize("kind", ["overlapping", "skipping", "continuous stages"])
+def test_the_load_is_no_less_than_the_core_takes_flat_out(kind):
+    design, _ = example(kind)
+    capacity, timing = Capacity.of(design, lanes=2), design.timing
+    period = cycles_per_sample(design, capacity, timing.frames) / (timing.hop * design.stride)
+    # It counts the readout after the lanes even where the two overlap, which can double the time.
+    assert 1 <= pace(design, capacity, period).load < 2
