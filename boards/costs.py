@@ -50,7 +50,7 @@ _CELLS = {
 _STANDALONE_CELLS = {
     family: {"fixed": fixed, "tasks": 90, "link": link, "rule_bits": 2}
     | {"backlog_words": 18, "backlog_ram": 90}
-    for family, fixed, link in (("ice40", -600, 850), ("ecp5", -450, 700))
+    for family, fixed, link in (("ice40", -660, 680), ("ecp5", -450, 700))
 }
 
 # One block RAM in each of its modes: (width, depth, bits that share a write enable).

@@ -145,7 +145,7 @@ def _places(board: Board) -> dict[str, _Place]:
     if board.buffered_headers:  # and on the Colorlight, the LED is the UART's
         return {}
     platform, places = board.platform(), {}
-    used = {*board.buttons, *board.pull_ups, *board.held_high}
+    used = {*board.buttons, *board.pull_ups, *board.held_high, *(board.uart or ())}
     for resource in platform.resources.values():
         lines = list(_lines(resource))
         if resource.name == "led":
