@@ -175,4 +175,27 @@ def _readout(design: Design, geometry: Geometry, *, scored: bool = True) -> int:
     rows = states * capacity.bits + timing.looks * geometry.bias_bits
     scores = ceil_div(classes, geometry.macs_per_task) * (rows + PASS_OVERHEAD - 1)
     words = 4 * classes * capacity.tasks + 5 * capacity.tasks + 2 * len(design.tasks)
-    return counted + projection + scores + words + 6
+    return counted + projection + scores + words + _measuring(design, geometry, states) + 6
+
+
+def _measuring(design: Design, geometry: Geometry, states: int) -> int:
+    """What a core with room for an anomaly score adds to a readout."""
+    capacity = geometry.capacity
+    classes = max(len(task.classes) for task in design.tasks)
+    clocks = capacity.learns + bool(capacity.prototypes) * (
+        1 + ceil_div(classes, geometry.macs_per_task)
+    )
+    if design.prototypes is None:
+        return clocks
+    count, residuals = design.prototypes.bias.shape
+    rows = states * capacity.bits + count * geometry.bias_bits
+    passes = ceil_div(residuals, geometry.macs)
+    return clocks + count * (passes * (rows + PASS_OVERHEAD) + 4 * residuals + 2)
+
+
+def lesson_cycles(design: Design, capacity: Capacity) -> int:
+    """At least as many clocks as learning adds to a sample."""
+    geometry = Geometry(capacity)
+    weight = 2 * capacity.frames.bit_length() + 4 * capacity.bits + 14
+    biases = max(capacity.residuals, 2) * (4 * geometry.bias_bits + 8)
+    return _readout(design, geometry) + 2 * geometry.weighed_states * weight + biases

@@ -8,9 +8,14 @@ from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.geometry import index_bits
 from eigenliquid.model.contract.memory_map import ADDRESS_BITS
 from eigenliquid.model.contract.memory_plan import WORD_BITS, MemoryShape, setting_widths
+from eigenliquid.model.contract.protocol import LESSON_WIDTHS
 
 # A word of `memory_map.writes`, from the host.
 WRITE = wiring.Signature({"valid": Out(1), "address": Out(ADDRESS_BITS), "data": Out(WORD_BITS)})
+
+
+# What a core that learns is to do with its next result: `teach` the class `index` of a `task`.
+LESSON = data.StructLayout(LESSON_WIDTHS)
 
 
 def settings_layout(capacity: Capacity) -> data.StructLayout:

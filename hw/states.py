@@ -7,7 +7,7 @@ from operator import or_
 
 from amaranth import Module, Signal
 
-_MOST_STATES = 24
+_MOST_STATES = 32
 
 
 class OneHotMachine:

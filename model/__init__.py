@@ -4,11 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from eigenliquid.model.anomaly_detector import LiquidAnomalyDetector
     from eigenliquid.model.classifier import LiquidClassifier
     from eigenliquid.model.contract.design import Design
     from eigenliquid.model.contract.samples import Decisions
     from eigenliquid.model.esn.estimators import EchoStateClassifier, EchoStateRegressor
     from eigenliquid.model.model_file import Model, load_model, save_model
+    from eigenliquid.model.regressor import LiquidRegressor
     from eigenliquid.model.spikes import plot_raster
     from eigenliquid.model.support.errors import CheckFailed, InputError
 
@@ -19,7 +21,9 @@ __all__ = [
     "EchoStateClassifier",
     "EchoStateRegressor",
     "InputError",
+    "LiquidAnomalyDetector",
     "LiquidClassifier",
+    "LiquidRegressor",
     "Model",
     "load_model",
     "plot_raster",
@@ -34,7 +38,9 @@ _HOMES = {
     "EchoStateClassifier": "esn.estimators",
     "EchoStateRegressor": "esn.estimators",
     "InputError": "support.errors",
+    "LiquidAnomalyDetector": "anomaly_detector",
     "LiquidClassifier": "classifier",
+    "LiquidRegressor": "regressor",
     "Model": "model_file",
     "load_model": "model_file",
     "plot_raster": "spikes",

@@ -55,6 +55,21 @@ class LabelsOrNone(pd.arrays.NumpyExtensionArray):
         return ~(self == other)
 
 
+def predictions(
+    decisions: Decisions, raw: Samples, design: Design, conventions: Conventions
+) -> Any:
+    """Classes, numbers in the user's units, and anomaly scores: a column for each task, or one."""
+    if all(task.kind == "class" for task in design.tasks):
+        return labels_of(decisions.classes, design, conventions)
+    table: NDArray[Any] = decisions.answers(design, raw.lengths)
+    for at, task in enumerate(design.tasks):
+        if task.kind == "class":
+            table, won = table.astype(object), decisions.classes[:, at]
+            table[:, at] = conventions.label_type(at, task.classes).classes(task.classes)[won]
+            table[won == formats.REJECTED, at] = None
+    return table if len(design.tasks) > 1 else table[:, 0]
+
+
 def labels_of(
     winners: Integers,
     design: Design,
@@ -84,6 +99,8 @@ def probabilities(
     decisions: Decisions, raw: Samples, design: Design, conventions: Conventions
 ) -> Floats | list[Floats]:
     """Of shape (samples, classes), or with several tasks a list of such arrays."""
+    if any(task.scale for task in design.tasks):
+        raise InputError("This model predicts a number, which has no probabilities.")
     if len(conventions.temperatures) != len(design.tasks):
         raise InputError(
             "This model has no calibration, so it gives margins and not probabilities. "

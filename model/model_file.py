@@ -48,12 +48,15 @@ class Model:
         return read_records(data, self.treatment, dialect).encoded(self.treatment, self.design)
 
     def predict(self, X: Any) -> Any:
-        """The chip's classes for a path, a table, an array or series, as training had them."""
+        """The chip's answers for a path, a table, an array or series, as training had them.
+
+        An anomaly score is the distance over its threshold, so above 1 it is an alarm.
+        """
         from eigenliquid.model import answers, inputs
         from eigenliquid.model.liquid.golden import decide
 
-        winners = decide(self.design, inputs.raw_words(self, X)).classes
-        return answers.labels_of(winners, self.design, self.conventions)
+        raw = inputs.raw_words(self, X)
+        return answers.predictions(decide(self.design, raw), raw, self.design, self.conventions)
 
     def predict_proba(self, X: Any) -> Any:
         """The probabilities of the classifier that was saved."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenliquid.model.contract.design import Integers
+from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.sensors import Sensor, find_sensor
 from eigenliquid.model.data import summary
 from eigenliquid.model.data.dataset import Dataset, Split
@@ -22,7 +22,7 @@ from eigenliquid.model.training.objectives.base import Objective, TaskResult
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.scaling import fit_encoder
 from eigenliquid.model.training.search import allowed_lengths
-from eigenliquid.model.training.targets import targets_of, with_background
+from eigenliquid.model.training.targets import objectives_of, with_background
 
 _log = logging.getLogger(__name__)
 
@@ -111,6 +111,11 @@ class TrainReport:
             lines += [f"  {self._line(task)}" for task in fold.tasks]
         for results in zip(*(fold.tasks for fold in self.folds), strict=True):
             fields = [result.fields() for result in results]
+            if errors := [each["rmse"] for each in fields if each.get("rmse") is not None]:
+                lines.append(
+                    f"Folds:    mean RMSE {np.mean(errors):.4g}, from {min(errors):.4g} to "
+                    f"{max(errors):.4g}, on {fields[0]['label']!r}"
+                )
             if shares := [each["accuracy"] for each in fields if each.get("accuracy") is not None]:
                 lines.append(
                     f"Folds:    mean {np.mean(shares):.1%}, from {min(shares):.1%} to "
@@ -151,7 +156,7 @@ def train(
     reduction = None
     if design.basis is not None and base is None:
         whole = trained.unreduced(recipe_for(split, recipe))
-        results = _results(replace(trained, design=whole), split)
+        results = held_out_results(replace(trained, design=whole), split)
         reduction = Reduction(unreduced_rom_bits=whole.rom_bits, unreduced_tasks=results)
     report = TrainReport(
         lattice=(design.network.rows, design.network.columns),
@@ -161,7 +166,9 @@ def train(
         tuned=trained.states.tuned,
         reduction=reduction,
         events=tuple(
-            describe_rule(design, task, schema.rate) for task in design.tasks if task.events
+            describe_rule(design, task, schema.rate)
+            for task in design.tasks
+            if task.events and not task.scale
         ),
         samples=samples,
         features=design.frame_words if schema.is_sound else summary.features_used(split),
@@ -169,7 +176,7 @@ def train(
         bits=design.bits,
         layout=design.layout,
         rom_bits=design.rom_bits,
-        tasks=_results(trained, split),
+        tasks=held_out_results(trained, split),
         left_out={field.title: field.reason for field in schema.fields if field.reason},
         unit=summary.unit_of_rows(schema),
         held_out_unit=summary.unit_of(schema),
@@ -177,7 +184,8 @@ def train(
         held_out_groups=split.held_groups,
         folds=tuple(
             Fold(
-                groups=fold.held_groups, tasks=_results(train_split(fold, recipe, seed, base), fold)
+                groups=fold.held_groups,
+                tasks=held_out_results(train_split(fold, recipe, seed, base), fold),
             )
             for fold in progress(folds, "Folds", fold_count)
         ),
@@ -206,8 +214,8 @@ def train_split(
     """Train on a split, once its held-out samples are known to suit the model."""
     recipe = recipe_for(split, recipe)
     samples = split.train.samples
-    targets: Sequence[Objective] = targets_of(split.train.labels, recipe.class_weight)
-    names = [field.levels for field in split.schema.with_role("label")[-len(targets) :]]
+    targets: Sequence[Objective] = objectives_of(split, recipe)
+    names = [*split.train.classes, ()][: len(targets)]
     targets = with_background(targets, names, recipe.background)
     _check_held_out(split, recipe, base)
     if base is None:
@@ -217,8 +225,11 @@ def train_split(
         )
     else:
         trained = pipeline.add_tasks(base.design, samples, targets, recipe)
-    labels = zip(trained.design.tasks, split.schema.with_role("label"), strict=True)
-    tasks = tuple(replace(task, classes=field.levels) for task, field in labels)
+    labels = split.schema.labels_by_task(trained.design)
+    tasks = tuple(
+        replace(task, classes=labels[at].levels) if task.kind == "class" else task
+        for at, task in enumerate(trained.design.tasks)
+    )
     return replace(trained, design=replace(trained.design, tasks=tasks))
 
 
@@ -244,16 +255,18 @@ def _check_held_out(split: Split, recipe: Recipe, base: Model | None) -> None:
         )
 
 
-def _results(trained: pipeline.Trained, split: Split) -> tuple[TaskResult, ...]:
+def held_out_results(trained: pipeline.Trained, split: Split) -> tuple[TaskResult, ...]:
+    """Of the tasks that have just been trained."""
     design, targets, truth = trained.design, trained.states.targets, split.test.labels.to_numpy()
-    chip: Integers = np.empty((0, len(targets)), np.int64)
+    truth = np.column_stack([truth, np.zeros(len(truth))])  # an anomaly score has no label
+    chip: Floats = np.empty((0, len(targets)))
     exact = chip
     if len(truth):
         try:
             raw = split.test.samples.encoded(design)
         except InputError as error:
             raise InputError(f"In the held-out data: {error}") from None
-        chip = golden.decide(design, raw).classes[:, -len(targets) :]
+        chip = golden.decide(design, raw).answers(design, raw.lengths)[:, -len(targets) :]
         exact = trained.twin.answers(raw)
     return tuple(
         target.result(task, truth[:, at], chip[:, at], exact[:, at])

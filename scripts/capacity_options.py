@@ -19,6 +19,8 @@ _SPARE = {
     "dimension": "rows of a basis",
     "history": "raw words kept for windows and differences",
     "bands": "bands in a filter bank",
+    "prototypes": "prototypes of an anomaly score",
+    "residuals": "residuals of each prototype",
 }
 
 lanes_option = click.option(

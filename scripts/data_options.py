@@ -59,6 +59,18 @@ _COLUMNS = (
         metavar="COL",
         help="The column of classes, by name or by number from 1. Repeat it for several tasks.",
     ),
+    click.option(
+        "--target",
+        "targets",
+        multiple=True,
+        metavar="COL",
+        help="A column of numbers to predict. Repeat it for several.",
+    ),
+    click.option(
+        "--anomaly",
+        is_flag=True,
+        help="Add a score of how far a sample lies from all of DATA, which then needs no label.",
+    ),
     click.option("--ignore", multiple=True, metavar="COL", help="Leave a column out."),
     click.option(
         "--keep", multiple=True, metavar="COL", help="Train on a column that looks like an id."

@@ -17,7 +17,7 @@ class Argmax(wiring.Component):
 
     `score` and `index` must hold from the clock of `valid` through the next. The outputs follow
     `LATENCY` clocks after `valid`. Class 0 starts a new contest, and a tie goes to the earlier
-    class. `runner_up` has a meaning from the second score on.
+    class. `runner_up` and its class `second` have a meaning from the second score on.
     """
 
     LATENCY = 2
@@ -29,6 +29,7 @@ class Argmax(wiring.Component):
                 "index": In(range(classes)),
                 "score": In(signed(score_bits)),
                 "winner": Out(range(classes)),
+                "second": Out(range(classes)),
                 "best": Out(signed(score_bits)),
                 "runner_up": Out(signed(score_bits)),
             }
@@ -42,6 +43,9 @@ class Argmax(wiring.Component):
         displaced = Mux(wins, self.best, self.score)
         m.d.comb += [
             self.winner.eq(stage(m, self.index, "leader", when=valid & wins)),
+            self.second.eq(
+                stage(m, Mux(wins, self.winner, self.index), "placed", when=valid & places)
+            ),
             self.best.eq(stage(m, self.score, "highest", when=valid & wins)),
             self.runner_up.eq(stage(m, displaced, "second", when=valid & places)),
         ]
@@ -75,6 +79,7 @@ class Verdicts(wiring.Component):
                 "index": In(range(capacity.classes)),
                 "score": In(signed(geometry.score_bits)),
                 "winner": Out(range(capacity.classes)),
+                "second": Out(range(capacity.classes)),
                 "margin": Out(geometry.score_bits),
             }
         )
@@ -92,12 +97,13 @@ class Verdicts(wiring.Component):
                 judge.score.eq(self.score),
             ]
             judges.append(judge)
-        winner, best, runner_up = (
+        winner, second, best, runner_up = (
             choose(m, [getattr(judge, name) for judge in judges], self.task, f"chosen_{name}")
-            for name in ("winner", "best", "runner_up")
+            for name in ("winner", "second", "best", "runner_up")
         )
         m.d.comb += [
             self.winner.eq(winner),
+            self.second.eq(second),
             self.margin.eq(stage(m, (best - runner_up)[:bits], "lead")),
         ]
         return m

@@ -15,7 +15,7 @@ from eigenliquid.hw.core.scaler import InputScaler
 from eigenliquid.hw.core.sequencer import Sequencer
 from eigenliquid.hw.frontend.bank import BankEngine
 from eigenliquid.hw.pipeline import stage
-from eigenliquid.hw.ports import WRITE
+from eigenliquid.hw.ports import LESSON, WRITE
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -31,6 +31,9 @@ class Core(wiring.Component):
         write: a 16-bit word of `memory_map.writes`. Always accepted, at most one every 4 clocks,
             and only while `restart` is high.
         restart: drops every sample in flight. Like a reset, it keeps what was learned.
+        lesson: only in a core that learns. It is read as a sample's readout begins, and the sample
+            is learned before the last word of its result leaves. With `read_back`, the results are
+            the rows of the `readout` memory until the next restart.
         idle: no result will come until more words do.
         probes: for each lane, the state of the neuron that it has just updated. They also show
             steps that are thrown away: past an early decision, or in a window never completed.
@@ -53,6 +56,7 @@ class Core(wiring.Component):
                 "idle": Out(1),
                 "probes": Out(probe_signature(capacity)).array(capacity.lanes),
             }
+            | ({"lesson": In(LESSON)} if capacity.learns else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -128,12 +132,16 @@ class Core(wiring.Component):
                 m.d.comb += readout.oldest.eq(lanes.counts.addr)
         if capacity.dimension:
             pairs += [(readout.projection, memories.projection)]
+        if capacity.learns:
+            pairs += [(readout.taught, memories.taught), (readout.centres, memories.centres)]
+            m.d.comb += readout.lesson.eq(self.lesson)
         for pair in pairs:
             wiring.connect(m, *pair)
 
         quiet = stage(m, resting & ~sequencer.busy & ~self.results.valid, "quiet")
         if self._sleeps:
-            m.d.sync += memories.awake.eq(framer.frames.valid | ~quiet)
+            reading_back = self.lesson.read_back if capacity.learns else 0
+            m.d.sync += memories.awake.eq(framer.frames.valid | ~quiet | reading_back)
             m.d.comb += memories.filtering.eq(~self.frames.ready)
         m.d.comb += [
             lanes.token.eq(sequencer.token),

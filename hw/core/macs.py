@@ -10,7 +10,7 @@ from eigenliquid.hw.core.sequencer import job_layout
 from eigenliquid.hw.pipeline import delayed, stage, wrapping
 from eigenliquid.hw.ports import read_port, settings_layout
 from eigenliquid.model.contract.capacity import Capacity
-from eigenliquid.model.contract.geometry import Geometry
+from eigenliquid.model.contract.geometry import Geometry, index_bits
 from eigenliquid.model.contract.memory_plan import memory_plan
 
 # Clocks from a weight bit's issue to the state that it multiplies, and to the sums that hold it.
@@ -31,6 +31,10 @@ class Macs(wiring.Component):
     its sign bit. A MAC is then just an accumulator that the bit enables. A bias is one more
     weight, a wide one, whose state is the sample's length. Passes read on through the `readout`
     memory until `rewind`. The states are the counts, or the stored projection if `reduced`.
+
+    `back` returns to the row at which `mark` last pulsed. A pass that is `measuring` has a bias for
+    each prototype, and adds that of `prototype`. `origin` is where that bias lies in the memory or,
+    after any other pass, where the pass began.
 
     A continuous liquid's time bins lie in a ring, which is read from the row `oldest`: the counts,
     or the projections of a shared basis.
@@ -55,6 +59,10 @@ class Macs(wiring.Component):
             ports["projection"] = Out(read_port(plan.projection))
         if capacity.continuous:
             ports["oldest"] = In(geometry.ring_bits)
+        if capacity.prototypes or capacity.learns:
+            ports |= {"mark": In(1), "back": In(1), "measuring": In(1)}
+            ports["prototype"] = In(range(capacity.prototypes or 1))
+            ports["origin"] = Out(index_bits(plan.readout.depth))
         super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
@@ -63,14 +71,21 @@ class Macs(wiring.Component):
         capacity = geometry.capacity
         running, biasing, ending = Signal(), Signal(), Signal()
         bit, sign_bit = Signal(range(geometry.bias_bits)), Signal()
-        lane, look = Signal(range(capacity.lanes)), Signal.like(settings.last_look)
+        lane = Signal(range(capacity.lanes))
+        chosen_bias, last_bias = self.job.look, settings.last_look
+        if capacity.prototypes:
+            chosen_bias = stage(m, Mux(self.measuring, self.prototype, chosen_bias), "chosen_bias")
+            last_bias = stage(
+                m, Mux(self.measuring, settings.last_prototype, last_bias), "last_bias"
+            )
+        look = Signal.like(last_bias, reset_less=False)
         last_reduced = settings.last_projection if capacity.shared else settings.last_dimension
         row = Signal(max(len(settings.last_count), len(last_reduced)))
 
         # A weight has two bits or more, so these have settled by the time of its sign bit.
         last_row = stage(m, row == Mux(self.reduced, last_reduced, settings.last_count), "last_row")
         last_lane = stage(m, self.reduced | (lane == capacity.lanes - 1), "last_lane")
-        last_look = stage(m, look == settings.last_look, "last_look")
+        last_look = stage(m, look == last_bias, "last_look")
 
         before_sign = Mux(biasing, bit == geometry.bias_bits - 2, bit == capacity.bits - 2)
         m.d.sync += [bit.eq(wrapping(bit, sign_bit | ~running)), sign_bit.eq(running & before_sign)]
@@ -91,8 +106,14 @@ class Macs(wiring.Component):
             turned = self._turn_ring(m, sign_bit & last_lane)
             rows = (row, turned) if capacity.shared else (turned, row)
         state = self._fetch_state(m, *rows, lane == 0, new_weight, biasing)
-        wanted = running & ~self.job.sample.void & (~biasing | (look == self.job.look))
+        wanted = running & ~self.job.sample.void & (~biasing | (look == chosen_bias))
         self._accumulate(m, state, running, wanted, new_weight, sign_bit)
+        if capacity.learns:
+            opens = Mux(
+                self.measuring, biasing & wanted & new_weight, stage(m, self.start, "begun")
+            )
+            opened = delayed(m, opens, "opens", _OPERAND - 2)[-1]
+            m.d.comb += self.origin.eq(stage(m, self.weights.addr, "origin", when=opened))
         return m
 
     def _turn_ring(self, m: Module, advance: Value) -> Signal:
@@ -153,6 +174,12 @@ class Macs(wiring.Component):
             m.d.sync += address.eq(0)
         with m.Elif(reading):
             m.d.sync += address.eq(address + 1)
+        if "back" in self.signature.members:
+            marked = Signal.like(address, name="marked")
+            with m.If(self.rewind | self.mark):
+                m.d.sync += marked.eq(Mux(self.rewind, 0, address))
+            with m.If(self.back):
+                m.d.sync += address.eq(marked)
         m.d.comb += self.weights.addr.eq(address)
         live = delayed(m, wanted, "wanted", _OPERAND - 1, reset=True)[-1]
 

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.core.scaler import codes_port
 from eigenliquid.hw.pipeline import stage
-from eigenliquid.hw.ports import WRITE, both_ports, read_port, settings_layout
+from eigenliquid.hw.ports import WRITE, both_ports, read_port, settings_layout, write_port
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -25,6 +25,7 @@ class Memories(wiring.Component):
     Each is a member of its own name: a learned one is a read port, a working one has `read` and
     `write`, and `settings` is its one row. The input codes go through `codes` into spare rows of a
     learned memory, never while the host writes: `offsets`, or `scaler` with graded inputs.
+    A core that learns writes `readout` through `taught`.
 
     No part uses a row that it reads in the clock in which that row is written. The attribute
     `no_rw_check` says so, and saves a bypass circuit round each block RAM.
@@ -47,6 +48,8 @@ class Memories(wiring.Component):
         ports["settings"] = Out(settings_layout(capacity))
         if sleeps:
             ports |= {"awake": In(1), "filtering": In(1)}
+        if capacity.learns:
+            ports["taught"] = In(write_port(self._shapes["readout"]))
         super().__init__({"write": In(WRITE), "codes": In(codes_port(capacity)), **ports})
 
     def elaborate(self, platform: Any) -> Module:
@@ -102,6 +105,13 @@ class Memories(wiring.Component):
                 port.data.eq(value.replicate(len(addresses))),
                 port.en.eq(Cat(chosen[k * piece // WORD_BITS] for k in range(len(port.en)))),
             ]
+            if name == "readout" and "taught" in self.signature.members:
+                with m.If(self.taught.en):
+                    m.d.comb += [
+                        port.addr.eq(self.taught.addr),
+                        port.data.eq(self.taught.data),
+                        port.en.eq(-1),
+                    ]
 
 
 def _attributes(shape: MemoryShape) -> dict[str, Any]:

@@ -3,15 +3,18 @@
 from itertools import pairwise
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.core.argmax import Verdicts
+from eigenliquid.hw.core.distance import Distance
+from eigenliquid.hw.core.learner import Learner
 from eigenliquid.hw.core.macs import Macs, counts_port
 from eigenliquid.hw.core.sequencer import job_signature
+from eigenliquid.hw.core.teacher import Teacher
 from eigenliquid.hw.pipeline import choose, stage, wrapping
-from eigenliquid.hw.ports import both_ports, read_port, settings_layout
+from eigenliquid.hw.ports import LESSON, both_ports, lend, read_port, settings_layout, write_port
 from eigenliquid.hw.states import one_hot
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
@@ -35,12 +38,19 @@ class ReadoutEngine(wiring.Component):
 
     In a continuous liquid's ring of bins, the oldest row is the one that is written next. For a
     ring of counts that is given on `oldest`.
+
+    An anomaly score is measured before the tasks are scored. If a `lesson` must be learned, both
+    are run once more, dry, and the learner changes the rows as they pass; only then is the last
+    word of the packet sent.
     """
 
     def __init__(self, geometry: Geometry) -> None:
         capacity, plan = geometry.capacity, memory_plan(geometry.capacity)
         self._geometry, self._macs = geometry, Macs(geometry)
         self._verdicts = Verdicts(geometry)
+        self._distance = Distance(geometry) if capacity.prototypes else None
+        self._learning = (Teacher(geometry), Learner(geometry)) if capacity.learns else None
+        self._teaching = Signal(name="teaching") if capacity.learns else Const(0)
 
         self._word = Signal(result_layout(capacity), name="word")
         self._mac = Signal(range(geometry.macs), name="mac")
@@ -63,6 +73,10 @@ class ReadoutEngine(wiring.Component):
             ports["projection"] = Out(both_ports(plan.projection))
         if capacity.continuous and not capacity.shared:
             ports["oldest"] = In(geometry.ring_bits)
+        if capacity.learns:
+            ports["lesson"] = In(LESSON)
+            ports["taught"] = Out(write_port(plan.readout))
+            ports["centres"] = Out(read_port(plan.centres))
         super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
@@ -71,11 +85,15 @@ class ReadoutEngine(wiring.Component):
         m.submodules.verdicts = verdicts = self._verdicts
         geometry, results = self._geometry, self.results
         limits = data.View(data.StructLayout(task_widths(geometry.capacity)), self.tasks.data)
-        score = choose(m, macs.sums, self._mac, "score")
-        wiring.connect(m, macs.weights, wiring.flipped(self.weights))
-        wiring.connect(m, macs.counts, wiring.flipped(self.counts))
-        if geometry.capacity.dimension:
-            wiring.connect(m, macs.projection, wiring.flipped(self.projection.read))
+        mac = self._mac | self._distance.mac if self._distance else self._mac
+        score = total = choose(m, macs.sums, mac, "score")
+        if self._distance:
+            score = self._connect_distance(m, self._distance, total, limits.measured)
+        if self._learning:
+            self._connect_learning(m, *self._learning, mac, total[-1], limits)
+        else:
+            for port, own, _ in self._read_ports():
+                wiring.connect(m, own, wiring.flipped(port))
         if geometry.capacity.continuous:
             shared = geometry.capacity.shared
             m.d.comb += macs.oldest.eq(self.projection.write.addr[1:] if shared else self.oldest)
@@ -99,6 +117,8 @@ class ReadoutEngine(wiring.Component):
             self.sequencer.done.eq(0),
             self.sequencer.abort.eq(0),
         ]
+        if self._distance or self._learning:
+            m.d.sync += [macs.mark.eq(0), macs.back.eq(0)]
         m.d.comb += results.payload.eq(stage(m, self._word.as_value(), "sent", when=~results.valid))
         with m.If(results.ready):
             m.d.sync += results.valid.eq(0)
@@ -106,11 +126,77 @@ class ReadoutEngine(wiring.Component):
         with one_hot(m) as self._fsm:
             self._begin(m)
             if geometry.capacity.dimension:
-                self._project(m, score)
+                self._project(m, total)
+            if self._distance:
+                self._measure(m, self._distance)
             self._score(m, score, present, last_class)
             self._judge(m, present, doubtful, too_close)
             self._finish(m)
+            if self._learning:
+                self._teach(m, *self._learning)
         return m
+
+    def _read_ports(self) -> list[tuple[Any, Any, str]]:
+        """Each memory's port, the MACs' end of it, and its name there."""
+        ports = {"weights": self.weights, "counts": self.counts}
+        if self._geometry.capacity.dimension:
+            ports["projection"] = self.projection.read
+        return [(port, getattr(self._macs, name), name) for name, port in ports.items()]
+
+    def _connect_distance(
+        self, m: Module, distance: Distance, total: Value, measured: Value
+    ) -> Value:
+        """Returns the score, a clock later than without."""
+        m.submodules.distance = distance
+        m.d.comb += [
+            distance.settings.eq(self.settings),
+            distance.summed.eq(self._macs.done),
+            distance.residual.eq(total),
+            self._macs.prototype.eq(distance.prototype),
+        ]
+        return stage(m, Mux(measured & self._class[0], distance.least, total), "final_score")
+
+    def _connect_learning(
+        self,
+        m: Module,
+        teacher: Teacher,
+        learner: Learner,
+        mac: Value,
+        negative: Value,
+        limits: Any,
+    ) -> None:
+        m.submodules.teacher, m.submodules.learner = teacher, learner
+        macs, verdicts, capacity = self._macs, self._verdicts, self._geometry.capacity
+        for port, own, name in self._read_ports():
+            guest = learner.weights.read if name == "weights" else getattr(learner, name)
+            lend(m, port, own, own=guest.addr, busy=learner.busy)
+            m.d.comb += guest.data.eq(port.data)
+        wiring.connect(m, learner.weights.write, wiring.flipped(self.taught))
+        wiring.connect(m, learner.centres, wiring.flipped(self.centres))
+        m.d.comb += [
+            teacher.lesson.eq(self.lesson),
+            teacher.task.eq(self._task),
+            teacher.index.eq(self._class),
+            teacher.winner.eq(verdicts.winner),
+            teacher.second.eq(verdicts.second),
+            teacher.margin.eq(verdicts.margin),
+            teacher.limits.eq(limits),
+            learner.settings.eq(self.settings),
+            learner.away.eq(Mux(macs.measuring, negative, teacher.away)),
+            learner.bias_only.eq(macs.measuring),
+            learner.origin.eq(macs.origin),
+            learner.column.eq(mac),
+            learner.frames.eq(self.sequencer.job.sample.length),
+            learner.reduced.eq(macs.reduced),
+        ]
+        if capacity.continuous:
+            m.d.comb += learner.oldest.eq(Mux(macs.reduced == capacity.shared, macs.oldest, 0))
+        if self._distance:
+            m.d.comb += [
+                self._distance.teaching.eq(self._teaching & teacher.measured),
+                self._distance.nudged.eq(learner.done),
+                learner.request.eq(self._distance.nudge),
+            ]
 
     def _pause(self, m: Module, state: str, clocks: int, then: str) -> None:
         """States that only wait for registered choices and comparisons to settle."""
@@ -133,14 +219,36 @@ class ReadoutEngine(wiring.Component):
                 m.d.sync += self._dry_run.eq(~self.sequencer.job.final)
             with m.If(self.start):
                 self._fsm.go("BEGIN")
+            if self._learning:
+                m.d.comb += self._learning[0].idle.eq(1)
+                with m.If(self.lesson.read_back):
+                    self._fsm.go("READ_BACK")
         with self._fsm.state("BEGIN"):
-            m.d.sync += [macs.rewind.eq(1), macs.start.eq(1), self._mac.eq(0), self._sure.eq(1)]
+            m.d.sync += [macs.rewind.eq(1), self._mac.eq(0), self._sure.eq(1)]
             m.d.sync += [macs.biased.eq(1), macs.reduced.eq(0)]
-            self._fsm.go("SCORE")
+            self._start_scoring(m)
             if self._geometry.capacity.dimension:
                 with m.If(self._geometry.capacity.shared | self.settings.factored.any()):
-                    m.d.sync += macs.biased.eq(0)
+                    m.d.sync += [macs.biased.eq(0), macs.start.eq(1)]
                     self._fsm.go("PROJECT")
+
+    def _start_scoring(self, m: Module) -> None:
+        m.d.sync += self._macs.start.eq(self._distance is None)
+        self._fsm.go("SURVEY" if self._distance else "SCORE")
+
+    def _measure(self, m: Module, distance: Distance) -> None:
+        macs, measures = self._macs, self.settings.measures
+        with self._fsm.state("SURVEY"):
+            m.d.comb += distance.begin.eq(measures)
+            m.d.sync += [macs.measuring.eq(measures), macs.start.eq(~measures)]
+            self._fsm.go("SCORE")
+            with m.If(measures):
+                self._fsm.go("MEASURE")
+        with self._fsm.state("MEASURE"):
+            m.d.sync += [macs.start.eq(distance.start | distance.done), macs.back.eq(distance.back)]
+            with m.If(distance.done):
+                m.d.sync += macs.measuring.eq(0)
+                self._fsm.go("SCORE")
 
     def _project(self, m: Module, score: Value) -> None:
         """Store `basis @ counts`, one row of the basis to each MAC in each pass."""
@@ -165,11 +273,13 @@ class ReadoutEngine(wiring.Component):
             with m.If(last_row):
                 m.d.sync += [row.eq(0), self._mac.eq(0)]
                 with m.If(self.sequencer.job.scored | (not shared)):
-                    m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1), macs.start.eq(1)]
+                    m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1)]
+                    if self._distance or self._learning:
+                        m.d.sync += macs.mark.eq(1)
                     ring = shared and self._geometry.capacity.continuous
                     with m.If(self.sequencer.job.wraps if ring else 1):
                         m.d.sync += port.addr.eq(0)
-                    self._fsm.go("SCORE")
+                    self._start_scoring(m)
                 with m.Else():
                     m.d.sync += self.sequencer.done.eq(1)
                     self._fsm.go("IDLE")
@@ -183,9 +293,11 @@ class ReadoutEngine(wiring.Component):
     def _score(self, m: Module, score: Value, present: Value, last_class: Value) -> None:
         """Visit each MAC of each pass: class by class, and within a class task by task."""
         with self._fsm.state("SCORE"), m.If(self._macs.done):
-            self._fsm.go("SEND_SCORE")
+            self._fsm.go("FETCH_SCORE_1" if self._distance else "SEND_SCORE")
         with self._fsm.state("SEND_SCORE"):
-            with m.If(present):
+            with m.If(self._teaching):
+                self._fsm.go("TEACH" if self._learning else "NEXT_SCORE")
+            with m.Elif(present):
                 self._send(m, score, "NEXT_SCORE")
                 m.d.comb += self._verdicts.valid.eq(~self.results.valid)
             with m.Else():
@@ -199,6 +311,8 @@ class ReadoutEngine(wiring.Component):
                 m.d.sync += self._class.eq(wrapping(self._class, last_class))
             with m.If(self._last_task & last_class):
                 self._fsm.go("JUDGE")
+                with m.If(self._teaching):
+                    self._fsm.go("FINISH")
             with m.Elif(self._last_mac):
                 m.d.sync += self._macs.start.eq(1)
                 self._fsm.go("SCORE")
@@ -219,11 +333,30 @@ class ReadoutEngine(wiring.Component):
         with self._fsm.state("SEND_MARGIN"):
             m.d.sync += self._sure.eq(self._sure & ~too_close)
             self._send(m, margin, "NEXT_TASK")
+            if self._learning:
+                m.d.comb += self._learning[0].judged.eq(~self.sequencer.job.sample.void)
         with self._fsm.state("NEXT_TASK"):
             m.d.sync += self._task.eq(wrapping(self._task, self._last_task))
             self._fsm.go("JUDGE")
             with m.If(self._last_task):
-                self._fsm.go("FINISH")
+                self._fsm.go("REVIEW" if self._learning else "FINISH")
+
+    def _teach(self, m: Module, teacher: Teacher, learner: Learner) -> None:
+        with m.If(teacher.idle):
+            m.d.sync += self._teaching.eq(0)
+        with self._fsm.state("REVIEW"):
+            self._fsm.go("FINISH")
+            with m.If(teacher.needed):
+                m.d.sync += [self._teaching.eq(1), self._macs.back.eq(1), self._mac.eq(0)]
+                self._start_scoring(m)
+        with self._fsm.state("TEACH"):
+            m.d.comb += learner.request.eq(teacher.chosen)
+            with m.If(~teacher.chosen | learner.done):
+                self._fsm.go("NEXT_SCORE")
+        with self._fsm.state("READ_BACK"):
+            m.d.comb += [learner.read_back.eq(1), learner.rows.ready.eq(~self.results.valid)]
+            with m.If(learner.rows.valid):
+                self._send(m, learner.rows.payload, "READ_BACK")
 
     def _finish(self, m: Module) -> None:
         with self._fsm.state("FINISH"):

@@ -12,7 +12,7 @@ from eigenliquid.hw.link.line import SerialLine
 from eigenliquid.hw.link.loader import Loader
 from eigenliquid.hw.link.packets import PacketDecoder, PacketEncoder
 from eigenliquid.hw.link.store import PAYLOAD_WORDS, RequestStore
-from eigenliquid.hw.ports import WRITE
+from eigenliquid.hw.ports import LESSON, WRITE
 from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.capacity import Capacity
 
@@ -25,6 +25,8 @@ class Link(wiring.Component):
     With a `listener`, the host has the core only while it is `attached`: from a sound request until
     `protocol.ATTACHED_BITS` bit times after the last, and for as long as no model is `loaded`. At
     other times the UART sends `text`.
+
+    For a core that learns, `lesson` is the address of the last START.
     """
 
     def __init__(
@@ -59,6 +61,7 @@ class Link(wiring.Component):
                 "idle": In(1),
                 **(sharing if self._shared else {}),
             }
+            | ({"lesson": Out(LESSON)} if capacity.learns else {})
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -97,6 +100,10 @@ class Link(wiring.Component):
             dispatcher.core_idle.eq(self.idle & ~self.results.valid),
             self.restart.eq(dispatcher.restart | ~gate.loaded),
         ]
+
+        if "lesson" in self.signature.members:
+            with m.If(dispatcher.restart | ~gate.loaded):
+                m.d.sync += self.lesson.eq(Mux(gate.loaded, loader.address, 0))
 
         # The core's write port.
         wiring.connect(m, dispatcher.load, loader.load)

@@ -38,4 +38,6 @@ class BoardTop(wiring.Component):
             core.restart.eq(link.restart),
             link.idle.eq(core.idle),
         ]
+        if core.capacity.learns:
+            m.d.comb += core.lesson.eq(link.lesson)
         return m

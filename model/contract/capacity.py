@@ -8,7 +8,9 @@ from eigenliquid.model.contract.design import Design, dot_bound
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.support.errors import InputError
 
-_LEAST = {"classes": 2, "bits": limits.MIN_BITS, "dimension": 0, "bands": 0}
+_LEAST = {"classes": 2, "bits": limits.MIN_BITS} | dict.fromkeys(
+    ("dimension", "bands", "prototypes", "residuals"), 0
+)
 _LARGEST = {
     "inputs": limits.MAX_INPUTS,
     "tasks": limits.MAX_TASKS,
@@ -21,12 +23,15 @@ _LARGEST = {
     "dimension": limits.MAX_STATES,
     "history": limits.MAX_HISTORY,
     "bands": limits.MAX_BANDS,
+    "prototypes": limits.MAX_PROTOTYPES,
+    "residuals": limits.MAX_RESIDUALS,
 }
 _STAGES = {
     "bands": "filter bank",
     "graded": "graded inputs",
     "shared": "shared basis",
     "continuous": "continuous",
+    "learns": "learning",
 }
 
 
@@ -51,6 +56,9 @@ class Capacity:
     graded: bool = False  # graded inputs in place of input neurons
     shared: bool = False  # the basis is one for all time bins
     continuous: bool = False  # the liquid never rests, and the time bins are a ring
+    prototypes: int = 0  # of an anomaly score; 0 builds none
+    residuals: int = 0  # of each prototype
+    learns: bool = False  # lessons change the readouts; a design must then have just these `bits`
 
     def __post_init__(self) -> None:
         check_range(
@@ -61,6 +69,8 @@ class Capacity:
             check_range(f"The capacity in {name}", getattr(self, name), least, largest)
         if self.shared and not self.dimension:
             raise InputError("A core with a shared basis needs a capacity in dimension.")
+        if bool(self.prototypes) != bool(self.residuals):
+            raise InputError("An anomaly score needs a capacity in both prototypes and residuals.")
         if self.continuous and self.frames == 1:
             raise InputError("A continuous core needs a capacity of at least 2 frames.")
 
@@ -84,7 +94,11 @@ class Capacity:
             "dimension": design.basis_rows,
             "history": design.history,
             "bands": 0 if design.bank is None else design.bank.bands,
+            "prototypes": len(design.prototypes.bias) if design.prototypes else 0,
+            "residuals": len(design.prototypes.weights) if design.prototypes else 0,
         }
+        if design.learning and spare.get("bits", design.bits) != design.bits:
+            raise InputError("A core that learns fills its weights, so it can have no spare bits.")
         if spare.get("bands") and design.bank is None:
             raise InputError("The model has no filter bank, so it can have no room for bands.")
         for name, size in spare.items():
@@ -108,6 +122,7 @@ class Capacity:
             graded=design.network.graded is not None,
             shared=design.shares_basis,
             continuous=timing.continuous,
+            learns=design.learning is not None,
             **sizes | spare,
         )
 
@@ -128,7 +143,7 @@ class Capacity:
             for field in fields(self)
             if getattr(needed, field.name) > getattr(self, field.name)
             or (
-                field.name in ("rows", "columns")
+                field.name in ("rows", "columns", "bits" if self.learns else "")
                 and getattr(needed, field.name) != getattr(self, field.name)
             )
         ]
@@ -138,7 +153,7 @@ class Capacity:
     @property
     def has_later_stages(self) -> bool:
         """Whether the core has a stage that memory map 1 has no place for."""
-        return any(getattr(self, name) for name in _STAGES)
+        return any(getattr(self, name) for name in (*_STAGES, "prototypes"))
 
     @property
     def neurons(self) -> int:

@@ -180,12 +180,56 @@ class EventRule:
         check_range("The hold-off, in hops,", self.hold_off, 0, limits.MAX_HOLD_OFF)
 
 
+@dataclass(frozen=True, kw_only=True)
+class NumberScale:
+    """From a number task's first score to the user's units."""
+
+    origin: float
+    step: float
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite([self.origin, self.step]).all() and self.step > 0):
+            raise InputError("A number's scale needs a finite origin and a positive step.")
+
+    def value(self, word: Integers, frames: Integers) -> Floats:
+        return self.origin + self.step * (word / frames)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prototypes:
+    """Places where normal samples lie, along a few whitened directions.
+
+    residuals = weights @ states + bias[prototype] * frames
+    distance  = the least, over the prototypes, of sum(abs(residuals)) >> DISTANCE_SHIFT
+    """
+
+    weights: Integers  # (residuals, Design.readout_width)
+    bias: Integers  # (prototypes, residuals)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learning:
+    """What the chip needs to learn by itself. `liquid.learning` is the rule."""
+
+    centres: Integers  # (Design.readout_width,), with formats.CENTRE_SHIFT fraction bits
+    threshold: int  # how far a state must lie from its centre to change a weight, in those units
+    step: int = 0  # by which a lesson moves a prototype in each direction
+
+
+NUMBER_CLASSES = ("high", "low")
+ANOMALY_CLASSES = ("normal", "anomaly")
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
     """One readout: scores = weights @ states + bias[look] * frames.
 
     The highest score wins, and a tie goes to the lowest index. The margin is its lead over the
     next. A sample ends at the first look where every task's margin reaches its `early_margin`.
+
+    The other kinds of task have two classes, so every result has one form. With a `scale`, the
+    first score is a number, and the second what it is compared with. With `prototypes`, the first
+    is a threshold, and their distance takes the place of the second.
     """
 
     label: str
@@ -194,12 +238,25 @@ class Task:
     bias: Integers  # (looks, classes)
     early_margin: int = 0
     reject_margin: int = 0  # a smaller margin gives the class formats.REJECTED
+    lesson_margin: int = 0  # a lesson that is won by this much changes nothing
     events: EventRule | None = None
+    scale: NumberScale | None = None
+    prototypes: Prototypes | None = None
+
+    @property
+    def kind(self) -> str:
+        return "number" if self.scale else "anomaly" if self.prototypes else "class"
+
+    @property
+    def teachable(self) -> int:
+        """How many of its classes, from the first, a lesson can name."""
+        return {"class": len(self.classes), "number": 0, "anomaly": 1}[self.kind]
 
     @property
     def event_rule(self) -> EventRule:
-        """Its own, or else the default."""
-        return self.events or EventRule()
+        """Its own, or else the default, by which a number and a normal sample raise none."""
+        quiet = {"class": (), "number": (0, 1), "anomaly": (0,)}[self.kind]
+        return self.events or EventRule(background=quiet)
 
 
 def dot_bound(neurons: int, steps: int, bits: int, dimension: int) -> int:
@@ -226,11 +283,14 @@ class Design:
     tasks: tuple[Task, ...]
     basis: Integers | None = None  # (dimension, states) or (dimension, neurons)
     bank: FilterBank | None = None
+    learning: Learning | None = None
 
     def __post_init__(self) -> None:
         self._check_sizes()
         self._check_liquid()
         self._check_readouts()
+        self._check_kinds()
+        self._check_learning()
 
     @property
     def channels(self) -> int:
@@ -273,6 +333,17 @@ class Design:
         return self.basis_rows * (self.timing.bins if self.shares_basis else 1) or self.states
 
     @property
+    def prototypes(self) -> Prototypes | None:
+        """Of the anomaly task. There is at most one."""
+        return next((task.prototypes for task in self.tasks if task.prototypes), None)
+
+    @property
+    def bias_bound(self) -> int:
+        """A bias as large as the weights' whole range already decides every sample."""
+        steps = self.timing.steps_per_frame
+        return dot_bound(self.network.neurons, steps, self.bits, self.basis_rows)
+
+    @property
     def layout(self) -> str:
         return "folded" if self.basis is None else "shared" if self.shares_basis else "factored"
 
@@ -287,7 +358,8 @@ class Design:
     def rom_bits(self) -> int:
         """Bits of all readout weights, with the shared basis counted."""
         shared = 0 if self.basis is None else self.basis.size
-        return self.bits * (shared + sum(task.weights.size for task in self.tasks))
+        whitening = self.prototypes.weights.size if self.prototypes else 0
+        return self.bits * (shared + whitening + sum(task.weights.size for task in self.tasks))
 
     def neuron_updates(self, frames: int) -> int:
         """Updates of lattice and input neurons in a whole sample of this many frames."""
@@ -312,6 +384,15 @@ class Design:
             stages["events"] = tuple(
                 (r.votes, r.threshold, r.hold_off, r.background) for r in rules
             )
+        if any(task.scale for task in self.tasks):
+            scales = (task.scale for task in self.tasks)
+            stages["number"] = tuple(s and np.array([s.origin, s.step], float) for s in scales)
+        if (prototypes := self.prototypes) is not None:
+            kinds = tuple(task.kind for task in self.tasks)
+            stages["anomaly"] = (kinds, prototypes.weights, prototypes.bias)
+        if (rule := self.learning) is not None:
+            margins = tuple(task.lesson_margin for task in self.tasks)
+            stages["learning"] = (rule.centres, rule.threshold, rule.step, margins)
         return stages
 
     def digest(self) -> bytes:
@@ -358,9 +439,7 @@ class Design:
             columns = self.network.neurons if self.shares_basis else self.states
             check_range("The dimension", self.basis_rows, 1, columns)
             _check_array("The basis", self.basis, (self.basis_rows, columns), *weight)
-        timing, width = self.timing, self.readout_width
-        # A bias as large as the weights' whole range already decides every sample.
-        bias = dot_bound(self.network.neurons, timing.steps_per_frame, self.bits, self.basis_rows)
+        timing, width, bias = self.timing, self.readout_width, self.bias_bound
         widest_margin = 4 * bias * timing.max_frames
         for task in self.tasks:
             classes = len(task.classes)
@@ -369,6 +448,33 @@ class Design:
             _check_array("Readout biases", task.bias, (timing.looks, classes), -bias, bias)
             check_range("The early margin", task.early_margin, 0, widest_margin)
             check_range("The reject margin", task.reject_margin, 0, widest_margin)
+            check_range("The lesson margin", task.lesson_margin, 0, widest_margin)
             check_range("The event threshold", task.event_rule.threshold, 0, widest_margin)
             for background in task.event_rule.background:
                 check_range("A background class's number", background, 0, classes - 1)
+
+    def _check_kinds(self) -> None:
+        for task in (task for task in self.tasks if task.kind != "class"):
+            if len(task.classes) != 2 or (task.scale and task.prototypes):
+                raise InputError(f"{task.label!r} must be of one kind, and have two scores.")
+            if self.timing.looks > 1:
+                raise InputError(f"{task.label!r} needs whole samples, so it cannot decide early.")
+        if sum(task.kind == "anomaly" for task in self.tasks) > 1:
+            raise InputError("A model can have only one anomaly score.")
+        if (prototypes := self.prototypes) is not None:
+            count, rows, bias = len(prototypes.bias), len(prototypes.weights), self.bias_bound
+            check_range("The number of prototypes", count, 1, limits.MAX_PROTOTYPES)
+            check_range("The number of residuals", rows, 1, limits.MAX_RESIDUALS)
+            shape = (rows, self.readout_width)
+            _check_array("Whitening weights", prototypes.weights, shape, *signed_range(self.bits))
+            _check_array("Prototypes", prototypes.bias, (count, rows), -bias, bias)
+
+    def _check_learning(self) -> None:
+        if (rule := self.learning) is None:
+            return
+        if self.timing.looks > 1:
+            raise InputError("A chip that learns needs whole samples, so it cannot decide early.")
+        low, high = signed_range(formats.CENTRE_BITS)
+        _check_array("The centres", rule.centres, (self.readout_width,), low, high)
+        check_range("The learning threshold", rule.threshold, 1, high)
+        check_range("A prototype's step", rule.step, 0, 2**formats.PROTOTYPE_STEP_BITS - 1)

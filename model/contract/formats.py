@@ -116,6 +116,13 @@ NEIGHBOURS = (
 # row would be negative) takes one step more, and one that wraps round the bottom edge one less.
 DELAY = 2
 
+DISTANCE_SHIFT = 4  # of the sum of absolute residuals
+
+# Learning on the chip.
+CENTRE_BITS = 20  # signed: a state's usual value a frame
+CENTRE_SHIFT = 6  # its fraction bits
+PROTOTYPE_STEP_BITS = CENTRE_BITS - CENTRE_SHIFT - 1  # unsigned
+
 REJECTED = -1  # the class reported when the winning margin is below the task's reject margin
 
 

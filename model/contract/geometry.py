@@ -136,4 +136,15 @@ class Geometry:
         passes = ceil_div(capacity.classes, macs_per_task)
         basis = ceil_div(capacity.dimension, capacity.tasks * macs_per_task) * states
         factored = basis + passes * (self.projections * capacity.bits + biases)
-        return factored if capacity.shared else max(passes * (states + biases), factored)
+        folded = passes * (states + biases)
+        measuring = ceil_div(capacity.residuals, capacity.tasks * macs_per_task)
+        prototypes = capacity.prototypes * self.bias_bits
+        folded += measuring * (states + prototypes)
+        factored += measuring * (self.projections * capacity.bits + prototypes)
+        return factored if capacity.shared else max(folded, factored)
+
+    @property
+    def weighed_states(self) -> int:
+        """The most weights that a class has in the `readout` memory."""
+        counts = 0 if self.capacity.shared else self.count_rows * self.capacity.lanes
+        return max(counts, self.projections)

@@ -5,7 +5,7 @@ fields. docs/hardware.md describes each memory.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,9 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
         "classes": [len(task.classes) for task in design.tasks],
         "reject_margin": [task.reject_margin for task in design.tasks],
         "early_margin": [task.early_margin for task in design.tasks],
+        "measured": [task.prototypes is not None for task in design.tasks],
+        "teachable": [task.teachable for task in design.tasks],
+        "lesson_margin": [task.lesson_margin for task in design.tasks],
     }
     rows = {
         "settings": _fields(_settings(design, capacity), setting_widths(capacity)),
@@ -114,6 +117,9 @@ def _contents(design: Design, capacity: Capacity) -> dict[str, Bits]:
     }
     if design.bank is not None:
         rows["bands"] = _bits(_coefficients(design.bank), WORD_BITS)
+    if design.learning is not None:
+        centres = _by_lane(design.learning.centres[None], capacity, design.basis is None)
+        rows["centres"] = _bits(centres[0], formats.CENTRE_BITS)
     learned = {name: shape for name, shape in shapes(capacity).items() if shape.learned}
     return {name: _padded(rows[name], shape.depth, shape.width) for name, shape in learned.items()}
 
@@ -164,6 +170,13 @@ def _settings(design: Design, capacity: Capacity) -> dict[str, list[int]]:
         "last_band": design.frame_words // design.channels - 1,
         "stride": design.stride,
         "endless": timing.hop > 0,
+        "measures": design.prototypes is not None,
+        "last_prototype": len(design.prototypes.bias) - 1 if design.prototypes else 0,
+        "last_residual": len(design.prototypes.weights) - 1 if design.prototypes else 0,
+        "last_centre": _weights_in_row(design, capacity) - 1,
+        "learning_threshold": design.learning.threshold if design.learning else 0,
+        "prototype_step": design.learning.step if design.learning else 0,
+        "bias_bound": design.bias_bound,
     }
     return {name: [value] for name, value in settings.items()}
 
@@ -173,32 +186,72 @@ def _readout(design: Design, capacity: Capacity) -> Bits:
     geometry = Geometry(capacity)
 
     def serial_weights(weights: Integers, over_counts: bool) -> Bits:
-        if over_counts:
-            by_row = weights.reshape(len(weights), -1, capacity.columns)
-            lanes = geometry.row_slots * capacity.lanes
-            weights = _padded(by_row, *by_row.shape[:2], lanes).reshape(len(weights), -1)
-        return _bits(weights, capacity.bits)
+        return _bits(_by_lane(weights, capacity, over_counts), capacity.bits)
+
+    def with_biases(weights: Integers, bias: Integers) -> Bits:
+        biases = _bits(bias.T, geometry.bias_bits)
+        return np.hstack([serial_weights(weights, design.basis is None), biases])
 
     def in_passes(outputs: Bits) -> Bits:
         passes = ceil_div(len(outputs), geometry.macs)
         whole = _padded(outputs, passes * geometry.macs, outputs.shape[1])
         return whole.reshape(passes, geometry.macs, -1).swapaxes(1, 2).reshape(-1, geometry.macs)
 
-    tasks = [
-        np.hstack(
-            [
-                serial_weights(task.weights, design.basis is None),
-                _bits(task.bias.T, geometry.bias_bits),
-            ]
-        )
-        for task in design.tasks
-    ]
+    tasks = [with_biases(task.weights, task.bias) for task in design.tasks]
     classes, clocks = max(map(len, tasks)), tasks[0].shape[1]
     by_class = np.stack([_padded(task, classes, clocks) for task in tasks], axis=1)
     scores = in_passes(_padded(by_class, classes, capacity.tasks, clocks).reshape(-1, clocks))
-    if design.basis is None:
-        return scores
-    return np.vstack([in_passes(serial_weights(design.basis, True)), scores])
+    sections = [] if design.basis is None else [in_passes(serial_weights(design.basis, True))]
+    if (prototypes := design.prototypes) is not None:
+        sections.append(in_passes(with_biases(prototypes.weights, prototypes.bias)))
+    return np.vstack([*sections, scores])
+
+
+def with_readout(design: Design, capacity: Capacity, rows: Bits) -> Design:
+    """The design with the tasks that a core's `readout` memory holds, of shape (rows, MACs)."""
+    geometry, width = Geometry(capacity), _weights_in_row(design, capacity)
+    places = np.arange(1, design.readout_width + 1)[None]
+    real = _by_lane(places, capacity, design.basis is None)[0] > 0
+
+    def section(end: int, outputs: int, biases: int) -> tuple[int, Integers, Integers]:
+        """Where the passes that end there start, and their weights and biases."""
+        passes, serial = ceil_div(outputs, geometry.macs), width * capacity.bits
+        start = end - passes * (serial + biases * geometry.bias_bits)
+        by_mac = rows[start:end].reshape(passes, -1, geometry.macs).swapaxes(1, 2)
+        bits = by_mac.reshape(passes * geometry.macs, -1)[:outputs]
+        weights = _numbers(bits[:, :serial], capacity.bits)[:, real].astype(np.int8)
+        return start, weights, _numbers(bits[:, serial:], geometry.bias_bits).T
+
+    outputs = capacity.tasks * max(len(task.classes) for task in design.tasks)
+    start, weights, bias = section(len(_readout(design, capacity)), outputs, design.timing.looks)
+    tasks = []
+    for at, task in enumerate(design.tasks):
+        own = at + capacity.tasks * np.arange(len(task.classes))
+        if (prototypes := task.prototypes) is not None:
+            _, whitening, centres = section(start, len(prototypes.weights), len(prototypes.bias))
+            prototypes = replace(prototypes, weights=whitening, bias=centres)
+        tasks.append(replace(task, weights=weights[own], bias=bias[:, own], prototypes=prototypes))
+    return replace(design, tasks=tuple(tasks))
+
+
+def _by_lane(weights: Integers, capacity: Capacity, over_counts: bool) -> Integers:
+    """Rows over the counts get zeros for the lanes past the end of each lattice row."""
+    if not over_counts:
+        return weights
+    by_row = weights.reshape(len(weights), -1, capacity.columns)
+    lanes = Geometry(capacity).row_slots * capacity.lanes
+    return _padded(by_row, *by_row.shape[:2], lanes).reshape(len(weights), -1)
+
+
+def _weights_in_row(design: Design, capacity: Capacity) -> int:
+    return _by_lane(design.tasks[0].weights[:1], capacity, design.basis is None).size
+
+
+def _numbers(bits: Bits, width: int) -> Integers:
+    """The inverse of `_bits`."""
+    places = 1 << np.arange(width, dtype=np.int64)
+    places[-1] *= -1
+    return bits.reshape(len(bits), -1, width) @ places
 
 
 def _bits(values: Any, width: int) -> Bits:

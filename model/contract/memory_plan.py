@@ -50,6 +50,7 @@ class MemoryPlan(NamedTuple):
     bands: MemoryShape
     input_weights: MemoryShape
     drives: MemoryShape
+    centres: MemoryShape
     history: MemoryShape
     synapses: MemoryShape
     potentials: MemoryShape
@@ -65,7 +66,7 @@ def setting_widths(capacity: Capacity) -> dict[str, int]:
     """The fields of the one row of `settings`. A width of 0 leaves a field out."""
     geometry = Geometry(capacity)
     series, bank, shared = geometry.series, capacity.bands > 0, capacity.shared
-    cuts = geometry.cuts_samples
+    cuts, measures, learns = geometry.cuts_samples, capacity.prototypes > 0, capacity.learns
     return {
         "last_channel": index_bits(capacity.inputs),  # the last word of a frame
         "last_step": index_bits(capacity.steps),  # of a tick: steps per frame / parts
@@ -85,6 +86,13 @@ def setting_widths(capacity: Capacity) -> dict[str, int]:
         "last_band": bank * index_bits(capacity.bands),
         "stride": bank * limits.MAX_STRIDE.bit_length(),
         "endless": bank * cuts * 1,  # the filters run on from one window to the next
+        "measures": measures * 1,
+        "last_prototype": measures * index_bits(capacity.prototypes),
+        "last_residual": measures * index_bits(capacity.residuals),
+        "last_centre": learns * index_bits(geometry.weighed_states),
+        "learning_threshold": learns * (formats.CENTRE_BITS - 1),
+        "prototype_step": learns * measures * formats.PROTOTYPE_STEP_BITS,
+        "bias_bound": learns * (geometry.bias_bits - 1),
     }
 
 
@@ -95,6 +103,9 @@ def task_widths(capacity: Capacity) -> dict[str, int]:
         "classes": capacity.classes.bit_length(),
         "reject_margin": margin,
         "early_margin": margin if capacity.looks > 1 else 0,
+        "measured": int(capacity.prototypes > 0),  # its second score is the distance
+        "teachable": capacity.learns * capacity.classes.bit_length(),
+        "lesson_margin": capacity.learns * margin,
     }
 
 
@@ -125,6 +136,9 @@ def memory_plan(capacity: Capacity) -> MemoryPlan:
         bands=ABSENT,
         input_weights=ABSENT,
         drives=ABSENT,
+        centres=_learned(formats.CENTRE_BITS, max(geometry.weighed_states, 2))
+        if capacity.learns
+        else ABSENT,
         history=MemoryShape(formats.RAW_BITS, 1 << geometry.history_bits),
         synapses=MemoryShape(lanes * formats.SYNAPSE_BITS, states),
         potentials=MemoryShape(lanes * formats.POTENTIAL_BITS, states),

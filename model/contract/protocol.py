@@ -16,6 +16,8 @@ from eigenliquid.model.contract import v1
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.sensors import SensorSetup
+
+from eigenliquid.model.contract.geometry import Geometry, ceil_div
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 VERSION = 1
@@ -48,6 +50,18 @@ INFO_WORDS = 32
 
 CHECKSUM_BITS = 40
 CHECKSUM_TAPS = 1 << 38 | 1 << 21 | 1 << 19 | 1  # of a primitive polynomial
+
+
+# The address of START, on a core that learns: the lesson for the samples until the next START.
+LESSON_WIDTHS = {"index": 8, "task": 6, "teach": 1, "read_back": 1}
+READ_BACK_COLUMNS = 8  # of a row of the `readout` memory, in each result word
+
+
+def lesson_word(**fields: int) -> int:
+    word = 0
+    for name, width in reversed(LESSON_WIDTHS.items()):
+        word = word << width | fields.get(name, 0)
+    return word
 
 
 class Command(IntEnum):
@@ -93,6 +107,12 @@ def result_bytes(capacity: Capacity) -> int:
     return -(-capacity.result_bits // 8)
 
 
+def read_back_words(capacity: Capacity) -> int:
+    """Result words that hold the whole `readout` memory."""
+    geometry = Geometry(capacity)
+    return geometry.readout_rows * ceil_div(geometry.macs, READ_BACK_COLUMNS)
+
+
 def load_checksum(writes: Iterable[tuple[int, int]]) -> int:
     """What COMMIT must carry after these (address, word) writes."""
     checksum = 0
@@ -123,6 +143,9 @@ _CAPACITY_CODES = {
     "graded": "?",
     "shared": "?",
     "continuous": "?",
+    "prototypes": "B",
+    "residuals": "B",
+    "learns": "?",
 }
 _INFO = struct.Struct("<H" + _LINK_CODES + "".join(_CAPACITY_CODES.values()))
 _LISTENER_AT, _LISTENER = 48, struct.Struct("<IHfIH")

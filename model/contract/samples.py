@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.contract.design import Design, Integers
+from eigenliquid.model.contract.design import Design, Floats, Integers
 from eigenliquid.model.support.errors import InputError
 
 
@@ -108,6 +108,21 @@ class Decisions:
 
     def __len__(self) -> int:
         return len(self.looks)
+
+    def answers(self, design: Design, lengths: Integers) -> Floats:
+        """(samples, tasks), for samples of so many readings.
+
+        Each is a class's number, a quantity in the user's units, or an anomaly's distance over its
+        threshold.
+        """
+        answers = self.classes.astype(float)
+        frames = np.full(len(self), design.timing.frames or lengths // design.stride)
+        for at, (task, scores) in enumerate(zip(design.tasks, self.scores, strict=True)):
+            if task.scale:
+                answers[:, at] = task.scale.value(scores[:, 0], frames)
+            elif task.prototypes:
+                answers[:, at] = scores[:, 1] / np.maximum(scores[:, 0], 0.5)
+        return answers
 
     def words(self) -> Integers:
         """Result packets, one row per sample.

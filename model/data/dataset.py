@@ -44,12 +44,12 @@ class Part:
     """Real-valued samples and their labels, as `LiquidClassifier` takes them.
 
     `labels` has a column per task, with each class's number or NaN. A class that training lacks
-    has a number past the others, so it is never predicted.
+    has a number past the others, so it is never predicted. A quantity's column has its values.
     """
 
     samples: Samples
     labels: pd.DataFrame
-    classes: tuple[tuple[str, ...], ...]  # per task, the name of each number
+    classes: tuple[tuple[str, ...], ...]  # per task, the name of each number; none for a quantity
     which: Integers  # these samples' places among those of their file
     groups: Integers  # samples with one number belong together, so validation must not part them
 
@@ -63,6 +63,7 @@ class Split:
     how: str  # the test part was chosen
     used: Integers  # the data's samples on either side, before any windows were thinned out
     held_groups: tuple[str, ...] = ()
+    anomaly: bool = False  # an anomaly score is wanted, beside the tasks of the labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +162,7 @@ class Dataset:
         which = np.flatnonzero((_codes(records, tasks) != MISSING).any(axis=1))
         test = _part(records, samples.take(which), tasks, which, records.recordings[which])
         for field, least, names in zip(tasks, test.labels.min(), test.classes, strict=True):
-            if least >= (known := len(field.levels)):
+            if least >= (known := len(field.levels)) and not field.quantity:
                 theirs, ours = (
                     listed([*map(repr, each)], 4) for each in (names[known:], field.levels)
                 )
@@ -189,13 +190,15 @@ class Dataset:
         ]
         path = self.options.unlabelled
         unlabelled = None if path is None else self._companion(path, schema, samples)[1]
-        return Split(schema, parts[0], parts[1], unlabelled, how, used, tuple(names))
+        return Split(
+            schema, parts[0], parts[1], unlabelled, how, used, tuple(names), self.options.anomaly
+        )
 
     def _learn(self, train: Integers) -> Schema:
         records, features = self.records, [] if self.trained else self.layout.with_role("feature")
         fields = {field.position: field for field in self.layout.fields}
-        for field, codes in zip(self.tasks(self.layout), self._codes[train].T, strict=True):
-            fields[field.position] = _with_classes_in(field, codes)
+        for field, codes in zip(self.tasks(self.layout), self._codes[train].T, strict=False):
+            fields[field.position] = field if field.quantity else _with_classes_in(field, codes)
         rows = records.spans.take(train).readings() if features else train
         for field in features:
             column = records.columns[field.position]
@@ -218,7 +221,14 @@ class Dataset:
 
 def load_dataset(data: str | Path, options: DataOptions) -> Dataset:
     """Read DATA, a file, a folder or a built-in name, and work out what its columns are."""
-    named = [*options.labels, *options.ignore, *options.keep, options.audio, options.group]
+    named = [
+        *options.labels,
+        *options.targets,
+        *options.ignore,
+        *options.keep,
+        options.audio,
+        options.group,
+    ]
     expected = Expected(
         dialect=options.dialect,
         names=[name for name in named if name],
@@ -243,7 +253,7 @@ def load_for_new_tasks(data: str | Path, options: DataOptions, schema: Schema) -
     """Read DATA as a trained model does, with more labels."""
     schema = replace(schema, name_pattern=options.name_pattern or schema.name_pattern)
     table = read_table(data, expected_by(schema, options.dialect)).without_blank_rows()
-    layout, columns = roles.add_labels(schema, table, options.labels)
+    layout, columns = roles.add_labels(schema, table, options)
     roles.check_same_reading(layout, table, columns, options)
     rates.check_rate(layout, table, columns, options.dialect.rate)
     return _dataset(options, layout, table, columns, len(schema.with_role("label")))
@@ -280,7 +290,9 @@ def _timed(
 
 
 def _codes(records: Records, tasks: Sequence[Field]) -> Integers:
-    return np.stack([records.labels(field).codes for field in tasks], axis=1)
+    """Data with no label is split as if it were all of one class."""
+    codes = [records.labels(field).codes for field in tasks]
+    return np.stack(codes or [np.zeros(len(records), np.int32)], axis=1)
 
 
 def _with_classes_in(field: Field, codes: Integers) -> Field:
@@ -312,7 +324,9 @@ def _part(
     records: Records, samples: Samples, tasks: Sequence[Field], which: Integers, groups: Integers
 ) -> Part:
     found = [records.labels(field) for field in tasks]
-    codes = np.stack([each.codes[which] for each in found], axis=1)
-    titles = [field.title for field in tasks]
-    labels = pd.DataFrame(np.where(codes == MISSING, np.nan, codes), columns=titles)
+    values = np.empty((len(which), len(tasks)))
+    for at, (field, each) in enumerate(zip(tasks, found, strict=True)):
+        given = records.quantities(field) if field.quantity else each.codes
+        values[:, at] = np.where(each.codes == MISSING, np.nan, given)[which]
+    labels = pd.DataFrame(values, columns=[field.title for field in tasks])
     return Part(samples, labels, tuple(each.names for each in found), which, groups)

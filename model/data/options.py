@@ -36,6 +36,8 @@ class DataOptions:
     """What the columns mean and how to split the rows. A column is a name or a number from 1."""
 
     labels: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()  # numbers to predict
+    anomaly: bool = False  # add an anomaly score, with which the data needs no label
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     test: str | None = None
@@ -64,7 +66,7 @@ class DataOptions:
         for flag, length in (("--window", self.window), ("--hop", self.hop)):
             if not _DURATION.fullmatch(str(length)):
                 _readings(flag, length, None)
-        check_range("The number of labels", len(self.labels), 0, limits.MAX_TASKS)
+        check_range("The number of labels", len(self.labels + self.targets), 0, limits.MAX_TASKS)
         if self.name_pattern is not None:
             check_name_pattern(self.name_pattern)
 

@@ -37,6 +37,11 @@ class Piece:
     seen: int = 0  # how many readings an earlier piece had; its last run goes on through them
     offset: int = 0  # in sound, the place of the first reading in its file
 
+    def lengths(self, schema: Schema) -> Integers:
+        """Of the samples, in the readings that the core gets."""
+        cut_by_host = schema.front_end and schema.window
+        return (self.records.samples(schema) if cut_by_host else self.records.spans).lengths
+
     @property
     def last_readings(self) -> Integers:
         """Where each window ends in its file, counted from 0."""

@@ -85,12 +85,19 @@ class Records:
         return first if first == last else self.table.source
 
     def labels(self, field: Field) -> Categories:
-        """Each sample's class, numbered as the field numbers them."""
+        """Each sample's class, numbered as the field numbers them. A quantity has just one."""
+        if field.quantity:
+            return Categories((), np.where(np.isnan(self.quantities(field)), MISSING, 0))
         found = categories_of(self.columns[field.position], field.levels)
         voted = self.readings is None and not np.array_equal(self.spans.starts, self.rows)
         return replace(
             found, codes=self.spans.vote(found.codes) if voted else found.codes[self.rows]
         )
+
+    def quantities(self, field: Field) -> Floats:
+        """Each sample's number, which is that of its last row, or NaN."""
+        values = self.table.numbers(self.columns[field.position])[self.rows]
+        return np.where(np.isfinite(values), values, np.nan)
 
     def groups_are_series(self, schema: Schema) -> bool:
         """Whether this is a long table, in which a group is the rows of one series."""

@@ -45,6 +45,7 @@ class Field(Titled):
     other: str | None = None  # the category that is 0, in a text feature of two
     fill: tuple[float, ...] = ()  # what each of a feature's inputs is when the cell is missing
     in_name: bool = False  # it comes from a recording's folder or file name
+    quantity: bool = False  # a label that is a number to predict, and has no classes
 
     def __post_init__(self) -> None:
         texts = (self.name, self.reason, self.other or "", *self.levels)
@@ -119,6 +120,11 @@ class Schema:
     def with_role(self, *roles: Role) -> list[Field]:
         return [field for field in self.fields if field.role in roles]
 
+    def labels_by_task(self, design: Design) -> dict[int, Field]:
+        """The label of each task, by the task's number. An anomaly score has none."""
+        labelled = [at for at, task in enumerate(design.tasks) if not task.prototypes]
+        return dict(zip(labelled, self.with_role("label"), strict=False))
+
     def channel_names(self) -> list[str]:
         """What each word of a reading is, where the file says."""
         if self.front_end:
@@ -145,8 +151,10 @@ class Schema:
             for at, centre in enumerate([] if kind == "series" else centres.tolist())
         ]
         labels = [
-            Field(name=task.label, position=at, role="label", levels=task.classes)
-            for at, task in enumerate(design.tasks, len(features))
+            Field(name=task.label, position=at, role="label", quantity=True)
+            if task.scale
+            else Field(name=task.label, position=at, role="label", levels=task.classes)
+            for at, task in enumerate((t for t in design.tasks if not t.prototypes), len(features))
         ]
         return cls(
             kind=kind,

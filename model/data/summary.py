@@ -82,7 +82,8 @@ def _describe_rows(dataset: Dataset, split: Split) -> None:
     log.info(f"Read {table.source}: {what}{', with no header' * unnamed}.")
     if unused := total - rows_used(dataset, split):
         log.info(f"Left out {unused:,} {why}.")
-    if table.files and not schema.window and len(records) <= len(split.train.classes[0]):
+    classes = max(map(len, split.train.classes), default=0)
+    if table.files and not schema.window and len(records) <= classes:
         log.warning("Each class is one recording, and so one sample. Give --window to cut them.")
 
 
@@ -166,6 +167,10 @@ def _warn_of_unread_recordings(dataset: Dataset) -> None:
 
 def _describe_task(split: Split, task: int) -> None:
     title, names = split.train.labels.columns[task], split.train.classes[task]
+    if not names:
+        values = split.train.labels.iloc[:, task]
+        log.info(f"Target {title!r}: from {values.min():g} to {values.max():g} in training.")
+        return
     train, test = (
         part.labels.iloc[:, task].dropna().astype(int) for part in (split.train, split.test)
     )

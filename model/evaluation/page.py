@@ -58,6 +58,12 @@ def page_of(evaluation: Evaluation) -> Report:
         for number, score in enumerate(evaluation.events, 1)
     ]
     summary = [f"Accuracy: {task.line(unit)}." for task in evaluation.tasks]
+    summary += [f"{line}." for line in evaluation.other_lines()]
+    summary += [
+        f"Group {name}: {line}."
+        for name, part in evaluation.groups.items()
+        for line in part.other_lines()
+    ]
     summary += [f"Events: {score.line()}." for score in evaluation.events]
     return Report(title=f"Evaluation on {evaluation.source}", summary=summary, exhibits=exhibits)
 

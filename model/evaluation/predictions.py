@@ -23,12 +23,16 @@ def write_predictions(
     reject: int = 0,
     margins: bool = False,
 ) -> None:
-    """A rejected sample has an empty class."""
+    """A rejected sample has an empty class. An anomaly score above 1 is an alarm."""
     writer = _writer(file)
     for number, (piece, decisions) in enumerate(decided):
         columns: list[tuple[str, Any]] = []
         tasks = list(zip(model.design.tasks, decisions.classes.T, decisions.margins.T, strict=True))
-        for task, won, margin in tasks:
+        answers = decisions.answers(model.design, piece.lengths(model.treatment)).T
+        for (task, won, margin), answer in zip(tasks, answers, strict=True):
+            if task.kind != "class":
+                columns.append((task.label, answer))
+                continue
             names = _texts([*task.classes, ""])
             columns.append((task.label, names[np.where(margin < reject, formats.REJECTED, won)]))
         if margins:

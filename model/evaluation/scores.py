@@ -18,7 +18,10 @@ from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.pieces import read_pieces
 from eigenliquid.model.data.schema import Field
 from eigenliquid.model.data.summary import unit_of
+from eigenliquid.model.evaluation.anomalies import AnomalyResult
+from eigenliquid.model.evaluation.continuous import ContinuousAnswers
 from eigenliquid.model.evaluation.decisions import Decide, decisions_for
+from eigenliquid.model.evaluation.numbers import NumberResult
 from eigenliquid.model.model_file import Model
 from eigenliquid.model.support.errors import InputError
 
@@ -108,14 +111,18 @@ class Evaluation:
     samples: int  # that have a label
     tasks: tuple[TaskScore, ...]
     groups: Mapping[str, "Evaluation"]
+    others: tuple[NumberResult | AnomalyResult, ...] = ()  # the tasks that have no classes
     events: tuple["EventScore", ...] = ()
 
     def fields(self) -> dict[str, Any]:
         def own(part: Evaluation) -> dict[str, Any]:
-            return {"samples": part.samples, "tasks": [task.fields() for task in part.tasks]}
+            return {
+                "samples": part.samples,
+                "tasks": [task.fields() for task in (*part.tasks, *part.others)],
+            }
 
         groups = {
-            name: own(part) | {"accuracy": part.tasks[0].accuracy}
+            name: own(part) | {"accuracy": part.tasks[0].accuracy if part.tasks else None}
             for name, part in self.groups.items()
         }
         events = [score.fields() for score in self.events]
@@ -124,6 +131,7 @@ class Evaluation:
     def text(self) -> str:
         lines = [f"Data:     {self.samples:,} {self.unit}"]
         lines += [f"Accuracy: {task.line(self.unit)}" for task in self.tasks]
+        lines += self.other_lines()
         lines += [f"Events:   {score.line()}" for score in self.events]
         for task in (task for task in self.tasks if len(task.confusion) <= _PRINTED_CLASSES):
             lines += ["", f"True classes of {task.label!r} down, and decisions across:"]
@@ -131,7 +139,11 @@ class Evaluation:
         lines += [""] * bool(self.groups)
         for name, part in self.groups.items():
             lines += [f"Group {name!r}: {task.line(self.unit)}" for task in part.tasks]
+            lines += [f"Group {name!r}: {line}" for line in part.other_lines()]
         return "\n".join(lines)
+
+    def other_lines(self) -> list[str]:
+        return [task.text().replace("held out", self.unit, 1) for task in self.others]
 
 
 def evaluate(
@@ -148,8 +160,10 @@ def evaluate(
     `group` is by default the one that the model was trained with. To score a board, give its
     connection's `decide`.
     """
-    schema, labels = model.treatment, model.treatment.with_role("label")
-    tallies: dict[str | None, list[Tally]] = defaultdict(lambda: [Counter() for _ in labels])
+    schema, design = model.treatment, model.design
+    labels = schema.labels_by_task(design)
+    tallies: dict[str | None, list[Tally]] = defaultdict(lambda: [Counter() for _ in design.tasks])
+    continuous = ContinuousAnswers(model)
     sizes: Counter[str | None] = Counter()
     pieces = read_pieces(data, schema, dialect, group=group, name_pattern=name_pattern)
     scorer = None
@@ -162,10 +176,10 @@ def evaluate(
         if scorer:
             scorer.add(piece, decisions)
         truths = {
-            at: records.labels(f) for at, f in enumerate(labels) if f.position in records.columns
+            at: records.labels(f) for at, f in labels.items() if f.position in records.columns
         }
-        if not truths:
-            names = listed([field.quoted for field in labels])
+        if not (truths or design.prototypes):
+            names = listed([field.quoted for field in labels.values()])
             raise InputError(
                 f"{records.source} lacks the label {names}. Without it, use `predict`."
             )
@@ -174,10 +188,14 @@ def evaluate(
         if column and (group or not records.groups_are_series(schema)):
             found = records.groups(column)
             members |= {found.names[code]: at for code, at in _places(found.codes).items()}
-        labelled = np.any([truth.codes != MISSING for truth in truths.values()], axis=0)
+        scorable = [np.full(len(records), bool(design.prototypes))]
+        labelled = np.any(scorable + [truth.codes != MISSING for truth in truths.values()], axis=0)
+        continuous.add(piece, decisions, truths, members)
         for name, places in members.items():
             sizes[name] += int(labelled[places].sum())
             for at, truth in truths.items():
+                if labels[at].quantity:
+                    continue
                 pairs = zip(
                     truth.codes[places].tolist(),
                     decisions.classes[places, at].tolist(),
@@ -191,16 +209,23 @@ def evaluate(
     independent = min(1, schema.hop / schema.window) if schema.window else 1
 
     def scored(name: str | None, groups: Mapping[str, Evaluation]) -> Evaluation:
-        pairs = zip(labels, tallies[name], strict=True)
+        pairs = ((field, tallies[name][at]) for at, field in labels.items())
         tasks = tuple(TaskScore.of(field, tally, independent) for field, tally in pairs if tally)
         unit = unit_of(schema, bool(records.table.files))
         return Evaluation(
-            source=str(data), unit=unit, samples=sizes[name], tasks=tasks, groups=groups
+            source=str(data),
+            unit=unit,
+            samples=sizes[name],
+            tasks=tasks,
+            groups=groups,
+            others=continuous.results(name),
         )
 
-    result = scored(None, {name: scored(name, {}) for name in tallies if name is not None})
+    result = scored(
+        None, {name: scored(name, {}) for name in sizes if name is not None and sizes[name]}
+    )
     for task in result.tasks:
-        _check_classes(task, str(data))
+        _check_classes(task, str(data), unknown_expected=bool(design.prototypes))
     return replace(result, events=tuple(scorer.scores())) if scorer else result
 
 
@@ -208,9 +233,9 @@ def _places(codes: np.ndarray) -> dict[int, np.ndarray]:
     return dict(sorted(pd.Series(codes).groupby(codes).indices.items()))
 
 
-def _check_classes(task: TaskScore, source: str) -> None:
+def _check_classes(task: TaskScore, source: str, *, unknown_expected: bool) -> None:
     others = listed([repr(name) for name in task.confusion.index[len(task.classes) :]])
-    if not task.confusion.to_numpy()[: len(task.classes)].any():
+    if not task.confusion.to_numpy()[: len(task.classes)].any() and not unknown_expected:
         raise InputError(
             f"{source} has no class of {task.label!r} in common with the model: it has {others}, "
             f"and the model has {listed([repr(name) for name in task.classes])}."

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Design, Integers, Network, Scaler, Timing
+from eigenliquid.model.contract.design import Design, Integers, Network, Prototypes, Scaler, Timing
 from eigenliquid.model.contract.samples import Decisions, Samples, Vectors, packet_words
 from eigenliquid.model.liquid import filter_bank, integer_kernel
 from eigenliquid.model.liquid.batches import by_bin, feed, parts_in, run_blocks
@@ -224,7 +224,18 @@ def scores_by_look(design: Design, totals: Integers, lengths: Integers) -> list[
     """Each task's scores, (samples, looks, classes), from running counts and lengths in frames."""
     states = reduced_states(design, totals)
     frames = lengths[:, None, None].astype(np.int64)
-    return [states @ task.weights.T + task.bias * frames for task in design.tasks]
+    scores = [states @ task.weights.T + task.bias * frames for task in design.tasks]
+    for task, own in zip(design.tasks, scores, strict=True):
+        if task.prototypes is not None:
+            own[:, 0, 1] = distances(task.prototypes, states[:, 0], lengths)
+    return scores
+
+
+def distances(prototypes: Prototypes, states: Integers, lengths: Integers) -> Integers:
+    """To the nearest prototype, from reduced states of shape (samples, readout width)."""
+    places, frames = states @ prototypes.weights.T, lengths[:, None].astype(np.int64)
+    sums = [abs(places + bias * frames).sum(axis=1) for bias in prototypes.bias]
+    return np.min(sums, axis=0) >> formats.DISTANCE_SHIFT
 
 
 def read_out(design: Design, totals: Integers, lengths: Integers) -> Decisions:

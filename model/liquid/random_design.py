@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,13 @@ from eigenliquid.model.contract.design import (
     Encoder,
     EventRule,
     FilterBank,
+    Floats,
     GradedInputs,
     Integers,
+    Learning,
     Network,
+    NumberScale,
+    Prototypes,
     Scaler,
     Task,
     Timing,
@@ -40,10 +45,15 @@ def random_design(
     shared: bool = False,
     bands: int = 0,
     stride: int = 4,
+    prototypes: int = 0,
+    residuals: int = 0,
+    number: bool = False,
 ) -> Design:
     """A design of these sizes whose neurons fire. `classes` has one entry per task.
 
     `bands` above 0 adds a filter bank, and `shared` makes one basis serve every time bin.
+    `prototypes` and `residuals` turn any one task into an anomaly score, and `number` another
+    into a number.
     """
     timing = timing or Timing(steps_per_frame=16)
     neurons = rows * columns
@@ -89,6 +99,14 @@ def random_design(
         )
         for index, count in enumerate(classes)
     )
+    if prototypes:
+        near = Prototypes(
+            weights=signed(bits, residuals, projected or states),
+            bias=signed(bits + 2, prototypes, residuals),
+        )
+        tasks = _with_kind(rng, tasks, prototypes=near)
+    if number:
+        tasks = _with_kind(rng, tasks, scale=NumberScale(origin=rng.normal(), step=0.25))
     return Design(
         encoder=Encoder(origin=np.zeros(channels), step=np.ones(channels)),
         scaler=scaler,
@@ -99,6 +117,19 @@ def random_design(
         basis=signed(bits, dimension, neurons if shared else states) if dimension else None,
         bank=random_bank(rng, bands, stride) if bands else None,
     )
+
+
+def _with_kind(rng: np.random.Generator, tasks: tuple[Task, ...], **kind: Any) -> tuple[Task, ...]:
+    """One of the class tasks, if any is left, cut to two scores and made another kind."""
+    for at in rng.permutation(len(tasks)):
+        if (task := tasks[at]).kind == "class":
+            two = {
+                "classes": task.classes[:2],
+                "weights": task.weights[:2],
+                "bias": task.bias[:, :2],
+            }
+            return (*tasks[:at], replace(task, **two, **kind), *tasks[at + 1 :])
+    return tasks
 
 
 def with_random_events(rng: np.random.Generator, design: Design, margin: int) -> Design:
@@ -113,6 +144,20 @@ def with_random_events(rng: np.random.Generator, design: Design, margin: int) ->
         )
 
     return replace(design, tasks=tuple(replace(task, events=rule(task)) for task in design.tasks))
+
+
+def with_random_learning(rng: np.random.Generator, design: Design, states: Floats) -> Design:
+    """A rule under which about half of these states a frame, (samples, width), change a weight."""
+    low, high = signed_range(formats.CENTRE_BITS)
+    fine = states * 2**formats.CENTRE_SHIFT
+    centres = np.rint(fine.mean(axis=0)).clip(low, high).astype(np.int64)
+    threshold = int(np.clip(np.median(np.abs(fine - centres)), 1, high))
+    rule = Learning(centres=centres, threshold=threshold, step=int(rng.integers(1, 40)))
+    tasks = (
+        replace(t, lesson_margin=int(rng.integers(design.bias_bound // 16 + 1)))
+        for t in design.tasks
+    )
+    return replace(design, learning=rule, tasks=tuple(tasks))
 
 
 def random_bank(rng: np.random.Generator, bands: int, stride: int) -> FilterBank:

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenliquid.model.contract import formats as f
-from eigenliquid.model.contract.design import Design, FilterBank, Integers, Network, Scaler
+from eigenliquid.model.contract.design import (
+    Design,
+    FilterBank,
+    Integers,
+    Network,
+    Prototypes,
+    Scaler,
+    Task,
+)
 from eigenliquid.model.liquid.lattice import delays, senders
 
 
@@ -157,6 +165,19 @@ def reduced_states(design: Design, spikes: Integers) -> Integers:
     )
 
 
+def distance(prototypes: Prototypes, states: Integers, frames: int) -> int:
+    """The L1 distance to the nearest prototype."""
+    residuals = prototypes.weights @ states + prototypes.bias * np.int64(frames)
+    return int(abs(residuals).sum(axis=1).min()) >> f.DISTANCE_SHIFT
+
+
+def task_scores(task: Task, states: Integers, frames: int, look: int) -> Integers:
+    scores = task.weights @ states + task.bias[look] * np.int64(frames)
+    if task.prototypes is not None:
+        scores[1] = distance(task.prototypes, states, frames)
+    return scores
+
+
 def verdict(scores: Integers, reject_margin: int) -> tuple[int, int]:
     """The winning class, the lowest of a tie, and its lead over the next."""
     second, best = np.sort(scores)[-2:].tolist()
@@ -174,7 +195,7 @@ def result_packet(design: Design, frames: Integers) -> list[int]:
     spikes = np.array([state.spike[: design.network.neurons] for state in steps])
     for look in range(design.timing.looks):
         states = reduced_states(design, spikes[: len(spikes) * (look + 1) // design.timing.looks])
-        scores = [t.weights @ states + t.bias[look] * np.int64(len(frames)) for t in design.tasks]
+        scores = [task_scores(task, states, len(frames), look) for task in design.tasks]
         verdicts = [verdict(s, t.reject_margin) for s, t in zip(scores, design.tasks, strict=True)]
         if all(lead >= t.early_margin for (_, lead), t in zip(verdicts, design.tasks, strict=True)):
             break

@@ -1,4 +1,4 @@
-"""Leave-one-out scores of ridge regression on the classes, in closed form.
+"""Leave-one-out scores of ridge regression on classes or on a number, in closed form.
 
 They give quick, smooth stand-ins for a readout's error, used to compare liquids and dimensions.
 """
@@ -24,7 +24,7 @@ class _Problem(NamedTuple):
     rows: Floats
     targets: Floats
     share: Floats  # of the weight, which is also the intercept's leverage
-    members: Floats  # one-hot classes
+    members: Floats  # one-hot classes, or a column of numbers
 
 
 def least_loss(states: Floats, labelling: Labelling) -> float:
@@ -41,9 +41,20 @@ def least_loss(states: Floats, labelling: Labelling) -> float:
     return min(losses)
 
 
-def errors_by_dimension(states: Floats, basis: Floats, labelling: Labelling) -> Floats:
+def least_squared_error(
+    states: Floats, labelling: Labelling, values: Floats
+) -> tuple[float, float]:
+    """A number's mean squared error at the best ridge, and that ridge over the mean variance."""
+    problem = _problem(states, labelling, values)
+    error, ridge = min(((left**2).sum(), ridge) for ridge, left in _ridge_path(problem))
+    return float(error), float(ridge / ((problem.rows**2).sum() / states.shape[1] or 1))
+
+
+def errors_by_dimension(
+    states: Floats, basis: Floats, labelling: Labelling, values: Floats | None = None
+) -> Floats:
     """The squared error as an orthonormal basis gains one column after another."""
-    whole = _problem(states, labelling)
+    whole = _problem(states, labelling, values)
     _, ridge = min(((residuals**2).sum(), ridge) for ridge, residuals in _ridge_path(whole))
     rows, targets, leverage = whole.rows @ basis, whole.targets, whole.share
     lower = cholesky(rows.T @ rows + ridge * np.eye(basis.shape[1]), lower=True)
@@ -55,10 +66,11 @@ def errors_by_dimension(states: Floats, basis: Floats, labelling: Labelling) -> 
     return np.array(errors)
 
 
-def _problem(states: Floats, labelling: Labelling) -> _Problem:
+def _problem(states: Floats, labelling: Labelling, values: Floats | None = None) -> _Problem:
     labelled = labelling.weight > 0
     share = labelling.weight[labelled] / labelling.weight.sum()
     rows, members = states[labelled], np.eye(labelling.classes)[labelling.index[labelled]]
+    members = members if values is None else values[labelled, None]
     root = np.sqrt(share)[:, None]
     return _Problem(
         root * (rows - share @ rows), root * (members - share @ members), share, members

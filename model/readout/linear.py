@@ -19,5 +19,10 @@ class Readout:
         """The weights with the basis multiplied in: (classes, states)."""
         return self.weights @ self.basis.T
 
+    @property
+    def roles(self) -> Floats:
+        """Rows of folded weights, sized by how much they matter. What classes share does not."""
+        return self.folded - self.folded.mean(axis=0)
+
     def scores(self, rates: Floats) -> Floats:
         return rates @ self.folded.T + self.bias

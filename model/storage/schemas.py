@@ -80,12 +80,17 @@ def write_v2(schema: Schema) -> dict[str, Any]:
         "rate": schema.rate,
         "name_pattern": schema.name_pattern,
         "in_name": [field.position for field in schema.fields if field.in_name],
+        "quantities": [field.position for field in schema.fields if field.quantity],
     }
 
 
 def read_v2(stored: dict[str, Any]) -> Schema:
     schema = read_v1(stored)
-    fields = (replace(each, in_name=each.position in stored["in_name"]) for each in schema.fields)
+    named, quantities = stored["in_name"], stored.get("quantities", ())
+    fields = (
+        replace(each, in_name=each.position in named, quantity=each.position in quantities)
+        for each in schema.fields
+    )
     return replace(
         schema, fields=tuple(fields), rate=stored["rate"], name_pattern=stored["name_pattern"]
     )

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from eigenliquid.model.contract.design import Design, EventRule, FilterBank, GradedInputs
+from eigenliquid.model.contract.design import (
+    Design,
+    EventRule,
+    FilterBank,
+    GradedInputs,
+    Learning,
+    NumberScale,
+    Prototypes,
+    Task,
+)
 from eigenliquid.model.conventions import Conventions, LabelType
 from eigenliquid.model.storage import schemas, v1
 from eigenliquid.model.storage.archive import Arrays, Header, whole
@@ -30,6 +39,16 @@ def write(contents: Contents) -> tuple[Header, Arrays]:
                 "hold_off": rule.hold_off,
                 "background": rule.background,
             }
+        if design.learning is not None:
+            stored["lesson_margin"] = task.lesson_margin
+        if (scale := task.scale) is not None:
+            stored["scale"] = {"origin": scale.origin, "step": scale.step}
+        if (prototypes := task.prototypes) is not None:
+            stored["anomaly"] = True
+            arrays |= {"prototype_weights": prototypes.weights, "prototype_bias": prototypes.bias}
+    if (learning := design.learning) is not None:
+        header["learning"] = {"threshold": learning.threshold, "step": learning.step}
+        arrays |= {"learning_centres": learning.centres}
     header["schema"] = schemas.write_v2(contents.schema)
     header["conventions"] = _write_conventions(contents.conventions)
     return header, arrays | v1.write_vectors(contents.vectors)
@@ -47,9 +66,15 @@ def read(header: Header, arrays: Arrays) -> Contents:
     if "graded_gain" in arrays:
         graded = GradedInputs(gain=arrays["graded_gain"], retention=arrays["graded_retention"])
         parts["network"] = replace(parts["network"], graded=graded)
+    if "learning" in header:
+        parts["learning"] = Learning(
+            centres=arrays["learning_centres"],
+            threshold=whole(header["learning"], "threshold"),
+            step=whole(header["learning"], "step"),
+        )
     parts["timing"] = replace(parts["timing"], continuous=header["timing"]["continuous"] is True)
     parts["tasks"] = tuple(
-        replace(task, events=_read_events(stored["events"])) if "events" in stored else task
+        _read_task(task, stored, arrays)
         for task, stored in zip(parts["tasks"], header["tasks"], strict=True)
     )
     design = Design(**parts)
@@ -59,6 +84,20 @@ def read(header: Header, arrays: Arrays) -> Contents:
         v1.read_vectors(design, arrays),
         _read_conventions(header["conventions"]),
     )
+
+
+def _read_task(task: Task, stored: Header, arrays: Arrays) -> Task:
+    if "events" in stored:
+        task = replace(task, events=_read_events(stored["events"]))
+    if "lesson_margin" in stored:
+        task = replace(task, lesson_margin=whole(stored, "lesson_margin"))
+    if "scale" in stored:
+        origin, step = (float(stored["scale"][name]) for name in ("origin", "step"))
+        task = replace(task, scale=NumberScale(origin=origin, step=step))
+    if "anomaly" in stored:
+        weights, bias = arrays["prototype_weights"], arrays["prototype_bias"]
+        task = replace(task, prototypes=Prototypes(weights=weights, bias=bias))
+    return task
 
 
 def _read_events(stored: Header) -> EventRule:

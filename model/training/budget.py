@@ -12,9 +12,9 @@ from eigenliquid.model.contract.design import (
     FilterBank,
     GradedInputs,
     Integers,
+    Learning,
     Network,
     Scaler,
-    Task,
     Timing,
 )
 from eigenliquid.model.liquid.reservoir import Reservoir
@@ -96,15 +96,8 @@ class Budget:
             if graded
             else None,
         )
-        tasks = tuple(
-            Task(
-                label=target.label,
-                classes=("",) * target.outputs,
-                weights=_zeros(target.outputs, timing.bins * (dimension or neurons)),
-                bias=_zeros(timing.looks, target.outputs),
-            )
-            for target in self._targets
-        )
+        width = timing.bins * (dimension or neurons)
+        tasks = tuple(target.outline(width, timing.looks) for target in self._targets)
         return Design(
             encoder=self._encoder,
             bank=self._bank,
@@ -114,6 +107,7 @@ class Budget:
             bits=self._recipe.bits,
             tasks=tasks,
             basis=_zeros(dimension, neurons) if dimension else None,
+            learning=Learning(centres=_zeros(width), threshold=1) if self._recipe.learn else None,
         )
 
 

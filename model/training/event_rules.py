@@ -25,6 +25,9 @@ def with_event_rules(design: Design, streams: Streams) -> Design:
         # A recording stays in view for a window, and must not raise a second event meanwhile.
         hold_off = min(window // 2, limits.MAX_HOLD_OFF)
         usual = EventRule(hold_off=hold_off, background=target.background)
+        if task.kind != "class":  # there are no events of these to calibrate on
+            tasks.append(replace(task, events=replace(task.event_rule, hold_off=hold_off)))
+            continue
         results = decisions.classes[:, at], decisions.margins[:, at]
         tasks.append(replace(task, events=_best(usual, *results, streams.tracks[at], window)))
     return replace(design, tasks=tuple(tasks))

@@ -18,6 +18,7 @@ from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.event_rules import with_event_rules
+from eigenliquid.model.training.lessons import with_learning
 from eigenliquid.model.training.listening import streams_of
 from eigenliquid.model.training.objectives.base import Objective, Validation
 from eigenliquid.model.training.readouts import choose_basis, fit_readouts, fit_unreduced
@@ -153,6 +154,7 @@ def train(
         readouts = fit_readouts(states, choose_basis(states, recipe), recipe)
         design = to_design(states, readouts, recipe)
         design = with_event_rules(design, streams) if streams else design
+        design = with_learning(design, states) if recipe.learn else design
         return _trained(design, states, readouts, recipe)
 
 
@@ -176,7 +178,9 @@ def add_tasks(
         readouts = fit_readouts(states, basis, recipe)
         # Their early margins stay 0, or they would move the look at which a sample ends.
         tasks = round_tasks(states, readouts, recipe, design.basis_rows)
-        return _trained(replace(design, tasks=design.tasks + tasks), states, readouts, recipe)
+        design = replace(design, tasks=design.tasks + tasks)
+        design = with_learning(design, states) if design.learning else design
+        return _trained(design, states, readouts, recipe)
 
 
 def _trained(design: Design, states: States, readouts: list[Readout], recipe: Recipe) -> Trained:

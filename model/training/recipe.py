@@ -172,6 +172,13 @@ class LiquidOptions:
         "N",
         of_liquid=True,
     )
+    learn: bool = option(
+        False,
+        Switch(),
+        "Let the chip go on learning from a teach pin or from `teach`, at the cost of more logic.",
+        "Readout",
+        of_liquid=True,
+    )
     quantiser: str | None = option(
         None,
         OneOf(("error-feedback", "paper")),
@@ -250,8 +257,21 @@ class ClassOptions:
     )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class AnomalyOptions:
+    """For an anomaly score."""
+
+    false_alarms: float = option(
+        0.01,
+        Number(0, 0.5),
+        "The share of normal samples that the anomaly score may flag, which sets its threshold.",
+        "Decision",
+        "SHARE",
+    )
+
+
 @dataclass(unsafe_hash=True)
-class Recipe(ClassOptions, LiquidOptions):
+class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
     """All of the options, checked as it is made. Change one with `dataclasses.replace`."""
 
     lattice: tuple[int, int] | None = _lattice_option(
@@ -318,6 +338,8 @@ class Recipe(ClassOptions, LiquidOptions):
             )
         if recipe.listens and (solves or recipe.looks > 1):
             raise InputError("Events need the logistic readout and a single look.")
+        if recipe.learn and recipe.looks > 1:
+            raise InputError("A chip that learns needs whole samples, so leave looks out.")
         if recipe.layout == "shared" and solves:
             raise InputError("The shared layout needs the logistic readout and its dimension.")
         if (recipe.steps or 0) % (parts := (recipe.bins or 1) * recipe.looks):

@@ -40,8 +40,7 @@ def shared_dimension(states: States, recipe: Recipe) -> int:
 
 def roles_of(readouts: Sequence[Readout], neurons: int) -> Floats:
     """Each neuron's part in the decisions: its weight in every class and bin, (roles, neurons)."""
-    tasks = [readout.folded - readout.folded.mean(axis=0) for readout in readouts]
-    return np.vstack([weights.reshape(-1, neurons) for weights in tasks])
+    return np.vstack([readout.roles.reshape(-1, neurons) for readout in readouts])
 
 
 def laplacian_of_roles(roles: Floats, dimension: int, percentile: float) -> Floats:

@@ -1,8 +1,8 @@
-"""Labels, as one numbered and weighted column per task."""
+"""Labels, as one objective for each task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,44 @@ from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.data.notices import listed
 from eigenliquid.model.readout.time_resolved import Labelling
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.objectives.anomaly import Anomaly
 from eigenliquid.model.training.objectives.base import Objective
 from eigenliquid.model.training.objectives.classification import Classification
+from eigenliquid.model.training.objectives.regression import Regression
+from eigenliquid.model.training.recipe import Recipe
+
+if TYPE_CHECKING:
+    from eigenliquid.model.data.dataset import Split
 
 _TOLERATED_IMBALANCE = 2  # "auto" leaves alone a class at least half the size of the largest
+
+
+def objectives_of(split: "Split", recipe: Recipe) -> list[Objective]:
+    """The tasks of a split's labels, and then its anomaly score."""
+    part, found = split.train, list[Objective]()
+    for (label, column), classes in zip(part.labels.items(), part.classes, strict=True):
+        given = str(label), column.to_numpy()
+        found.append(_target(*given, recipe.class_weight) if classes else Regression.of(*given))
+    if split.anomaly:
+        taken = [field.title for field in split.schema.with_role("label")]
+        found.append(anomaly_beside(found, len(part.samples), recipe, taken))
+    check_range("The number of tasks", len(found), 1, limits.MAX_TASKS)
+    if recipe.looks > 1 and not all(isinstance(each, Classification) for each in found):
+        raise InputError(
+            "--looks decides classes early. A number or --anomaly needs whole samples."
+        )
+    return found
+
+
+def anomaly_beside(
+    others: Sequence[Objective], samples: int, recipe: Recipe, taken: Collection[str] = ()
+) -> Anomaly:
+    """An anomaly score, under a name that is not `taken`."""
+    if recipe.epochs and not others:
+        raise InputError("An anomaly score has no labels to tune the liquid on. Leave epochs out.")
+    like = next((each.labelling for each in others if isinstance(each, Classification)), None)
+    label = "anomaly score" if "anomaly" in taken else "anomaly"
+    return Anomaly.of(label, samples, recipe.false_alarms, like)
 
 
 def targets_of(y: Any, class_weight: str | Mapping[Any, float] | None) -> list[Classification]:

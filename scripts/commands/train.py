@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
     "--add-to",
     type=click.Path(path_type=Path),
     metavar="MODEL",
-    help="Add the --label tasks to this model's liquid. Its own tasks' results do not change.",
+    help="Add the new tasks to this model's liquid. Its own tasks' results do not change.",
 )
 @data_options
 @training_options()

@@ -31,6 +31,7 @@ _RAGGED = Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)
 _WINDOWS = Timing(steps_per_frame=4, frames=3, max_frames=3, hop=2, bins=2)
 _ENDLESS = Timing(steps_per_frame=6, frames=3, max_frames=3, hop=1, bins=3, continuous=True)
 KINDS |= {
+    "anomaly": {"classes": (3, 2, 2), "prototypes": 3, "residuals": 7, "number": True, "rows": 3},
     "bank": {"bands": 3, "stride": 3, "inputs": 7, "max_lag": 1, "timing": _RAGGED},
     "bank rows": {"bands": 1, "stride": 5, "channels": 1},
     "graded": {"graded": True, "max_lag": 1, "inputs": 12, "timing": _RAGGED},

@@ -10,7 +10,7 @@ from eigenliquid.model.data import cells
 from eigenliquid.model.data.columns.categories import Categories, categories_of
 from eigenliquid.model.data.columns.features import holds_categories
 from eigenliquid.model.data.columns.identifiers import BY_CODES, BY_NAME, CLOCKS
-from eigenliquid.model.data.notices import listed
+from eigenliquid.model.data.notices import listed, log
 from eigenliquid.model.data.table import Column, Table
 from eigenliquid.model.support.errors import InputError
 
@@ -23,6 +23,27 @@ def classes_of(column: Column, table: Table) -> Categories:
     if problem := _objection(column):
         raise InputError(f"{column.quoted} of {table.source} cannot be a label: {problem}.")
     return categories_of(column, table.classes if column.position in table.labels else ())
+
+
+def check_quantity(column: Column, table: Table) -> None:
+    """Refuse a --target that is not made of numbers."""
+    if column.mostly_words:
+        raise InputError(
+            f"{column.quoted} of {table.source} holds words, so it cannot be a --target. "
+            "For classes, give --label."
+        )
+    table.numbers(column)
+
+
+def optional_labels(
+    table: Table, columns: Sequence[Column], ids: Mapping[Column, str]
+) -> dict[Column, str | None]:
+    """As `choose_labels` for data that needs none, each with what keeps it from being a task."""
+    try:
+        return {column: _objection(column) for column in choose_labels(table, columns, ids)}
+    except InputError:
+        log.info("No column is plainly a label, so the anomaly score is the only task.")
+        return {}
 
 
 def choose_labels(
@@ -137,4 +158,4 @@ def _too_many(column: Column, count: str) -> str:
 
 
 def _continuous(count: str) -> str:
-    return f"it is continuous, with {count} different numbers. Group them into classes first"
+    return f"it is continuous, with {count} different numbers. Predict it with --target"

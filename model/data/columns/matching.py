@@ -189,7 +189,9 @@ def _evidence(
     in_order = [field.position for field in layout] == sorted(field.position for field in layout)
     score = 0.5 * in_order
     for field, column in zip(layout, columns, strict=True):
-        if field.role == "label":
+        if field.quantity:
+            score -= 4 * column.mostly_words
+        elif field.role == "label":
             if _holds_classes(column, field):
                 score += 1
             elif column.numeric and not _could_be_labels(column, field):
@@ -239,6 +241,8 @@ def _plays(column: Column, field: Field, table: Table, schema: Schema) -> bool:
     same_width = width == schema.width > 1
     if not column.numeric:
         return True
+    if field.quantity:
+        return same_width
     if field.role != "label":
         return same_width or bool(why_identifier(column, table))
     if not np.isfinite(column.values).any():

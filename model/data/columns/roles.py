@@ -9,7 +9,12 @@ import numpy as np
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.columns.identifiers import WITH_TEXT, why_identifier
-from eigenliquid.model.data.columns.labels import choose_labels, classes_of
+from eigenliquid.model.data.columns.labels import (
+    check_quantity,
+    choose_labels,
+    classes_of,
+    optional_labels,
+)
 from eigenliquid.model.data.columns.matching import Match, match_columns
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.schema import Field, Kind, Role, Schema
@@ -22,7 +27,7 @@ _FEW_CHANNELS = 16
 
 def assign_roles(table: Table, options: DataOptions, *, long: bool = False) -> Schema:
     """A schema that has learned only the classes. If `long`, a series is many rows."""
-    if not table.columns:
+    if not (table.columns or options.anomaly):
         raise InputError(f"{table.source} has no labels.")
     kind = _kind(table, options)
     signal = kind == "log" or (kind == "series" and (long or bool(table.files)))
@@ -38,12 +43,20 @@ def assign_roles(table: Table, options: DataOptions, *, long: bool = False) -> S
         if not rows_are_series or column.position == 0 or column.name or column.mostly_words
         if (reason := why_identifier(column, table, signal=signal) or _tells_class(column, table))
     }
-    labels = list(dict.fromkeys(map(table.find, options.labels))) or choose_labels(table, free, ids)
+    labels = _named_labels(table, options)
+    if not labels and options.anomaly:
+        found = optional_labels(table, [column for column in free if column not in kept], ids)
+        labels = {column: False for column, objection in found.items() if not objection}
+        chosen |= {
+            column: ("ignored", objection) for column, objection in found.items() if objection
+        }
+    elif not labels:
+        labels = dict.fromkeys(choose_labels(table, free, ids), False)
 
     def field(column: Column) -> Field | None:
         role, reason = chosen.get(column, ("id", ids[column]) if column in ids else (None, ""))
         if column in labels:
-            return _label_field(column, column.position, table)
+            return _label_field(column, column.position, table, labels[column])
         if signal and reason == WITH_TEXT:
             raise InputError(
                 f"{column.quoted} of {table.source} holds numbers with text attached, such as "
@@ -81,7 +94,7 @@ def is_long(table: Table, options: DataOptions) -> bool:
     chosen, _ = _chosen_roles(table, options)
     ids, names = table.find(options.group).spellings
     rest = [each for each in table.columns if each not in chosen and not each.mostly_words]
-    labels = [table.find(wanted) for wanted in options.labels]
+    labels = list(_named_labels(table, options))
     labels = labels or [each for each in table.columns if each not in chosen and each not in rest]
 
     def follows_ids(label: Column) -> bool:
@@ -95,11 +108,11 @@ def is_long(table: Table, options: DataOptions) -> bool:
     return many_rows and (few or not numbered) and (not labels or any(map(follows_ids, labels)))
 
 
-def add_labels(schema: Schema, table: Table, wanted: Sequence[str]) -> tuple[Schema, Match]:
+def add_labels(schema: Schema, table: Table, options: DataOptions) -> tuple[Schema, Match]:
     """A trained model's schema with more labels, and its columns in this table."""
-    if not wanted:
-        raise InputError("Name the new task's column with --label.")
-    labels = list(dict.fromkeys(map(table.find, wanted)))
+    labels = _named_labels(table, options)
+    if not (labels or options.anomaly):
+        raise InputError("Name the new task's column with --label or --target, or give --anomaly.")
     others = tuple(column for column in table.columns if column not in labels)
     whole = table.header or table.series is not None or len(table.own_columns) == schema.width
     columns = match_columns(schema, table if whole else replace(table, columns=others))
@@ -115,7 +128,8 @@ def add_labels(schema: Schema, table: Table, wanted: Sequence[str]) -> tuple[Sch
             )
         if earlier and earlier.role == "label":
             raise InputError(f"The model already has the task {earlier.quoted}.")
-        fields[position], columns[position] = _label_field(column, position, table), column
+        fields[position] = _label_field(column, position, table, labels[column])
+        columns[position] = column
         width = width if column.in_name else max(width, position + 1)
     extended = replace(schema, fields=tuple(fields.values()), width=width)
     _check_sizes(extended, table)
@@ -142,11 +156,18 @@ def check_same_reading(schema: Schema, table: Table, columns: Match, options: Da
         raise InputError(f"{flag} differs from how the model was trained. Leave it out.")
 
 
-def _label_field(column: Column, position: int, table: Table) -> Field:
-    levels = classes_of(column, table).names
-    return Field(
-        name=column.name, position=position, role="label", levels=levels, in_name=column.in_name
-    )
+def _named_labels(table: Table, options: DataOptions) -> dict[Column, bool]:
+    """The columns of --label and then of --target, each with whether it is a quantity."""
+    classes = dict.fromkeys(map(table.find, options.labels), False)
+    return classes | dict.fromkeys(map(table.find, options.targets), True)
+
+
+def _label_field(column: Column, position: int, table: Table, quantity: bool) -> Field:
+    field = Field(name=column.name, position=position, role="label", in_name=column.in_name)
+    if quantity:
+        check_quantity(column, table)
+        return replace(field, quantity=True)
+    return replace(field, levels=classes_of(column, table).names)
 
 
 def _kind(table: Table, options: DataOptions) -> Kind:
@@ -167,6 +188,7 @@ def _chosen_roles(
     """The roles that the user gave, with the reasons to report, and the columns to keep."""
     flags: list[tuple[str, Role, Sequence[str | None]]] = [
         ("--label", "label", options.labels),
+        ("--target", "label", options.targets),
         ("--audio", "audio", ["1" if table.sound else options.audio]),
         ("--keep", "feature", options.keep),
         ("--group", "group", [options.group]),

@@ -59,6 +59,12 @@ class Objective(ABC):
     def outputs(self) -> int:
         """How many scores the task has."""
 
+    def outline(self, width: int, looks: int) -> Task:
+        """A task of the size that `rounded` may give, with every weight zero."""
+        rows = max(self.outputs, 2)
+        weights, bias = np.zeros((rows, width), np.int8), np.zeros((looks, rows), np.int8)
+        return Task(label=self.label, classes=("",) * rows, weights=weights, bias=bias)
+
     @abstractmethod
     def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
         """The loss that tuning lowers, on the samples `which`, in the array library `xp`."""
@@ -104,4 +110,4 @@ class Objective(ABC):
     def result(
         self, task: Task, truth: Floats, chip: NDArray[Any], exact: NDArray[Any]
     ) -> TaskResult:
-        """The metric on held-out samples, of the chip's answers and the float twin's."""
+        """The metric on held-out samples, of `Decisions.answers` and of the float twin's."""

@@ -1,0 +1,24 @@
+"""Small random designs that learn."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenliquid.model.liquid import golden
+from eigenliquid.model.liquid.random_design import (
+    random_design,
+    random_samples,
+    with_random_learning,
+)
+
+
+def learner_and_samples(sizes, count=6, seed=1):
+    """No margin is wide enough to spare it a lesson."""
+    rng = np.random.default_rng(seed)
+    design = random_design(rng, rows=3, columns=3, **sizes)
+    raw = random_samples(rng, design, count)
+    totals = golden.Simulator(design.scaler, design.network, design.timing).totals(raw)
+    states = golden.reduced_states(design, totals)[:, 0] / raw.lengths[:, None]
+    design = with_random_learning(rng, design, states)
+    tasks = tuple(replace(task, lesson_margin=design.bias_bound) for task in design.tasks)
+    return replace(design, tasks=tasks), raw
