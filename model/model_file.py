@@ -66,6 +66,16 @@ class Model:
         raw = inputs.raw_words(self, X)
         return answers.probabilities(decide(self.design, raw), raw, self.design, self.conventions)
 
+    def adapt(self, X: Any, y: Any = None) -> "Model":
+        """A model whose readouts are refitted to a few more samples, which may add classes.
+
+        X and y are as in training. A path needs no y, and neither does an anomaly score.
+        """
+        from eigenliquid.model.examples import Examples
+        from eigenliquid.model.new_user import adapted
+
+        return adapted(self, Examples.of(self, X, y))
+
     def spikes(self, X: Any) -> Any:
         """The chip's spike trains, (samples, steps, neurons), or a list if the lengths differ."""
         from eigenliquid.model import inputs, spikes

@@ -19,6 +19,8 @@ _COMMANDS = (
     "predict",
     "evaluate",
     "detect",
+    "adapt",
+    "teach",
     "cosim",
     "export",
     "build",

@@ -1,7 +1,7 @@
 """`Connection`: a board, real or virtual, as Python sees it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -12,11 +12,20 @@ from eigenliquid.boards.driver.channel import Channel
 from eigenliquid.boards.driver.inference import Inference, check_model
 from eigenliquid.boards.driver.loading import erase, write_model
 from eigenliquid.boards.driver.messages import Reply, Request
+from eigenliquid.boards.driver.reading_back import read_readouts
 from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
-from eigenliquid.model.contract.protocol import BAUD, Bitstream, Command, State, Status, model_key
+from eigenliquid.model.contract.protocol import (
+    BAUD,
+    Bitstream,
+    Command,
+    State,
+    Status,
+    lesson_word,
+    model_key,
+)
 from eigenliquid.model.contract.samples import (
     Burst,
     Decisions,
@@ -131,6 +140,40 @@ class Connection:
         except CheckFailed:
             erase(self._session(), model_key(design))
             raise
+
+    def read_back(self, design: Design) -> Design:
+        """The design that was loaded, with the readouts that a board that learns holds now."""
+        bitstream, reply = self._identify()
+        check_model(reply, design)
+        if not bitstream.capacity.learns:
+            raise InputError(
+                "This board does not learn. Build one from a model of `train --learn`."
+            )
+        return read_readouts(self._session(), design, bitstream)
+
+    def teach(
+        self, design: Design, raw: Samples, lessons: Sequence[tuple[int, int, int]]
+    ) -> Design:
+        """Give lessons of (sample, task, class) on encoded samples, and read back the outcome.
+
+        It raises `CheckFailed` unless the golden model learns the same. The board goes on answering
+        to `design`, and `load` restores that.
+        """
+        from eigenliquid.model.liquid import learning  # needs numba
+
+        _check_raw_words(raw.values)
+        wanted = learning.taught(self.read_back(design), raw, lessons)
+        bitstream, session = self._identify()[0], self._session()
+        for sample, task, answer in progress(lessons, "Teaching"):
+            lesson = lesson_word(teach=1, task=task, index=answer)
+            (burst,) = bursts(design, raw.take([sample]))
+            list(Inference(session, design, bitstream, lesson).packets(burst))
+        if (learned := self.read_back(design)).digest() != wanted.digest():
+            raise CheckFailed(
+                "The board has learned other weights than the golden model. A fault on the link "
+                "can repeat or cut short a lesson. `load` the model, and teach it again."
+            )
+        return learned
 
     def _session(self) -> Session:
         return Session(self._channel, self._timeout)

@@ -22,7 +22,7 @@ from eigenliquid.model.contract.samples import Burst, packet_words
 from eigenliquid.model.support.errors import CheckFailed
 
 # With its usual few escapes, a reply then fits the 512 bytes that the smallest USB bridge holds.
-_REPLY_BYTES = 480 - REPLY_OVERHEAD
+REPLY_BYTES = 480 - REPLY_OVERHEAD
 
 
 def check_model(reply: Reply, design: Design) -> None:
@@ -46,7 +46,10 @@ class Inference:
     from its start.
     """
 
-    def __init__(self, session: Session, design: Design, bitstream: Bitstream) -> None:
+    def __init__(
+        self, session: Session, design: Design, bitstream: Bitstream, lesson: int = 0
+    ) -> None:
+        self._lesson = lesson
         self._session = session
         self._design = design
         self._bitstream = bitstream
@@ -87,7 +90,7 @@ class Inference:
             gathered += reply.body
             if whole := len(gathered) // (self._packet * width):
                 size = whole * self._packet * width
-                packets = _signed_words(gathered[:size], width).reshape(whole, self._packet)
+                packets = signed_words(gathered[:size], width).reshape(whole, self._packet)
                 if len(new := packets[yielded - answered :]):
                     yield new
                     yielded, setbacks = yielded + len(new), 0
@@ -103,7 +106,7 @@ class Inference:
         self, command: Command, burst: Burst, start: int, received: int, share: float
     ) -> Request:
         """As many words as fit a request, and whose results fit its reply."""
-        most_results = max(1, int(share * _REPLY_BYTES / self._bitstream.result_bytes))
+        most_results = max(1, int(share * REPLY_BYTES / self._bitstream.result_bytes))
         most_words = max(1, int(share * self._bitstream.payload_words))
         # A packet too large for one reply is drained before the next sample is begun.
         samples = max(1, most_results // self._packet)
@@ -111,11 +114,11 @@ class Inference:
         stop = min(start + most_words, int(ends[-1]))
         due = int((ends <= stop).sum()) * self._packet - received % self._packet
         payload = burst.words[start:stop].astype("<i2").tobytes()
-        return Request(command, self._key, payload, min(due, most_results))
+        return Request(command, self._key, payload, min(due, most_results), self._lesson)
 
     def _most_heartbeats(self) -> int:
         """More than a sound core can send in one batch, at the least clocks to a bit."""
-        samples = 2 + _REPLY_BYTES // (self._packet * self._bitstream.result_bytes)
+        samples = 2 + REPLY_BYTES // (self._packet * self._bitstream.result_bytes)
         return 2 * samples * self._cycles // (HEARTBEAT_BITS * MIN_DIVISOR)
 
     def _check_recoverable(self, reply: Reply, setbacks: int) -> None:
@@ -129,7 +132,7 @@ class Inference:
             raise self._session.failure("results keep getting lost, or another host is using it")
 
 
-def _signed_words(octets: bytes, width: int) -> Integers:
+def signed_words(octets: bytes, width: int) -> Integers:
     padded = np.zeros((len(octets) // width, 8), np.uint8)
     padded[:, 8 - width :] = np.frombuffer(octets, np.uint8).reshape(-1, width)
     return padded.view("<i8").ravel() >> 8 * (8 - width)

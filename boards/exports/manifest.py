@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from eigenliquid.boards.exports.rom import Rom
+from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
-from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.design import Design, Task
 
 _VERSION = 1
 _TIMING = ("steps_per_frame", "frames", "max_frames", "hop", "bins", "looks")
@@ -38,6 +39,7 @@ def manifest(
                 "early_margin": int(task.early_margin),
                 "reject_margin": int(task.reject_margin),
             }
+            | _kind(task)
         )
         weights_start += task.weights.size
         biases_start += task.bias.size
@@ -70,6 +72,20 @@ def manifest(
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     }
     return json.dumps(content, indent=1, ensure_ascii=False, default=int) + "\n"
+
+
+def _kind(task: Task) -> dict[str, Any]:
+    """Nothing for a class task."""
+    if task.scale:
+        return {"kind": task.kind, "scale": _named(task.scale, "origin", "step")}
+    if task.prototypes:
+        shape = task.prototypes.bias.shape
+        return {
+            "kind": task.kind,
+            "prototypes_shape": shape,
+            "distance_shift": formats.DISTANCE_SHIFT,
+        }
+    return {}
 
 
 def _later_stages(design: Design) -> dict[str, Any]:

@@ -35,17 +35,24 @@ def readout_roms(design: Design) -> list[Rom]:
     """The readout as the equations have it, one word to a number, whatever the lanes."""
     weights = np.concatenate([task.weights.ravel() for task in design.tasks]).tolist()
     biases = np.concatenate([task.bias.ravel() for task in design.tasks]).tolist()
-    bias_width = max(max(biases), ~min(biases)).bit_length() + 1
     column = {"folded": "state", "factored": "dimension", "shared": "bin, dimension"}[design.layout]
     roms = [
         Rom("weights", design.bits, weights, True, f"task, class, {column}"),
-        Rom("biases", bias_width, biases, True, "task, look, class"),
+        Rom("biases", _width(biases), biases, True, "task, look, class"),
     ]
     if design.basis is not None:
         basis = design.basis.ravel().tolist()
         order = "dimension, neuron" if design.shares_basis else "dimension, state"
         roms.append(Rom("basis", design.bits, basis, True, order))
+    if (prototypes := design.prototypes) is not None:
+        whitening, places = prototypes.weights.ravel().tolist(), prototypes.bias.ravel().tolist()
+        roms.append(Rom("whitening", design.bits, whitening, True, f"residual, {column}"))
+        roms.append(Rom("prototypes", _width(places), places, True, "prototype, residual"))
     return roms
+
+
+def _width(values: Sequence[int]) -> int:
+    return max(max(values), ~min(values)).bit_length() + 1
 
 
 def core_roms(design: Design, capacity: Capacity) -> list[Rom]:

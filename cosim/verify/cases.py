@@ -27,12 +27,12 @@ _MOST_STRIDE = 6
 _SMALL = {
     "rows": 9, "columns": 9, "inputs": 9, "tasks": 4, "classes": 7, "bits": limits.MAX_BITS,
     "steps": 96, "frames": 12, "bins": 4, "looks": 5, "dimension": 9, "history": 64,
-    "bands": 5,
+    "bands": 5, "prototypes": 4, "residuals": 7,
 }  # fmt: skip
 _LARGE = {
     "rows": 24, "columns": 24, "inputs": 70, "tasks": 20, "classes": 40, "steps": 600,
     "frames": 100, "bins": 7, "looks": limits.MAX_PARTS, "dimension": 40, "history": 1100,
-    "bands": 24,
+    "bands": 24, "prototypes": limits.MAX_PROTOTYPES, "residuals": limits.MAX_RESIDUALS,
 }  # fmt: skip
 
 
@@ -53,6 +53,8 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
         bounds[side] = _size(rng, limits.MIN_SIDE, bounds[side])
     bank, graded, shared = (rng.random(3) < _STAGE_SHARE).tolist()
     bounds["bands"] *= bank
+    if rng.random() > _STAGE_SHARE:
+        bounds["prototypes"] = bounds["residuals"] = 0
     bounds["continuous"] = bool(rng.random() < _CONTINUOUS_SHARE)
     first = _sized_design(rng, Capacity(lanes=1, graded=graded, shared=shared, **bounds))
 
@@ -61,6 +63,8 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
     if rng.random() < 0.5:
         sizes = [name for name in bounds if name not in ("rows", "columns", "continuous")]
         spare = {name: _size(rng, getattr(capacity, name), bounds[name]) for name in sizes}
+        for name in ("prototypes", "residuals"):  # a core has both or neither
+            spare[name] = spare[name] or min(bounds[name], 1)
         capacity = Capacity.of(first, lanes=lanes, **spare)
     return fill_case(rng, capacity, designs, updates, first)
 
@@ -128,6 +132,7 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
     longest_lag *= most.frames > 1
     states = most.neurons * (1 if most.shared else timing.bins)
     factored = most.shared or (most.dimension and rng.random() < 0.45)
+    measured = most.prototypes > 0 and timing.looks == 1 and rng.random() < 0.8
     return random_design(
         rng,
         rows=most.rows,
@@ -143,6 +148,9 @@ def _sized_design(rng: Generator, most: Capacity) -> Design:
         shared=most.shared,
         bands=bands,
         stride=_size(rng, 1, _MOST_STRIDE),
+        prototypes=_size(rng, 1, most.prototypes) if measured else 0,
+        residuals=_size(rng, 1, most.residuals) if measured else 0,
+        number=timing.looks == 1 and rng.random() < 0.2,
     )
 
 

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.random import Generator
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Design, GradedInputs, Integers, Network, dot_bound
+from eigenliquid.model.contract.design import (
+    Design,
+    GradedInputs,
+    Integers,
+    Network,
+    Prototypes,
+    dot_bound,
+)
 from eigenliquid.model.contract.formats import signed_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import golden
@@ -115,7 +122,11 @@ def _fullest(rng: Generator, design: Design) -> Design:
         up = alone == (rng.random() < 0.7)
         weights = np.broadcast_to(np.where(up, high, low)[:, None], task.weights.shape)
         bias = np.broadcast_to(sign * np.where(up, bound, -bound), task.bias.shape)
-        tasks.append(replace(task, weights=weights.copy(), bias=bias.copy()))
+        far = task.prototypes and Prototypes(
+            weights=np.full_like(task.prototypes.weights, low),
+            bias=np.full_like(task.prototypes.bias, -sign * bound),
+        )
+        tasks.append(replace(task, weights=weights.copy(), bias=bias.copy(), prototypes=far))
     top_bias = np.full_like(network.bias, signed_range(_widths(design)[1])[1])
     return replace(
         design,

@@ -84,7 +84,7 @@ def rule_of(design: Design) -> Learning:
     return design.learning
 
 
-def taught(design: Design, raw: Samples, lessons: Sequence[Lesson]) -> Design:
+def taught(design: Design, raw: Samples, lessons: Sequence[tuple[int, int, int]]) -> Design:
     """What the chip holds after these lessons on encoded samples, each given after a restart."""
     rule_of(design)
     raw.check_against(design)

@@ -96,6 +96,17 @@ def fit_bias(scores: Floats, labelling: Labelling) -> Floats:
     return _descend(ones, labelling, np.array([1e-6]), scores - mean)[0] - mean
 
 
+def fit_change(
+    features: Floats, labelling: Labelling, scores: Floats, strength: float, free: Floats
+) -> Floats:
+    """Weights (features, classes) to add to fixed scores, under a ridge of this strength.
+
+    The change to each feature's weights lies in the span of the orthonormal rows of `free`.
+    """
+    stiffness = np.full(features.shape[1], strength / len(features))
+    return _descend(features, labelling, stiffness, scores, free.T @ free)
+
+
 def sensitivity(
     rates: Floats, labelling: Labelling, readout: Readout, prior: WeightPrior | None = None
 ) -> Floats:
@@ -128,7 +139,11 @@ def _penalty(rows: Floats, labelling: Labelling, ridge: Floats, variance: float)
 
 
 def _descend(
-    features: Floats, labelling: Labelling, stiffness: Floats, offset: Floats | float = 0.0
+    features: Floats,
+    labelling: Labelling,
+    stiffness: Floats,
+    offset: Floats | float = 0.0,
+    allowed: Floats | None = None,
 ) -> Floats:
     """Minimise mean cross-entropy + sum(stiffness * weights^2) / 2: (features, classes)."""
     share = (labelling.weight / labelling.weight.sum())[:, None]
@@ -139,6 +154,7 @@ def _descend(
         logs = log_softmax(features @ weights + offset, axis=1)
         pull = stiffness[:, None] * weights
         gradient = features.T @ (share * np.exp(logs) - targets) + pull
+        gradient = gradient if allowed is None else gradient @ allowed
         return np.vdot(pull, weights) / 2 - np.vdot(targets, logs), gradient.ravel()
 
     start = np.zeros(features.shape[1] * labelling.classes)

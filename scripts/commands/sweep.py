@@ -115,7 +115,8 @@ def command(
     """Measure accuracy on DATA against bit width, basis, rounding, steps, links and size.
 
     Controls show whether the liquid helps: linear models, an SVM and a forest. On series they
-    include standard window features, and MiniROCKET if sktime or aeon is installed.
+    include standard window features, and MiniROCKET if sktime or aeon is installed. With
+    --target or --anomaly only the bit widths are compared.
     """
     from eigenliquid.model.data.dataset import load_dataset
 
@@ -124,6 +125,7 @@ def command(
     from eigenliquid.model.studies.parallel import Workers
     from eigenliquid.model.studies.sweep import Plan, sweep
     from eigenliquid.model.studies.sweep.page import check_folder, report_of
+    from eigenliquid.model.studies.sweep.quantities import sweep_widths
     from eigenliquid.model.studies.sweep.text import terminal_text
 
     if output is not None:
@@ -132,9 +134,11 @@ def command(
     plan = Plan(
         seeds=range(seeds), bits=widths, steps=tuple(sorted(steps)), lattices=lattices, rules=rules
     )
-    result = sweep(dataset, recipe, plan, Workers(jobs, scheduler))
-    page, text = None, terminal_text(result)
-    if output is not None:
-        page = str(report_of(result).write(output))
-        text += f"\n\nReport: {page}"
-    show(result.fields() | {"report": page}, text, as_json)
+    if reading.targets or reading.anomaly:
+        by_width = sweep_widths(dataset, recipe, plan, Workers(jobs, scheduler))
+        fields, text, report = by_width.fields(), by_width.text(), by_width.report
+    else:
+        result = sweep(dataset, recipe, plan, Workers(jobs, scheduler))
+        fields, text, report = result.fields(), terminal_text(result), lambda: report_of(result)
+    page = None if output is None else str(report().write(output))
+    show(fields | {"report": page}, text + f"\n\nReport: {page}" * bool(page), as_json)

@@ -29,13 +29,13 @@ def sweep(dataset: Dataset, recipe: Recipe, plan: Plan, workers: Workers) -> Swe
         raise InputError("A sweep takes no --folds: each of its --seeds draws a split of its own.")
     usual = plan.usual(recipe)
     variants = {"liquid": plan.by_liquid(usual), "plasticity": plan.by_rule(usual)}
-    first = _split(dataset, plan.seeds[0])
+    first = held_out_split(dataset, plan.seeds[0])
     summary.describe(dataset, first)
     _log.info(_workload(plan, usual, variants.values()))
     if is_series(first.train.samples) and minirocket.installed() is None:
         _log.info(minirocket.HOW_TO_GET)
 
-    jobs = ((_split(dataset, seed), usual, seed, plan.bits) for seed in plan.seeds)
+    jobs = ((held_out_split(dataset, seed), usual, seed, plan.bits) for seed in plan.seeds)
     measured = run_all(measure_widths, jobs, "Bit widths and controls", workers, len(plan.seeds))
     if usual.lattice is None:  # the variants keep the one that training chose
         usual = replace(usual, lattice=measured[0].lattice)
@@ -73,7 +73,7 @@ def _workload(plan: Plan, usual: Recipe, variants: Iterable[Variants]) -> str:
     )
 
 
-def _split(dataset: Dataset, seed: int) -> Split:
+def held_out_split(dataset: Dataset, seed: int) -> Split:
     split = dataset.split(seed)
     if not len(split.test.samples):
         raise InputError("A sweep needs held-out samples. Give --test, or a larger --holdout.")
@@ -90,7 +90,7 @@ def _compare(
 ) -> pd.DataFrame:
     """Each variant's outcome on each seed, named in `column`. The usual one is known already."""
     others = [recipe for recipe in variants.values() if recipe != usual]
-    splits = ((part.seed, _split(dataset, part.seed)) for part in measured)
+    splits = ((part.seed, held_out_split(dataset, part.seed)) for part in measured)
     jobs = ((split, recipe, seed) for seed, split in splits for recipe in others)
     count = len(measured) * len(others)
     trained = iter(run_all(measure_recipe, jobs, column.capitalize(), workers, count))

@@ -1,0 +1,80 @@
+"""`eigenliquid teach`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from eigenliquid.model.data.options import Dialect
+from eigenliquid.model.support.errors import InputError
+from eigenliquid.scripts.commands.adapt import check_spares_data, new_model_option
+from eigenliquid.scripts.data_options import dialect_options
+from eigenliquid.scripts.output import json_option, show
+from eigenliquid.scripts.port_options import baud_option, port_option
+
+_log = logging.getLogger(__name__)
+
+
+@click.command("teach")
+@click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("data", required=False)
+@new_model_option
+@port_option(required=False)
+@baud_option
+@click.option(
+    "--rounds",
+    type=click.IntRange(1, 100),
+    default=2,
+    show_default=True,
+    metavar="N",
+    help="How often each sample is taught.",
+)
+@dialect_options
+@json_option
+def command(
+    model_path: Path,
+    data: str | None,
+    output: Path,
+    port: str | None,
+    baud: int,
+    rounds: int,
+    dialect: Dialect,
+    as_json: bool,
+) -> None:
+    """Let the chip learn DATA by itself, and save what it then holds. MODEL needs `train --learn`.
+
+    A board's weights are read back and compared with the golden model's, which alone is used when
+    there is no --port. With no DATA, what the board has learned from its teach pins is saved.
+    `load MODEL` restores the trained state.
+    """
+    if data is None and port is None:
+        raise InputError("Give DATA to learn, or a --port to read a board back from.")
+    check_spares_data(output, data)
+    from eigenliquid.boards import Connection
+    from eigenliquid.model.examples import Examples
+    from eigenliquid.model.liquid import learning
+    from eigenliquid.model.model_file import load_model, save_model
+    from eigenliquid.model.new_user import Change, with_design
+
+    model = load_model(model_path)
+    design = model.design
+    learning.rule_of(design)
+    examples = None if data is None else Examples.of(model, data, dialect=dialect)
+    lessons = examples.lessons(model, rounds) if examples else []
+    if port is not None:
+        with Connection(port, baud=baud) as board:
+            learned = (
+                board.teach(design, examples.raw, lessons) if examples else board.read_back(design)
+            )
+    elif examples:
+        learned = learning.taught(design, examples.raw, lessons)
+    save_model(with_design(model, learned), output)
+    _log.info(f"Wrote {output}.")
+    changed = learned.digest() != design.digest()
+    fields = {"lessons": len(lessons), "changed": changed}
+    lines = [f"The readouts {'differ from' if changed else 'are still'} those of {model_path}."]
+    if examples:
+        change = Change.of(design, learned, examples)
+        fields |= change.fields()
+        lines += ["The weights read back equal the golden model's."] * bool(port) + [change.text()]
+    show(fields, "\n".join(lines), as_json)

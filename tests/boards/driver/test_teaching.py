@@ -1,0 +1,50 @@
+"""Teaching a board top through its UART, reading it back, and restoring it."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+from simulated_line import SimulatedLine
+
+from eigenliquid.boards import Connection
+from eigenliquid.cosim.virtual_board.pins import CompiledPins
+from eigenliquid.hw import Capacity
+from eigenliquid.model import CheckFailed
+from eigenliquid.model.contract.design import Timing
+from eigenliquid.model.liquid import golden, learning
+from helpers.lessons import learner_and_samples
+from helpers.tools import require
+
+_RAGGED = Timing(steps_per_frame=6, frames=0, max_frames=4, bins=2)
+SIZES = {"classes": (2, 5, 4), "prototypes": 3, "residuals": 4, "timing": _RAGGED, "bits": 3}
+DESIGN, RAW = learner_and_samples(SIZES, count=40)
+_TASKS = np.random.default_rng(0).integers(3, size=len(RAW)).tolist()
+LESSONS = [(n, task, n % DESIGN.tasks[task].teachable) for n, task in enumerate(_TASKS)]
+
+
+@pytest.fixture(scope="module")
+def board():
+    require("c++")
+    pins = CompiledPins(Capacity.of(DESIGN, lanes=2, tasks=5, prototypes=4), DESIGN)
+    with closing(pins), SimulatedLine(pins).plugged_in(), Connection("simulated") as board:
+        yield board
+
+
+def test_it_learns_as_the_golden_model_does_until_it_is_restored(board):
+    assert board.read_back(DESIGN).digest() == DESIGN.digest()
+    board.teach(DESIGN, RAW, LESSONS[:20])
+    learned, few = board.teach(DESIGN, RAW, LESSONS[20:]), RAW.take(slice(4))
+
+    assert learned.digest() == learning.taught(DESIGN, RAW, LESSONS).digest() != DESIGN.digest()
+    assert (
+        board.decide(DESIGN, few).words().tolist() == golden.decide(learned, few).words().tolist()
+    )
+    board.load(DESIGN, golden.make_vectors(DESIGN, 2))
+    assert board.read_back(DESIGN).digest() == DESIGN.digest()
+
+
+def test_another_rule_is_noticed(board, monkeypatch):
+    monkeypatch.setattr(learning, "moved", lambda bias, change, bound: bias + change + 1)
+    with pytest.raises(CheckFailed, match="other weights than the golden model"):
+        board.teach(DESIGN, RAW, LESSONS[:2])
+    board.load(DESIGN, golden.make_vectors(DESIGN, 2))

@@ -1,0 +1,65 @@
+"""The regressor and the anomaly detector, and `Model.adapt`."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.utils.estimator_checks import check_estimator
+
+from eigenliquid.hw import Capacity
+from eigenliquid.model import (
+    InputError,
+    LiquidAnomalyDetector,
+    LiquidClassifier,
+    LiquidRegressor,
+    load_model,
+    save_model,
+)
+
+SMALL = {"lattice": (4, 4), "steps": 64, "random_state": 0}
+
+
+@pytest.mark.filterwarnings("ignore:.*giving the mean")
+@pytest.mark.parametrize("kind", [LiquidRegressor, LiquidAnomalyDetector])
+def test_it_is_a_scikit_learn_estimator(kind):
+    results = check_estimator(kind(**SMALL), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_a_number_is_the_first_score_a_frame_at_its_scale(tmp_path):
+    rng = np.random.default_rng(0)
+    levels = rng.uniform(-1, 1, 150)
+    series = [level + rng.normal(0, 0.1, (1, rng.integers(6, 14))) for level in levels]
+    regressor = LiquidRegressor(lattice=(4, 4), random_state=0).fit(
+        series[:100], 1e6 * levels[:100]
+    )
+    save_model(regressor, tmp_path / "m")
+    model, given = load_model(tmp_path / "m"), regressor.predict(series[100:])
+
+    assert regressor.score(series[100:], 1e6 * levels[100:]) > 0.9
+    assert model.design.digest() == regressor.design_.digest()
+    assert model.predict(series[100:]).tolist() == given.tolist()
+    assert not Capacity.of(model.design).prototypes
+
+
+def test_the_detector_flags_the_gap_between_two_normal_clusters():
+    normal, _ = make_blobs(800, centers=[(-6, -6), (6, 6)], random_state=0)
+    detector = LiquidAnomalyDetector(random_state=0, false_alarms=0.05).fit(normal[:500])
+    assert 0.01 < np.mean(detector.predict(normal[500:]) == -1) < 0.12
+    assert detector.predict([[0, 0], [6, -6], [6, 6]]).tolist() == [-1, -1, 1]
+
+
+def test_adapting_keeps_the_capacity_and_the_type_of_the_classes():
+    centres = np.array([(0, 0), (6, 0), (0, 6), (6, 6)])
+    model = (
+        LiquidClassifier(**SMALL).fit(*make_blobs(200, centers=centres[:3], random_state=0)).model_
+    )
+    X, y = make_blobs(200, centers=centres + 1.5, random_state=1)
+    old = y < 3
+
+    same = model.adapt(X[old][:20], y[old][:20])
+    assert Capacity.of(same.design) == Capacity.of(model.design)
+    assert np.mean(model.adapt(X[:40], y[:40]).predict(X[40:]) == y[40:]) > 0.93
+    two = model.adapt(X[y < 2][:20], y[y < 2][:20]).design.tasks[0]
+    assert two.weights[2].tolist() == model.design.tasks[0].weights[2].tolist()
+    with pytest.raises(InputError, match="20 samples but 19 labels"):
+        model.adapt(X[:20], y[:19])
