@@ -68,8 +68,9 @@ def with_design(model: Model, design: Design) -> Model:
 def _check_classes(task: Task, names: tuple[str, ...], present: list[int]) -> None:
     check_range(f"The number of classes of {task.label!r}", len(names), 2, limits.MAX_CLASSES)
     if present[0] >= len(task.classes) or len(present) < 2:
+        given = listed([repr(names[number]) for number in present])
         raise InputError(
-            f"The samples of {task.label!r} are only of {listed([repr(names[n]) for n in present])}. "
+            f"The samples of {task.label!r} are only of {given}. "
             "Give at least two classes to tell apart, with one of the model's among them: "
             f"{listed([*map(repr, task.classes)])}."
         )

@@ -17,6 +17,7 @@ from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.model.contract import formats
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.protocol import (
     BAUD,
     Bitstream,
@@ -143,37 +144,27 @@ class Connection:
 
     def read_back(self, design: Design) -> Design:
         """The design that was loaded, with the readouts that a board that learns holds now."""
-        bitstream, reply = self._identify()
-        check_model(reply, design)
-        if not bitstream.capacity.learns:
-            raise InputError(
-                "This board does not learn. Build one from a model of `train --learn`."
-            )
-        return read_readouts(self._session(), design, bitstream)
+        return read_readouts(self._session(), design, self._learner(design))
 
     def teach(
         self, design: Design, raw: Samples, lessons: Sequence[tuple[int, int, int]]
     ) -> Design:
         """Give lessons of (sample, task, class) on encoded samples, and read back the outcome.
 
-        It raises `CheckFailed` unless the golden model learns the same. The board goes on answering
-        to `design`, and `load` restores that.
+        The board goes on answering to `design`, and `load` restores that.
         """
-        from eigenliquid.model.liquid import learning  # needs numba
-
+        raw.check_against(design)
         _check_raw_words(raw.values)
-        wanted = learning.taught(self.read_back(design), raw, lessons)
-        bitstream, session = self._identify()[0], self._session()
+        for sample, task, answer in lessons:
+            check_range("A lesson's sample", sample, 0, len(raw) - 1)
+            check_range("A lesson's task", task, 0, len(design.tasks) - 1)
+            check_range("A lesson's class", answer, 0, len(design.tasks[task].classes) - 1)
+        bitstream, session = self._learner(design), self._session()
         for sample, task, answer in progress(lessons, "Teaching"):
             lesson = lesson_word(teach=1, task=task, index=answer)
             (burst,) = bursts(design, raw.take([sample]))
             list(Inference(session, design, bitstream, lesson).packets(burst))
-        if (learned := self.read_back(design)).digest() != wanted.digest():
-            raise CheckFailed(
-                "The board has learned other weights than the golden model. A fault on the link "
-                "can repeat or cut short a lesson. `load` the model, and teach it again."
-            )
-        return learned
+        return self.read_back(design)
 
     def _session(self) -> Session:
         return Session(self._channel, self._timeout)
@@ -185,6 +176,15 @@ class Connection:
         except Refused:
             raise session.failure("it will not say what it is") from None
         return Bitstream.unpack(reply.body), reply
+
+    def _learner(self, design: Design) -> Bitstream:
+        bitstream, reply = self._identify()
+        check_model(reply, design)
+        if not bitstream.capacity.learns:
+            raise InputError(
+                "This board does not learn. Build one from a model of `train --learn`."
+            )
+        return bitstream
 
     def _inference(self, design: Design) -> Inference:
         bitstream, reply = self._identify()

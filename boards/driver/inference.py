@@ -8,6 +8,7 @@ import numpy as np
 from eigenliquid.boards.driver.messages import REPLY_OVERHEAD, Reply, Request
 from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.hw import cycles_per_sample
+from eigenliquid.hw.cycles import lesson_cycles
 from eigenliquid.hw.link.uart import MIN_DIVISOR
 from eigenliquid.model.contract.design import Design, Integers
 from eigenliquid.model.contract.protocol import (
@@ -58,6 +59,7 @@ class Inference:
         timing = design.timing
         self._cycles = cycles_per_sample(design, bitstream.capacity, timing.max_frames)
         self._cycles *= timing.bins if timing.continuous else 1  # the first result waits for all
+        self._cycles += lesson_cycles(design, bitstream.capacity) if lesson else 0
         self._remembers = timing.continuous or (design.bank is not None and timing.hop > 0)
 
     def packets(self, burst: Burst, *, fed: int | None = None) -> Iterator[Integers]:

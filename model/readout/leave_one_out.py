@@ -69,8 +69,8 @@ def errors_by_dimension(
 def _problem(states: Floats, labelling: Labelling, values: Floats | None = None) -> _Problem:
     labelled = labelling.weight > 0
     share = labelling.weight[labelled] / labelling.weight.sum()
-    rows, members = states[labelled], np.eye(labelling.classes)[labelling.index[labelled]]
-    members = members if values is None else values[labelled, None]
+    wanted = np.eye(labelling.classes)[labelling.index] if values is None else values[:, None]
+    rows, members = states[labelled], wanted[labelled]
     root = np.sqrt(share)[:, None]
     return _Problem(
         root * (rows - share @ rows), root * (members - share @ members), share, members

@@ -66,7 +66,7 @@ def refitted_number(
         )
         hessian = centred.T @ centred / len(states) + ridge * np.eye(states.shape[1])
         change = np.linalg.solve(hessian, errors @ centred / len(states))
-        codes[:1] = round_in_place(codes[:1] + change, hessian, design.bits)
+        codes[:1] = round_in_place(change[None] + codes[0].astype(float), hessian, design.bits)
     bias = np.array([[np.mean(words - states @ codes[0]), task.bias[0, 1]]])
     return replace(task, weights=codes, bias=_whole_bias(design, bias))
 

@@ -51,6 +51,7 @@ def command(
         raise InputError("Give DATA to learn, or a --port to read a board back from.")
     check_spares_data(output, data)
     from eigenliquid.boards import Connection
+    from eigenliquid.cosim.teaching import teach_and_compare
     from eigenliquid.model.examples import Examples
     from eigenliquid.model.liquid import learning
     from eigenliquid.model.model_file import load_model, save_model
@@ -63,9 +64,10 @@ def command(
     lessons = examples.lessons(model, rounds) if examples else []
     if port is not None:
         with Connection(port, baud=baud) as board:
-            learned = (
-                board.teach(design, examples.raw, lessons) if examples else board.read_back(design)
-            )
+            if examples:
+                learned = teach_and_compare(board, design, examples.raw, lessons)
+            else:
+                learned = board.read_back(design)
     elif examples:
         learned = learning.taught(design, examples.raw, lessons)
     save_model(with_design(model, learned), output)

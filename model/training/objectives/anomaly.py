@@ -10,8 +10,14 @@ from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import ANOMALY_CLASSES, Floats, Prototypes, Task, dot_bound
 from eigenliquid.model.evaluation.anomalies import AnomalyResult
 from eigenliquid.model.liquid import golden
-from eigenliquid.model.readout import prototypes
 from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.readout.prototypes import (
+    DistanceReadout,
+    alarm_level,
+    fit_prototypes,
+    means_of,
+    scatter_within,
+)
 from eigenliquid.model.readout.quantise import quantise
 from eigenliquid.model.readout.time_resolved import Labelling
 from eigenliquid.model.training.objectives.base import Objective, Validation
@@ -75,25 +81,25 @@ class Anomaly(Objective):
         fitted, held = self._parts(states)
         readout, _ = self._fit(states.rates[fitted], basis)
         distances = readout.scores(states.rates[held])[:, 1]
-        return replace(readout, threshold=prototypes.alarm_level(distances, self.false_alarms))
+        return replace(readout, threshold=alarm_level(distances, self.false_alarms))
 
     def rounded(self, states: States, readout: Readout, recipe: Recipe, basis_rows: int) -> Task:
         fitted, held = self._parts(states)
         reduced = states.rates @ readout.basis if basis_rows else states.rates
         _, members = self._fit(states.rates[fitted], readout.basis)
-        metric = prototypes.scatter_within(reduced[fitted], members)
+        metric = scatter_within(reduced[fitted], members)
         weights = readout.weights if basis_rows else readout.folded
         codes, _ = quantise(weights, metric, recipe.bits, compared=False)
         neurons, steps = states.reservoir.liquid.neurons, states.reservoir.timing.steps_per_frame
         largest = dot_bound(neurons, steps, recipe.bits, basis_rows)
-        bias = -prototypes.means_of(reduced[fitted] @ codes.T, members)
+        bias = -means_of(reduced[fitted] @ codes.T, members)
         whole = np.rint(bias).clip(-largest, largest).astype(np.int64)
         found = Prototypes(weights=codes.astype(np.int8), bias=whole)
 
         frames = states.raw.lengths[held]
         counts = np.rint(reduced[held] * frames[:, None]).astype(np.int64)
         distances = golden.distances(found, counts, frames) / frames
-        level = np.ceil(prototypes.alarm_level(distances, self.false_alarms) - 1 / frames.max())
+        level = np.ceil(alarm_level(distances, self.false_alarms) - 1 / frames.max())
         threshold = int(np.clip(max(level, np.median(distances)), 1, largest))
         return Task(
             label=self.label,
@@ -118,8 +124,8 @@ class Anomaly(Objective):
     ) -> AnomalyResult:
         return AnomalyResult.of(task.label, chip)
 
-    def _fit(self, rates: Floats, basis: Floats) -> tuple[prototypes.DistanceReadout, NDArray[Any]]:
-        return prototypes.fit_prototypes(rates, basis, min(self.prototypes, -(-len(rates) // 2)))
+    def _fit(self, rates: Floats, basis: Floats) -> tuple[DistanceReadout, NDArray[Any]]:
+        return fit_prototypes(rates, basis, min(self.prototypes, -(-len(rates) // 2)))
 
     def _parts(self, states: States) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """The samples that place the prototypes, and the others, which set the threshold."""

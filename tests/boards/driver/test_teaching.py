@@ -7,6 +7,7 @@ import pytest
 from simulated_line import SimulatedLine
 
 from eigenliquid.boards import Connection
+from eigenliquid.cosim.teaching import teach_and_compare
 from eigenliquid.cosim.virtual_board.pins import CompiledPins
 from eigenliquid.hw import Capacity
 from eigenliquid.model import CheckFailed
@@ -32,8 +33,8 @@ def board():
 
 def test_it_learns_as_the_golden_model_does_until_it_is_restored(board):
     assert board.read_back(DESIGN).digest() == DESIGN.digest()
-    board.teach(DESIGN, RAW, LESSONS[:20])
-    learned, few = board.teach(DESIGN, RAW, LESSONS[20:]), RAW.take(slice(4))
+    teach_and_compare(board, DESIGN, RAW, LESSONS[:20])
+    learned, few = teach_and_compare(board, DESIGN, RAW, LESSONS[20:]), RAW.take(slice(4))
 
     assert learned.digest() == learning.taught(DESIGN, RAW, LESSONS).digest() != DESIGN.digest()
     assert (
@@ -46,5 +47,5 @@ def test_it_learns_as_the_golden_model_does_until_it_is_restored(board):
 def test_another_rule_is_noticed(board, monkeypatch):
     monkeypatch.setattr(learning, "moved", lambda bias, change, bound: bias + change + 1)
     with pytest.raises(CheckFailed, match="other weights than the golden model"):
-        board.teach(DESIGN, RAW, LESSONS[:2])
+        teach_and_compare(board, DESIGN, RAW, LESSONS[:2])
     board.load(DESIGN, golden.make_vectors(DESIGN, 2))
