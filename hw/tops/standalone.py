@@ -132,6 +132,8 @@ class StandaloneTop(wiring.Component):
             modelless.eq(~link.loaded),
         ]
         with m.If(link.attached):
+            if core.capacity.learns:
+                m.d.comb += core.lesson.eq(link.lesson)
             m.d.comb += [
                 core.restart.eq(link.restart),
                 core.frames.valid.eq(link.frames.valid),

@@ -41,7 +41,7 @@ def test_every_trait_occurs(cases):
     assert {trait for case in cases for traits in case.traits for trait in traits} == {
         *CORNERS,
         *("table", "early", "series", "ragged", "stream", "folded", "factored", "shared"),
-        *("filter bank", "graded inputs", "shared basis"),
+        *("filter bank", "graded inputs", "shared basis", "continuous", "number", "anomaly"),
         *("stalled", "back to back", "uninterrupted", "restart", "reset"),
     }
 

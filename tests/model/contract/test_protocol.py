@@ -32,7 +32,7 @@ def test_the_largest_capacity_can_be_described():
 
 def test_fields_of_a_later_bitstream_are_ignored():
     later = replace(BITSTREAM, memory_map=3)
-    assert Bitstream.unpack(later.pack()[:42] + b"\xff" * 100) == later
+    assert Bitstream.unpack(later.pack()[:46] + b"\xff\xff" + bytes(16) + b"\xff" * 100) == later
 
 
 def test_a_later_version_or_larger_limits_are_failed_checks():

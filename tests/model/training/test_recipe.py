@@ -1,6 +1,6 @@
 import pytest
 
-from eigenliquid.model import InputError, LiquidClassifier
+from eigenliquid.model import InputError, LiquidAnomalyDetector, LiquidClassifier
 from eigenliquid.model.training.options import options_of
 from eigenliquid.model.training.recipe import OPTIONS, Recipe
 from eigenliquid.scripts.commands import train
@@ -8,7 +8,7 @@ from eigenliquid.scripts.commands import train
 
 def test_the_classifier_and_the_recipe_have_the_same_defaults():
     options = {name: getattr(Recipe(), name) for name in OPTIONS}
-    assert LiquidClassifier().get_params() == options | {
+    assert LiquidClassifier().get_params() | LiquidAnomalyDetector().get_params() == options | {
         "lattice": (8, 8),  # as released; the command line leaves it to the data
         "random_state": None,
         "time_axis": None,
@@ -18,7 +18,8 @@ def test_the_classifier_and_the_recipe_have_the_same_defaults():
 def test_each_option_has_its_flag_and_its_documentation():
     flags = {each.name: each.help for each in train.command.params}
     for name, declared in OPTIONS.items():
-        assert f"{name} : {options_of(LiquidClassifier)[name].help}" in LiquidClassifier.__doc__
+        estimator = LiquidAnomalyDetector if name == "false_alarms" else LiquidClassifier
+        assert f"{name} : {options_of(estimator)[name].help}" in estimator.__doc__
         assert flags.get(name, "").startswith(declared.help) == declared.flag
     assert flags["bits"].endswith("Default: 4.")
 
