@@ -31,6 +31,11 @@ class ClockPlan:
         return self.multiply > 1
 
     @property
+    def is_divided(self) -> bool:
+        """Whether a counter in the logic makes it."""
+        return self.divide_out > 1 and not (self.uses_pll or self.internal)
+
+    @property
     def tolerance(self) -> float:
         """The share by which the clock may be off."""
         return _INTERNAL_TOLERANCE if self.internal else 0

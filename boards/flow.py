@@ -60,6 +60,8 @@ class Flow:
         # The option that writes the routed design crashes a run that does not route.
         at = nextpnr.index("--asc" if board.chip.family == "ice40" else "--textcfg")
         self._nextpnr, self._output = nextpnr[:at] + nextpnr[at + 2 :], nextpnr[at : at + 2]
+        if clock.is_divided:  # for an ECP5, synthesis renames the net that `Shell` constrains
+            self._nextpnr += ["--freq", str(clock.mhz)]
 
     def synthesise(self, ones: Mapping[str, int] | None = None, multipliers: int = 0) -> None:
         """Run Yosys, and check its multipliers, and its RAMs against `ones_in_block_ram`."""
@@ -120,8 +122,7 @@ class Flow:
 
         # nextpnr derives the constraint from the PLL's dividers, which checks them too.
         core = held_to(plan.mhz)
-        divided = not (plan.uses_pll or plan.internal) and plan.divide_out > 1
         divider = [mhz for mhz in held_to(plan.reference_mhz) if mhz >= plan.reference_mhz]
-        if not core or len(core) + divided * len(divider) != len(clocks):
+        if not core or len(core) + plan.is_divided * len(divider) != len(clocks):
             raise CheckFailed(f"nextpnr did not time the design at {plan.mhz:g} MHz.")
         return min(core)

@@ -28,8 +28,7 @@ def estimate_power(chip: Chip, clock: ClockPlan, cells: int, load: float) -> Pow
     """For logic that works for the share `load` of the time. None if the chip has no figures."""
     if chip != UP5K:
         return None
-    divided = clock.divide_out > 1 and not (clock.internal or clock.uses_pll)
-    clocked_mhz = clock.mhz + clock.reference_mhz * divided  # a divider is a counter too
+    clocked_mhz = clock.mhz + clock.reference_mhz * clock.is_divided  # a divider is a counter too
     floor = _STATIC_UA + _PLL_UA * clock.uses_pll + _CLOCK_UA_PER_MHZ * clocked_mhz
     working = _CELL_UA_PER_MHZ * clock.mhz * cells
     shares = (load + (1 - load) * idle for idle in (_IDLE_SHARE, 0, 1))

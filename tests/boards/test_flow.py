@@ -77,6 +77,14 @@ def test_a_top_with_no_uart_runs_from_a_low_clock(clock, tmp_path):
     assert "SB_PLL40" not in (tmp_path / "top.il").read_text()
 
 
+def test_a_divided_clock_is_timed_on_an_ecp5(tmp_path):
+    pins, clock = {"sound": "B11", "event": "B2", "bus": "C11"}, ClockPlan(25, divide_out=4)
+    flow = Flow(Listener(), pins, find_board("ulx3s-25f"), clock, tmp_path)
+    flow.synthesise()
+    assert flow.place(1).fmax_mhz > clock.mhz
+    assert "PASS at 6.25 MHz" in (tmp_path / "top.tim").read_text()
+
+
 def test_paths_from_a_multiplier_are_timed_with_its_own_delay(tmp_path, monkeypatch):
     flow = flow_of(Product(True, True), tmp_path)
     flow.synthesise()
