@@ -1,5 +1,6 @@
 """What a board has room for, judged from a model's sizes before anything is trained."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -25,8 +26,9 @@ FOLDED = 0  # the dimension that stands for no basis
 SMALLER_SIDES = (16, 12, 8, 6, 4)  # to which a lattice shrinks, unless the user has set it
 
 _LEAST_DIMENSION = 4
-# What a UP5K has left for input and readout weights, at 4 bits: 15 block RAMs, less their ends.
-_USUAL_WEIGHTS = 15 * 1024 - 512
+# What a UP5K has left for input and readout weights: block RAMs, and the 4-bit weights in each.
+_USUAL_RAMS, _RAM_WEIGHTS = 15, 1024
+_BIAS_WEIGHTS = 9  # that a readout's bias takes the room of
 
 
 class Budget:
@@ -73,11 +75,12 @@ class Budget:
         lattice, graded = (liquid.rows, liquid.columns), liquid.graded is not None
         return self.dimension(lattice, reservoir.scaler, reservoir.timing, graded)
 
-    def is_modest(self, reservoir: Reservoir) -> bool:
-        """Whether a graded liquid leaves the usual small chip room. A board decides for itself."""
-        liquid = reservoir.liquid
-        weights = liquid.input_weights.size + liquid.neurons * reservoir.timing.bins * self.outputs
-        return bool(self._recipe.board) or not liquid.graded or weights <= _USUAL_WEIGHTS
+    def usual_room(self, reservoir: Reservoir) -> float:
+        """Readout weights that a UP5K holds beside a graded liquid. A board decides for itself."""
+        if self._recipe.board or not reservoir.liquid.graded:
+            return math.inf
+        rams = _USUAL_RAMS - math.ceil(reservoir.liquid.input_weights.size / _RAM_WEIGHTS)
+        return rams * _RAM_WEIGHTS - _BIAS_WEIGHTS * self.outputs
 
     def _outline(
         self, lattice: tuple[int, int], scaler: Scaler, timing: Timing, graded: bool, dimension: int

@@ -97,7 +97,8 @@ class _Search:
             chosen, stride = replace(reservoir, timing=timing), reservoir.timing.bins // bins
             if (dimension := self._budget.dimension_for(chosen)) is None:
                 continue
-            if bins > candidate.bins[0] and not self._budget.is_modest(chosen):
+            weights = bins * reservoir.liquid.neurons * self._budget.outputs
+            if bins > candidate.bins[0] and weights > self._budget.usual_room(chosen):
                 continue
             rates = by_bin(totals[:, stride - 1 :: stride]) / self._trial.lengths[:, None]
             cost = candidate.handicap * _COST_OF_DOUBLING ** np.log2(bins)

@@ -35,7 +35,8 @@ def shared_dimension(states: States, recipe: Recipe) -> int:
     if asked or room:
         return min(max(usual, enough), room or neurons)
     worthwhile = states.tuned and neurons * columns >= _WORTH_REDUCING and usual >= enough
-    return usual if worthwhile else FOLDED
+    modest = int(min(usual, max(enough, budget.usual_room(reservoir) / (neurons + columns))))
+    return modest if worthwhile else FOLDED
 
 
 def roles_of(readouts: Sequence[Readout], neurons: int) -> Floats:

@@ -21,9 +21,9 @@ from eigenliquid.model.training.tuning.parameters import Parameters, Wiring, wit
 
 BATCH = WIDTH  # the golden model runs this many samples side by side
 
-_PEAK_RATE = 0.03
+_PEAK_RATE = 0.025
 _WARM_UP = 0.1  # of the updates
-_DROPOUT = 0.2  # of the neurons
+_DROPOUT = 0.15  # of the neurons
 _READOUT_SIZE = 64.0  # scores for rates of one spike a step, before the root of the states
 _LONGEST_TWIN_FRAME = 32  # steps; a longer frame is retraced in pieces
 

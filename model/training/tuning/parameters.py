@@ -18,7 +18,7 @@ from eigenliquid.model.training.scaling import CODES_PER_DEVIATION
 Parameters = dict[str, Any]
 
 _INHIBITORY_SHARE = 0.5
-_INPUT_CURRENT = 340.0  # for one deviation at the largest weight, over the root of the inputs
+_INPUT_CURRENT = 200.0  # for one deviation at the largest weight, over the root of the inputs
 _LINK_CURRENT = 224.0  # from a neighbour that fires at every step, at the largest weight
 _BIAS_CURRENT = 60.0
 _SLOWEST_FRAMES = 8

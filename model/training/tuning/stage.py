@@ -26,12 +26,12 @@ _log = logging.getLogger(__name__)
 # On fewer samples than these, a validation split is too small to show a gain.
 _LEAST_SERIES, _LEAST_ROWS = 1_000, 10_000
 _GOOD_ENOUGH = 0.99  # a drawn liquid's merit, above which tuning is not tried
-_USUAL_SIDE, _LARGEST_SIDE = 12, 16
+_SIDES, _LEAST_UPDATES_IF_LARGE = (12, 16), 3_500  # the larger needs short series to be affordable
 _FRAME_STEPS, _ROW_STEPS = 8, 64
 _FINEST_BINS = 8
 _USUAL_EPOCHS = 50
 _UPDATES = (1_000, 6_000)  # the least and most batches, unless --epochs says
-_MOST_WORK = 70_000_000  # neurons times frames times batches, likewise
+_MOST_WORK = 80_000_000  # neurons times frames times batches, likewise
 _LARGEST_BATCH = 2**19  # neurons times frames; the gradient then needs about a gigabyte
 _PILOT = 0.15  # of the batches, after which validation decides whether to go on
 _CLEAR_GAIN = 0.9  # the share of the drawn liquid's loss that the pilot must reach
@@ -94,7 +94,8 @@ def _plan(
     bins = recipe.bins or (_FINEST_BINS if chosen >= 4 or recipe.sound_rate else chosen)
     steps = steps_for(_ROW_STEPS if rows else _FRAME_STEPS, recipe, reservoir.timing.max_frames)
     timing = replace(reservoir.timing, steps_per_frame=steps, bins=np.gcd(bins, steps).item())
-    for lattice in budget.lattices(_LARGEST_SIDE if recipe.board else _USUAL_SIDE):
+    large = not rows and _SIDES[1] ** 2 * horizon * _LEAST_UPDATES_IF_LARGE <= _MOST_WORK
+    for lattice in budget.lattices(_SIDES[large]):
         neurons = lattice[0] * lattice[1]
         sized = replace(timing, bins=np.gcd(timing.bins, _most_bins(neurons, recipe)).item())
         if neurons * horizon <= _LARGEST_BATCH and _has_room(budget, lattice, scaler, sized):

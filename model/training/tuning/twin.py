@@ -20,6 +20,7 @@ _ONSET = 16.0
 _CURRENT_PER_RATE = 130.0
 _SOFTNESS = 128.0  # of the corner at the onset, as a squared current
 _FASTEST_RATE = 0.44  # spikes a step, towards which the twin saturates
+_LATTICE_DAMPING = 0.5  # of the gradient; undamped, it can grow from frame to frame
 _RESTING_RECOVERY = reference.B * reference.FLOOR
 
 
@@ -53,7 +54,8 @@ def spike_counts(parameters: Parameters, wiring: Wiring, steps: int, codes: Any,
         (drive, synapse, recovery, count), (code, chip_count, chip_recovery) = state, given
         drive = retention * drive + (1 - retention) * (weights @ code)
         if wiring.linked:
-            synapse = lasting * synapse + (1 - lasting) * (lattice @ count)
+            heard = lattice @ taking(count, _LATTICE_DAMPING * count)
+            synapse = lasting * synapse + (1 - lasting) * heard
         count = taking(chip_count, firing_count(drive + synapse + bias - recovery, steps))
         recovery = taking(chip_recovery, relaxing * recovery + reference.D * count)
         return (drive, synapse, recovery, count), count
