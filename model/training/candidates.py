@@ -36,6 +36,7 @@ _CHANGES = Style(headroom=(-1, 1), density=0, decays=(4, 5, 6))
 # With their handicaps. On few samples a leave-one-out loss is noisy, and these are the best on
 # most data. So a liquid with input neurons, whose handicap is 1, must win clearly.
 _GRADED_STYLES = {GradedStyle(levels=0.1): 0.5, GradedStyle(levels=0.35): 0.55}
+_SPECTRUM_STYLES = {GradedStyle(levels=0.35): 0.5, GradedStyle(levels=0.7): 0.5}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +103,7 @@ def candidates(raw: Samples, recipe: Recipe, max_frames: int, banked: bool) -> I
     if recipe.may_learn:
         lags = graded_lags(raw, banked=banked)
         steps = _GRADED_STEPS if length >= 64 else 2 * _GRADED_STEPS
-        for style, handicap in _GRADED_STYLES.items():
+        for style, handicap in (_SPECTRUM_STYLES if banked else _GRADED_STYLES).items():
             graded = timed(style, steps, lags, _GRADED_SIDE)
             yield replace(graded, bins=graded.bins[:3], handicap=handicap)
 

@@ -31,6 +31,7 @@ _SEARCH_SAMPLES = (200, 2000)
 _SEARCH_FRAMES = 200_000  # long series are tried on fewer samples
 _SPARE_LENGTH = 4  # counters hold series this many times the longest in training
 _COST_OF_DOUBLING = 1.02  # twice the bins is twice the ROM, and must lower the error this much
+_TELLING_LOSS = 0.03  # losses well below this do not rank liquids, so the handicaps do
 _COST_OF_SHARING = 0.25  # in loss, for a shared basis of one dimension to each output
 
 
@@ -106,7 +107,8 @@ class _Search:
                 rates = WeightPrior.of(rates, bins).coloured(rates)
             if dimension:
                 cost *= 1 + _COST_OF_SHARING * self._budget.outputs / dimension
-            yield cost * np.mean([target.quick_loss(rates) for target in self._targets]), chosen
+            loss = np.mean([target.quick_loss(rates) for target in self._targets])
+            yield cost * loss + (candidate.handicap - 1) * _TELLING_LOSS, chosen
 
     def _draw(self, candidate: Candidate, rng: np.random.Generator) -> Reservoir | None:
         """On the largest lattice that fits, with its finest bins."""
