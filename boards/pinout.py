@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,7 +11,14 @@ from amaranth.build import DiffPairs, Subsignal
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
-from eigenliquid.model.contract.outputs import ERROR, Output, class_outputs, coded_outputs
+from eigenliquid.model.contract.outputs import (
+    ERROR,
+    Output,
+    TeachPin,
+    class_outputs,
+    coded_outputs,
+    teach_pins,
+)
 from eigenliquid.model.contract.sensors import SensorPin
 from eigenliquid.model.support.errors import InputError
 
@@ -33,6 +40,7 @@ class Pinout:
     board: Board
     sensor: dict[str, str]
     outputs: dict[Output, str]
+    teach: dict[TeachPin, str] = field(default_factory=dict)
 
     @property
     def is_coded(self) -> bool:
@@ -66,7 +74,7 @@ def pinout(
 ) -> Pinout:
     """Outputs take the LEDs, and then header pins. If those run short, classes are coded.
 
-    Moving a pin of the code also asks for it.
+    Moving a pin of the code also asks for it. A teach pin exists only if it is given a place.
     """
     moves = checked_moves(board, moves)
     if moves.keys() & _UART:
@@ -76,14 +84,20 @@ def pinout(
     sensor, fixed = sensor_pins(board, pins, own), {*pins, *_UART, ERROR.name}
     direct = [ERROR, *class_outputs(design, capacity, fixed)]
     coded = [ERROR, *coded_outputs(design, capacity, fixed)]
-    _refuse_unknown(moves, [*pins, *_UART, *(output.name for output in (*direct, *coded))])
+    inputs = teach_pins(design)
+    _refuse_unknown(
+        moves,
+        [*pins, *_UART, *(each.name for each in direct + coded), *(each.name for each in inputs)],
+    )
+    teach = {each: moves[each.name] for each in inputs if each.name in moves}
+    moved = moves.keys() - {each.name for each in teach}
 
     # A Pmod may drive the other pins of its connector.
     places, taken = _places(board), {*sensor.values(), *_uart_pins(board).values(), *moves.values()}
     pmods = {places[pin].connector for pin in sensor.values() if pin in places}
     pmods = {connector for connector in pmods if connector.startswith("pmod")}
     free = [pin for pin, at in places.items() if pin not in taken and at.connector not in pmods]
-    choices = [each for each in (direct, coded) if moves.keys() <= {output.name for output in each}]
+    choices = [each for each in (direct, coded) if moved <= {output.name for output in each}]
     if not choices:
         raise InputError("Give pins either to classes, or to their code and its strobe.")
     for outputs in choices:
@@ -92,7 +106,9 @@ def pinout(
             defaults = iter(free)
             chosen = {output: moves.get(output.name) or next(defaults) for output in outputs}
             _refuse_shared(sensor | _uart_pins(board) | moves)
-            return Pinout(board, sensor, {_wired(o, pin, places): pin for o, pin in chosen.items()})
+            return Pinout(
+                board, sensor, {_wired(o, pin, places): pin for o, pin in chosen.items()}, teach
+            )
     raise InputError(
         f"The {board.title} has {len(free)} pins left for {len(unplaced)} outputs. "
         f"Give --pin NAME=PIN for more of {', '.join(map(repr, unplaced))}."

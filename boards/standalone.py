@@ -21,6 +21,7 @@ from eigenliquid.model.contract.sensors import SensorSetup
 
 _WAIT_MARGIN = 1.1  # for the schedule's few missing clocks, and the sensor's jitter
 _SLACK_CLOCKS = 32
+_NO_TEACH_PINS = "No pin teaches. --pin teach:CLASS=PIN adds one."
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -90,6 +91,7 @@ class Standalone:
             backlog=self.backlog,
             divisor=self.divisor,
             link=self.link,
+            teach=list(self.pinout.teach),
         )
 
     def check(self, board: Board) -> None:
@@ -97,7 +99,8 @@ class Standalone:
 
     def pins(self, board: Board) -> dict[str, str]:
         outputs = {output.port: pin for output, pin in self.pinout.outputs.items()}
-        return self.pinout.sensor | outputs | self._uart
+        teach = {each.port: pin for each, pin in self.pinout.teach.items()}
+        return self.pinout.sensor | outputs | teach | self._uart
 
     def clocks(self, board: Board) -> list[ClockPlan]:
         return [self.clock]
@@ -121,6 +124,7 @@ class Standalone:
 
     def fields(self, board: Board) -> dict[str, Any]:
         outputs, power = {o.name: pin for o, pin in self.pinout.outputs.items()}, self.power
+        outputs |= {each.name: pin for each, pin in self.pinout.teach.items()}
         return {
             "sensor": self.setup.sensor.name,
             "rate": self.setup.rate,
@@ -141,6 +145,9 @@ class Standalone:
         heard = f"{sensor.title}, {self.setup.rate:,g} readings a second"
         sensor_lines = [f"{name}: {describe(board, pin)}" for name, pin in pinout.sensor.items()]
         output_lines = [f"{o.name!r}: {describe(board, pin)}" for o, pin in pinout.outputs.items()]
+        teach_lines = [
+            f"{t.name!r}: {describe(board, pin)}, held low" for t, pin in pinout.teach.items()
+        ]
         if pinout.is_coded:
             output_lines.append("The code is the class's number plus one, or 0 for none.")
         return {
@@ -153,7 +160,7 @@ class Standalone:
             ),
             "Outputs": "\n".join(output_lines),
             "UART": self._uart_text,
-        }
+        } | ({"Teach": "\n".join(teach_lines or [_NO_TEACH_PINS])} if self.capacity.learns else {})
 
     @property
     def _uart(self) -> dict[str, str]:

@@ -88,7 +88,7 @@ def _follow_windows(
     receive, scale, opening = _front_end(design, geometry)
     closing = design.channels * emitting_clocks(design.bank.bands) if design.bank else receive
     projecting = _readout(design, geometry, scored=False) * capacity.shared
-    scoring = _readout(design, geometry)
+    scoring = _readout(design, geometry) + capacity.learns * lesson_cycles(design, capacity)
 
     taken = launched = resting = wait = latency = 0.0
     seen = 0  # frames that have arrived

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from eigenliquid.model import answers
 from eigenliquid.model.arrays import as_samples as as_samples
-from eigenliquid.model.arrays import validated_samples
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.conventions import LabelType
@@ -50,7 +49,7 @@ class LiquidClassifier(ClassifierMixin, ClassOptions, LiquidEstimator):
     def add_task(self, X: Any, y: Any, label: str | None = None) -> Self:
         """Train one more readout on the same liquid. The other tasks' results do not change."""
         check_is_fitted(self)
-        samples = validated_samples(self, X, reset=False)
+        samples = self._samples(X)
         target, *others = self._checked_objectives(y, samples)
         if others:
             raise InputError(f"add_task takes one column of labels, not {len(others) + 1}.")

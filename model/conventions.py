@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenliquid.model.spike_events import SpikeBinning
 from eigenliquid.model.support.errors import InputError
 
 TEXT = "text"
@@ -56,6 +57,7 @@ class Conventions:
     # For each task: its probabilities are the softmax of its scores per frame over this.
     temperatures: tuple[float, ...] = ()
     time_axis: int | None = None  # of an array of series, if the user named it
+    spike_binning: SpikeBinning | None = None  # if X was spike events
 
     def __post_init__(self) -> None:
         if not all(math.isfinite(each) and each > 0 for each in self.temperatures):

@@ -18,6 +18,7 @@ from eigenliquid.model.contract.samples import Decisions, Samples
 from eigenliquid.model.conventions import Conventions
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.model_file import Model, as_model
+from eigenliquid.model.spike_events import SpikeBinning, binned, holds_events
 from eigenliquid.model.spikes import spike_trains
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training import pipeline
@@ -35,7 +36,8 @@ time_axis : of an array of series: 2 for (cases, channels, time), or 1 for (case
 random_state : seeds the liquid.
 
 X is a table of raw features, an array of series, a list of series of any lengths, or a nested
-DataFrame with a series in each cell. NaN at the end of a series is padding.
+DataFrame with a series in each cell. NaN at the end of a series is padding. X may also be a list
+of spike events, each a structured array with the fields t and x, and perhaps y and p.
 
 Attributes
 ----------
@@ -102,7 +104,9 @@ class LiquidEstimator(LiquidOptions, TransformerMixin, BaseEstimator):
 
     def _fit(self, X: Any, y: Any, unlabelled: Any) -> Sequence[Any]:
         """Returns the objectives."""
-        recipe, conventions = self._recipe(), Conventions(time_axis=self.time_axis)
+        recipe, binning = self._recipe(), SpikeBinning.of(X) if holds_events(X) else None
+        conventions = Conventions(time_axis=self.time_axis, spike_binning=binning)
+        X, unlabelled = binned(X, binning), binned(unlabelled, binning)
         if unlabelled is not None and not self.plasticity:
             raise InputError("Unlabelled data is used by plasticity only. Choose a rule for it.")
         samples = validated_samples(self, X, reset=True)
@@ -144,7 +148,10 @@ class LiquidEstimator(LiquidOptions, TransformerMixin, BaseEstimator):
 
     def _encoded(self, X: Any) -> Samples:
         check_is_fitted(self)
-        return validated_samples(self, X, reset=False).encoded(self.design_)
+        return self._samples(X).encoded(self.design_)
+
+    def _samples(self, X: Any) -> Samples:
+        return validated_samples(self, binned(X, self.conventions_.spike_binning), reset=False)
 
     def _decide(self, X: Any) -> Decisions:
         raw = self._encoded(X)

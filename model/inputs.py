@@ -10,6 +10,7 @@ import pandas as pd
 from eigenliquid.model.arrays import as_samples, holds_series
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data.options import Dialect
+from eigenliquid.model.spike_events import binned
 from eigenliquid.model.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def raw_words(model: "Model", X: Any) -> Samples:
     """X is a path, a table, an array or series."""
     if isinstance(X, str | Path):
         return model.read(X)
+    X = binned(X, model.conventions.spike_binning)
     if holds_series(X):
         return as_samples(X, model.conventions.time_axis).encoded(model.design)
     if np.ndim(X) != 2 or not len(X):

@@ -5,6 +5,7 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
+from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.core.core import Core
@@ -19,13 +20,13 @@ from eigenliquid.hw.pipeline import wrapping
 from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
-from eigenliquid.model.contract.outputs import Output
-from eigenliquid.model.contract.protocol import Listener, model_key
+from eigenliquid.model.contract.outputs import Output, TeachPin
+from eigenliquid.model.contract.protocol import Listener, lesson_word, model_key
 from eigenliquid.model.contract.sensors import SensorSetup
 
 
 class StandaloneTop(wiring.Component):
-    """Has a port for each of the sensor's pins and of `outputs`.
+    """Has a port for each of the sensor's pins, of `outputs` and of `teach`.
 
     With a `divisor`, the clocks in a bit, `tx` sends a line for each event. With `link` it also has
     `rx`, and a host can take the core over. Listening starts afresh when the host has gone, as it
@@ -43,7 +44,9 @@ class StandaloneTop(wiring.Component):
         backlog: int,
         divisor: int | None,
         link: bool,
+        teach: Sequence[TeachPin] = (),
     ) -> None:
+        self._teach = teach
         self._design, self._setup, self._outputs = design, setup, outputs
         self._divisor, self._has_link = divisor, link
         self.sensor = sensor_reader(setup, clock_hz)
@@ -51,6 +54,7 @@ class StandaloneTop(wiring.Component):
         self.events = EventBlock(capacity, design)
         self._backlog = Backlog(backlog)
         ports = pin_members(setup) | {each.port: Out(1, init=each.active_low) for each in outputs}
+        ports |= {each.port: In(1, init=1) for each in teach}
         if divisor:
             ports |= {"tx": Out(1, init=1)} | ({"rx": In(1, init=1)} if link else {})
         super().__init__(ports)
@@ -74,6 +78,14 @@ class StandaloneTop(wiring.Component):
         ]
         with m.If(lent):
             m.d.comb += sensor.readings.ready.eq(1)
+
+        for pin in reversed(self._teach):  # of two that are low, the first counts
+            level = Signal(init=1, name=f"{pin.port}_level")
+            m.submodules[f"{pin.port}_sync"] = FFSynchronizer(
+                getattr(self, pin.port), level, init=1
+            )
+            with m.If(~level):
+                m.d.comb += core.lesson.eq(lesson_word(teach=1, task=pin.task, index=pin.index))
 
         if self._divisor and self._has_link:
             self._add_link(m, self._divisor, lent, modelless)

@@ -80,6 +80,11 @@ class Capacity:
 
         Unless they are given too, `steps` and `history` grow to serve spare frames and inputs.
         """
+        if design.network.neuron is not None:
+            raise InputError(
+                "The chip has only the default neuron, so this model runs only in Python. "
+                "Train it without --neuron."
+            )
         timing = design.timing
         table = timing.frames == 1 and not timing.hop and not design.scaler.lag.any()
         sizes = {

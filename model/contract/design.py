@@ -1,7 +1,7 @@
 """`Design`: everything that was learned, as the integers that the chip holds."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,6 +101,15 @@ class GradedInputs:
     retention: Integers  # the share of the drive that outlasts a frame, in 256ths
 
 
+class NeuronConstants(NamedTuple):
+    """Eq. 7's a, b, c and d in the units of `formats`. The defaults are the chip's."""
+
+    a: int = formats.A_NUMERATOR << formats.NEURON_SHIFT - formats.A_SHIFT
+    b: int = -formats.B_NUMERATOR << formats.NEURON_SHIFT - formats.B_SHIFT
+    reset: int = formats.RESET
+    jump: int = formats.JUMP
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Network:
     """The lattice, one row of each array per neuron, in row-major order."""
@@ -113,6 +122,7 @@ class Network:
     bias: Integers
     decay: Integers  # one of formats.DECAY_SHIFTS
     graded: GradedInputs | None = None
+    neuron: NeuronConstants | None = None  # of the lattice, if it is not the chip's
 
     @property
     def neurons(self) -> int:
@@ -393,6 +403,8 @@ class Design:
         if (rule := self.learning) is not None:
             margins = tuple(task.lesson_margin for task in self.tasks)
             stages["learning"] = (rule.centres, rule.threshold, rule.step, margins)
+        if self.network.neuron is not None:
+            stages["neuron"] = tuple(self.network.neuron)
         return stages
 
     def digest(self) -> bytes:
@@ -430,6 +442,12 @@ class Design:
         ):
             _check_array(what, array, shape, *signed_range(bits))
         _check_array("Gains", network.gain, neurons, 0, 2**formats.GAIN_BITS - 1)
+        if (neuron := network.neuron) is not None:
+            half = 1 << formats.NEURON_SHIFT - 1
+            check_range("The neuron's a", neuron.a, 1, half)
+            check_range("The neuron's b", neuron.b, -half, half)
+            check_range("The neuron's reset", neuron.reset, 0, formats.THRESHOLD - 1)
+            check_range("The neuron's jump", neuron.jump, 0, formats.THRESHOLD)
         decays = formats.DECAY_SHIFTS
         _check_array("Decay shifts", network.decay, neurons, decays[0], decays[-1])
 

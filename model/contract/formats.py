@@ -101,6 +101,7 @@ RECOVERY_BITS = 16  # signed; the update cannot leave this range
 A_NUMERATOR, A_SHIFT = 5, 9  # a = 5/256 per ms
 B_NUMERATOR, B_SHIFT = 3, 6  # b = -3/32
 JUMP = 246  # d = 6
+NEURON_SHIFT = 12  # fraction bits of a and b in another neuron, which only the golden model runs
 
 # (row, column) offsets from a neuron to the senders that it can hear, in weight order.
 NEIGHBOURS = (

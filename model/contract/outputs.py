@@ -76,3 +76,25 @@ def _qualified(output: Output, label: str, capacity: Capacity, reserved: set[str
     """As TASK:NAME, where the name alone could mean another pin."""
     ambiguous = capacity.tasks > 1 or output.name in reserved
     return replace(output, name=f"{label}:{output.name}") if ambiguous else output
+
+
+@dataclass(frozen=True)
+class TeachPin:
+    """An input. While it is low, every result is a lesson of the class `index`."""
+
+    name: str
+    task: int
+    index: int
+
+    @property
+    def port(self) -> str:
+        return f"task{self.task}_teach{self.index}"
+
+
+def teach_pins(design: Design) -> list[TeachPin]:
+    """Those that a user can ask for: teach:CLASS, or with several tasks teach:TASK:CLASS."""
+    return [
+        TeachPin(":".join(["teach", *[task.label] * (len(design.tasks) > 1), name]), at, index)
+        for at, task in enumerate(design.tasks if design.learning else ())
+        for index, name in enumerate(task.classes[: task.teachable])
+    ]

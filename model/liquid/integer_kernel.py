@@ -19,6 +19,7 @@ from eigenliquid.model.liquid.vectors import WIDTH, choose, load, store, wide
 
 _RAW_MIN, _RAW_MAX = formats.signed_range(formats.RAW_BITS)
 _SYNAPSE_MIN, _SYNAPSE_MAX = formats.signed_range(formats.SYNAPSE_BITS)
+_RECOVERY_MIN, _RECOVERY_MAX = formats.signed_range(formats.RECOVERY_BITS)
 _WEIGHTED_MIN, _WEIGHTED_MAX = formats.signed_range(formats.WEIGHTED_BITS)
 _DRIVE_MIN, _DRIVE_MAX = formats.signed_range(formats.DRIVE_BITS)
 
@@ -36,6 +37,7 @@ class NeuronTable(NamedTuple):
     bias: Integers
     decay: Integers
     graded: Integers  # for each lattice neuron or for none: retention, gain, then input weights
+    constants: Integers  # the lattice's `NeuronConstants`, or none for the chip's
 
 
 def prepare(network: Network) -> NeuronTable:
@@ -62,6 +64,7 @@ def prepare(network: Network) -> NeuronTable:
         extended(network.bias, formats.INPUT_BIAS),
         extended(network.decay, formats.DECAY_SHIFTS[0]),
         graded.astype(np.int16, order="C"),
+        np.array(network.neuron or (), np.int16),
     )
 
 
@@ -96,6 +99,21 @@ def update_neuron(potential: Vector, recovery: Vector, current: Vector) -> tuple
     relaxed = recovery + (formats.A_NUMERATOR * wide(pull) >> formats.A_SHIFT)
     following = choose(spike, formats.RESET, choose(rising >= 0, rising, 0))
     return following, choose(spike, relaxed + formats.JUMP, relaxed), spike
+
+
+@compiled
+def _update_other_neuron(
+    potential: Vector, recovery: Vector, current: Vector, constants: Integers
+) -> tuple[Vector, ...]:
+    """As `update_neuron` with any a, b, c and d, whose products need 32 bits."""
+    square = wide(potential) * potential >> formats.SQUARE_SHIFT
+    rising = square + (current << formats.CURRENT_SHIFT) - recovery
+    spike = rising >= formats.THRESHOLD
+    pull = 0 - ((0 - wide(potential) * constants[1]) >> formats.NEURON_SHIFT) - recovery
+    relaxed = recovery + (pull * constants[0] >> formats.NEURON_SHIFT)
+    following = choose(spike, constants[2], choose(rising >= 0, rising, 0))
+    jumped = choose(spike, relaxed + constants[3], relaxed)
+    return following, _clip(jumped, _RECOVERY_MIN, _RECOVERY_MAX), spike
 
 
 @compiled
@@ -141,6 +159,8 @@ def _step(neurons: NeuronTable, state: Integers, counts: Integers, silence: Inte
     recent, potentials, recoveries = state[0], state[1], state[2]  # bit 0 is the newest spike
     synapses, drives = state[3], state[4]
     first, sender, _, weight = neurons.links
+    constants = neurons.constants
+    others = len(counts) if len(constants) else 0
     for n, bias in enumerate(neurons.bias):
         current = wide(load(drives, n) + (bias << formats.BIAS_SHIFT))
         if n < len(counts):
@@ -151,7 +171,11 @@ def _step(neurons: NeuronTable, state: Integers, counts: Integers, silence: Inte
             synapse = update_synapse(load(synapses, n), events, neurons.gain[n], neurons.decay[n])
             store(synapses, n, synapse)
             current = current + synapse
-        y, u, spike = update_neuron(load(potentials, n), load(recoveries, n), current)
+        before = load(potentials, n), load(recoveries, n)
+        if n < others:
+            y, u, spike = _update_other_neuron(before[0], before[1], current, constants)
+        else:
+            y, u, spike = update_neuron(before[0], before[1], current)
         store(potentials, n, y)
         store(recoveries, n, u)
         store(recent, n, (load(recent, n) << 1) + spike)

@@ -1,13 +1,19 @@
 """The toroidal lattice: who hears whom (Eq. 8), and its parameters as real numbers."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.contract import formats
-from eigenliquid.model.contract.design import Floats, GradedInputs, Integers, Network
+from eigenliquid.model.contract.design import (
+    Floats,
+    GradedInputs,
+    Integers,
+    Network,
+    NeuronConstants,
+)
 from eigenliquid.model.contract.formats import signed_range
 
 EXCITATORY_SHARE = 0.75
@@ -22,10 +28,29 @@ BIAS_OFFSET = 0.546875
 
 
 _WHOLE = 2**formats.DRIVE_SHIFT  # a retention of 1
+_NEURON_ORIGIN = np.array([0, 0, -87.5, 0])
+_NEURON_UNITS = np.array([2 ** (formats.NEURON_SHIFT - 1)] * 2 + [81.92, 40.96])
 
 
 def _nearest(values: Floats, limits: tuple[int, int]) -> Integers:
     return np.rint(values).clip(*limits).astype(np.int16)
+
+
+class Izhikevich(NamedTuple):
+    """Eq. 7's constants, in millivolts and milliseconds."""
+
+    a: float
+    b: float
+    c: float
+    d: float
+
+    @classmethod
+    def of(cls, neuron: NeuronConstants) -> Self:
+        return cls(*(np.array(neuron) / _NEURON_UNITS + _NEURON_ORIGIN).tolist())
+
+    def quantised(self) -> NeuronConstants:
+        whole = np.rint((np.array(self) - _NEURON_ORIGIN) * _NEURON_UNITS)
+        return NeuronConstants(*whole.astype(int).tolist())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +85,7 @@ class Liquid:
     bias: Floats
     decay: Integers  # the synaptic current loses 2**-decay of itself each step
     graded: InputFilters | None = None
+    neuron: Izhikevich | None = None  # if it is not the chip's
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -75,6 +101,7 @@ class Liquid:
             bias=network.bias * BIAS_UNIT - BIAS_OFFSET,
             decay=network.decay,
             graded=InputFilters.of(network.graded) if network.graded else None,
+            neuron=Izhikevich.of(network.neuron) if network.neuron else None,
         )
 
     @property
@@ -85,6 +112,13 @@ class Liquid:
         """With the gains multiplied, as far as the chip can hold them. The biases stay."""
         graded = self.graded and replace(self.graded, gain=self.graded.gain * factor)
         return replace(self, gain=(self.gain * factor).clip(GAIN_UNIT, MAX_GAIN), graded=graded)
+
+    def rewired(self, inhibitory: float, density: float, rng: np.random.Generator) -> Self:
+        """With signs and links drawn afresh. Their strengths are drawn from the old links'."""
+        excitatory, signs = draw_links(self.rows, self.columns, rng, 1 - inhibitory, density)
+        strengths = np.abs(self.lattice_weights[self.lattice_weights != 0])
+        drawn = rng.choice(strengths if len(strengths) else [0.0], signs.shape)
+        return replace(self, excitatory=excitatory, lattice_weights=signs * drawn)
 
     def quantised(self) -> Network:
         """The nearest network that the chip can hold."""
@@ -100,6 +134,7 @@ class Liquid:
             bias=_nearest((self.bias + BIAS_OFFSET) / BIAS_UNIT, signed_range(bias_bits)),
             decay=self.decay.astype(np.int8),
             graded=self.graded.quantised() if self.graded else None,
+            neuron=self.neuron.quantised() if self.neuron else None,
         )
 
 
@@ -131,11 +166,15 @@ def link_probability(rows: int, columns: int, excitatory: NDArray[np.bool_]) -> 
 
 
 def draw_links(
-    rows: int, columns: int, rng: np.random.Generator
+    rows: int,
+    columns: int,
+    rng: np.random.Generator,
+    share: float = EXCITATORY_SHARE,
+    density: float = 1.0,
 ) -> tuple[NDArray[np.bool_], Integers]:
     """Which neurons are excitatory, and the sign of every link, with 0 where there is none."""
     neurons = rows * columns
-    excitatory = rng.permutation(neurons) < round(EXCITATORY_SHARE * neurons)
-    probability = link_probability(rows, columns, excitatory)
+    excitatory = rng.permutation(neurons) < round(share * neurons)
+    probability = density * link_probability(rows, columns, excitatory)
     linked = rng.random(probability.shape) < probability
     return excitatory, linked * np.where(excitatory[senders(rows, columns)], 1, -1)

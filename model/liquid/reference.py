@@ -46,15 +46,18 @@ class Neurons(NamedTuple):
     bias: Floats
     retention: Floats  # the share of the synaptic current that outlasts a step
     graded: Floats  # for each lattice neuron or for none: its drive's retention, then its weights
+    constants: Floats  # for each neuron: a, b, c and d
 
 
 @compiled
-def izhikevich_step(v: float, u: float, current: float) -> tuple[float, float, bool]:
+def izhikevich_step(
+    v: float, u: float, current: float, a: float = A, b: float = B, c: float = C, d: float = D
+) -> tuple[float, float, bool]:
     """One Euler step of Eq. 7: the next v and u, and whether the neuron spiked."""
     rising = max(v + DT * (0.04 * v * v + 5 * v + 140 - u + current), FLOOR)
-    relaxed = u + DT * A * (B * v - u)
+    relaxed = u + DT * a * (b * v - u)
     spike = rising >= PEAK
-    return C if spike else rising, relaxed + D if spike else relaxed, spike
+    return c if spike else rising, relaxed + d if spike else relaxed, spike
 
 
 @compiled
@@ -102,6 +105,8 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
     samples, lattice, everyone = len(feed.starts), totals.shape[2], len(neurons.bias)
     shape = (everyone, _padded_width(samples))
     v, u = np.full(shape, FLOOR), np.full(shape, B * FLOOR)
+    for n in range(everyone):
+        u[n] = neurons.constants[n, 1] * FLOOR
     synapses, drives, kicks = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
     spikes, counts = np.zeros((_PLANES, *shape), np.float32), np.zeros(shape, np.int32)
 
@@ -120,10 +125,11 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
             for n in range(everyone):
                 _gather(neurons.links, spikes, n, step, kicks)
                 bias, retention = neurons.bias[n], neurons.retention[n]
+                a, b, c, d = neurons.constants[n]
                 for s in range(shape[1]):
                     synapses[n, s] = synapse = synapses[n, s] * retention + kicks[s]
                     current = synapse + bias + drives[n, s]
-                    v[n, s], u[n, s], spike = izhikevich_step(v[n, s], u[n, s], current)
+                    v[n, s], u[n, s], spike = izhikevich_step(v[n, s], u[n, s], current, a, b, c, d)
                     plane[n, s] = spike
                     counts[n, s] += spike
             if len(raster):
@@ -143,6 +149,9 @@ class Simulator:
             weights = (filters.gain * (1 - filters.retention))[:, None] * liquid.input_weights
             from_inputs, inputs = from_inputs[:, :0], 0
             graded = np.ascontiguousarray(np.column_stack([filters.retention, weights]))
+        own = liquid.neuron or (A, B, C, D)
+        # The chip's biases count from rest, which moves with b.
+        bias = liquid.bias + (own[1] - B) * FLOOR
         self._neurons = Neurons(
             list_links(
                 liquid.rows,
@@ -151,9 +160,10 @@ class Simulator:
                 from_inputs,
                 _LINKS_AT_ONCE,
             ),
-            np.append(liquid.bias, [INPUT_BIAS] * inputs),
+            np.append(bias, [INPUT_BIAS] * inputs),
             np.append(1 - 0.5**liquid.decay, [0.0] * inputs),
             graded,
+            np.array([own] * liquid.neurons + [(A, B, C, D)] * inputs, float),
         )
 
     def totals(self, raw: Samples) -> Integers:

@@ -15,11 +15,14 @@ from eigenliquid.model.contract.design import (
     FilterBank,
     Integers,
     Network,
+    NeuronConstants,
     Prototypes,
     Scaler,
     Task,
 )
 from eigenliquid.model.liquid.lattice import delays, senders
+
+CHIP_NEURON = NeuronConstants()
 
 
 class NeuronState(NamedTuple):
@@ -121,16 +124,21 @@ def rising_potential(potential: Integers, recovery: Integers, current: Integers)
     return np.maximum(0, (potential**2 >> f.SQUARE_SHIFT) + (current << f.CURRENT_SHIFT) - recovery)
 
 
-def relaxed_recovery(potential: Integers, recovery: Integers) -> Integers:
+def relaxed_recovery(
+    potential: Integers, recovery: Integers, neuron: Any = CHIP_NEURON
+) -> Integers:
     """Eq. 7's u' = a (b v - u)."""
-    pull = -(f.B_NUMERATOR * potential >> f.B_SHIFT) - recovery
-    return recovery + (f.A_NUMERATOR * pull >> f.A_SHIFT)
+    pull = -(-neuron.b * potential >> f.NEURON_SHIFT) - recovery
+    return recovery + (neuron.a * pull >> f.NEURON_SHIFT)
 
 
-def fire(potential: Integers, recovery: Integers) -> tuple[Integers, Integers, Integers]:
+def fire(
+    potential: Integers, recovery: Integers, neuron: Any = CHIP_NEURON
+) -> tuple[Integers, Integers, Integers]:
     """Eq. 7's reset: at 30 mV a neuron spikes, v becomes c, and u gains d."""
     spike = (potential >= f.THRESHOLD).astype(np.int64)
-    return spike, np.where(spike, f.RESET, potential), recovery + f.JUMP * spike
+    jumped = saturate(recovery + neuron.jump * spike, f.RECOVERY_BITS)  # the chip's cannot saturate
+    return spike, np.where(spike, neuron.reset, potential), jumped
 
 
 def run_liquid(design: Design, frames: Integers) -> Iterator[NeuronState]:
@@ -139,6 +147,8 @@ def run_liquid(design: Design, frames: Integers) -> Iterator[NeuronState]:
     bias = np.append(network.bias, np.full(inputs, f.INPUT_BIAS)).astype(np.int64) << f.BIAS_SHIFT
     potential, recovery, synapse, drive = zeros(4, len(bias))
     recent = zeros(f.DELAY + 1, len(bias))
+    kinds = [network.neuron or CHIP_NEURON] * network.neurons + [CHIP_NEURON] * inputs
+    neuron = NeuronConstants(*np.transpose(kinds))
     for codes in input_codes(design.scaler, frames):
         drive = next_drive(network, drive, codes)
         for _ in range(design.timing.steps_per_frame):
@@ -146,7 +156,8 @@ def run_liquid(design: Design, frames: Integers) -> Iterator[NeuronState]:
             synapse = np.pad(next_synapse(network, synapse[: network.neurons], events), (0, inputs))
             spike, potential, recovery = fire(
                 rising_potential(potential, recovery, synapse + bias + drive),
-                relaxed_recovery(potential, recovery),
+                relaxed_recovery(potential, recovery, neuron),
+                neuron,
             )
             recent = np.vstack([spike, recent[:-1]])
             yield NeuronState(spike, potential, recovery, synapse)

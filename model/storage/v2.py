@@ -8,11 +8,13 @@ from eigenliquid.model.contract.design import (
     FilterBank,
     GradedInputs,
     Learning,
+    NeuronConstants,
     NumberScale,
     Prototypes,
     Task,
 )
 from eigenliquid.model.conventions import Conventions, LabelType
+from eigenliquid.model.spike_events import SpikeBinning
 from eigenliquid.model.storage import schemas, v1
 from eigenliquid.model.storage.archive import Arrays, Header, whole
 from eigenliquid.model.storage.contents import Contents
@@ -49,6 +51,10 @@ def write(contents: Contents) -> tuple[Header, Arrays]:
     if (learning := design.learning) is not None:
         header["learning"] = {"threshold": learning.threshold, "step": learning.step}
         arrays |= {"learning_centres": learning.centres}
+    if (neuron := design.network.neuron) is not None:
+        header["neuron"] = neuron._asdict()
+    if (binning := contents.conventions.spike_binning) is not None:
+        header["spike_binning"] = vars(binning)
     header["schema"] = schemas.write_v2(contents.schema)
     header["conventions"] = _write_conventions(contents.conventions)
     return header, arrays | v1.write_vectors(contents.vectors)
@@ -66,6 +72,9 @@ def read(header: Header, arrays: Arrays) -> Contents:
     if "graded_gain" in arrays:
         graded = GradedInputs(gain=arrays["graded_gain"], retention=arrays["graded_retention"])
         parts["network"] = replace(parts["network"], graded=graded)
+    if "neuron" in header:
+        neuron = NeuronConstants(*(whole(header["neuron"], n) for n in NeuronConstants._fields))
+        parts["network"] = replace(parts["network"], neuron=neuron)
     if "learning" in header:
         parts["learning"] = Learning(
             centres=arrays["learning_centres"],
@@ -77,12 +86,15 @@ def read(header: Header, arrays: Arrays) -> Contents:
         _read_task(task, stored, arrays)
         for task, stored in zip(parts["tasks"], header["tasks"], strict=True)
     )
-    design = Design(**parts)
+    design, binning = Design(**parts), header.get("spike_binning")
     return Contents(
         design,
         schemas.read_v2(header["schema"]),
         v1.read_vectors(design, arrays),
-        _read_conventions(header["conventions"]),
+        replace(
+            _read_conventions(header["conventions"]),
+            spike_binning=binning and SpikeBinning(**binning),
+        ),
     )
 
 

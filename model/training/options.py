@@ -147,6 +147,22 @@ class Sides:
 
 
 @dataclass(frozen=True)
+class Numbers:
+    """A few named numbers, which the command line parts with commas."""
+
+    ranges: Mapping[str, Number]
+
+    def check(self, name: str, value: Any) -> None:
+        if not (isinstance(value, tuple | list) and len(value) == len(self.ranges)):
+            raise InputError(f"{name} must be the numbers {', '.join(self.ranges)}, not {value!r}.")
+        for (part, allowed), number in zip(self.ranges.items(), value, strict=True):
+            allowed.check(f"The {name}'s {part}", number)
+
+    def parse(self, text: str) -> tuple[float, ...]:
+        return tuple(Number(0, 0).parse(part) for part in text.split(","))
+
+
+@dataclass(frozen=True)
 class Option:
     default: Any  # where it is None, None may be given too
     domain: Domain

@@ -13,6 +13,7 @@ from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Design, Encoder, Integers
 from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.liquid.lattice import EXCITATORY_SHARE, Izhikevich
 from eigenliquid.model.liquid.plasticity import adapt
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.linear import Readout
@@ -89,6 +90,17 @@ def _amplified(reservoir: Reservoir, job: Job) -> Reservoir:
     return replace(reservoir, liquid=reservoir.liquid.amplified(job.recipe.input_gain))
 
 
+def _customised(reservoir: Reservoir, job: Job) -> Reservoir:
+    liquid, recipe = reservoir.liquid, job.recipe
+    if (recipe.inhibitory, recipe.link_density) != (None, None):
+        inhibitory = 1 - EXCITATORY_SHARE if recipe.inhibitory is None else recipe.inhibitory
+        density = 1.0 if recipe.link_density is None else recipe.link_density
+        liquid = liquid.rewired(inhibitory, density, job.rng)
+    if recipe.neuron is not None:
+        liquid = replace(liquid, neuron=Izhikevich(*recipe.neuron))
+    return replace(reservoir, liquid=liquid)
+
+
 def _adapted(reservoir: Reservoir, job: Job) -> Reservoir:
     if not job.recipe.plasticity:
         return reservoir
@@ -97,7 +109,11 @@ def _adapted(reservoir: Reservoir, job: Job) -> Reservoir:
 
 
 # Each changes the chosen liquid, or leaves it if the recipe does not ask. The readouts come after.
-LIQUID_STAGES: tuple[Callable[[Reservoir, Job], Reservoir], ...] = (_amplified, _adapted)
+LIQUID_STAGES: tuple[Callable[[Reservoir, Job], Reservoir], ...] = (
+    _customised,
+    _amplified,
+    _adapted,
+)
 
 
 def seeded_generator(random_state: int | np.random.RandomState | None) -> np.random.Generator:

@@ -11,6 +11,7 @@ from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.options import (
     Names,
     Number,
+    Numbers,
     OneOf,
     Sides,
     Switch,
@@ -132,6 +133,32 @@ class LiquidOptions:
         Switch(),
         "Without links between the lattice's neurons, the same training shows what they are worth.",
         "Liquid",
+        of_liquid=True,
+    )
+    inhibitory: float | None = option(
+        None,
+        Number(0, 1),
+        "The share of inhibitory neurons in the random liquid, which is usually 0.25.",
+        "Liquid",
+        "SHARE",
+        of_liquid=True,
+    )
+    link_density: float | None = option(
+        None,
+        Number(0, 10),
+        "Multiplies the chance of each link in the random liquid (Eq. 8); at 10 all 12 exist.",
+        "Liquid",
+        "X",
+        of_liquid=True,
+    )
+    neuron: tuple[float, float, float, float] | None = option(
+        None,
+        Numbers(
+            {"a": Number(0.001, 1), "b": Number(-1, 1), "c": Number(-87.5, 0), "d": Number(0, 100)}
+        ),
+        "Izhikevich's a, b, c and d for the random lattice. The model then runs only in Python.",
+        "Liquid",
+        "A,B,C,D",
         of_liquid=True,
     )
     plasticity: str | None = option(
@@ -299,7 +326,8 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
     def studies_random_liquid(self) -> bool:
         """Whether an option is set that belongs to the random liquid of either paper."""
         paper = self.preset == "paper" or self.readout == "least-squares"
-        return paper or bool(self.plasticity) or self.input_gain != 1
+        chosen = (self.inhibitory, self.link_density, self.neuron) != (None, None, None)
+        return paper or chosen or bool(self.plasticity) or self.input_gain != 1
 
     @property
     def may_learn(self) -> bool:
@@ -334,10 +362,15 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
         if recipe.epochs and recipe.studies_random_liquid:
             raise InputError(
                 "epochs trains a new liquid by gradient, so it cannot go with plasticity, "
-                "input_gain, the least-squares readout or the paper's preset."
+                "input_gain, inhibitory, link_density, neuron, the least-squares readout or the "
+                "paper's preset."
             )
         if recipe.listens and (solves or recipe.looks > 1):
             raise InputError("Events need the logistic readout and a single look.")
+        if recipe.neuron and (
+            recipe.plasticity or recipe.sensor or (recipe.board and recipe.board.required)
+        ):
+            raise InputError("A board, a sensor and plasticity have only the default neuron.")
         if recipe.learn and recipe.looks > 1:
             raise InputError("A chip that learns needs whole samples, so leave looks out.")
         if recipe.layout == "shared" and solves:
