@@ -1,5 +1,7 @@
 """Designing the filter bank: where its bands lie, and how many readings make a frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from eigenliquid.model.contract import formats, limits
@@ -13,6 +15,7 @@ _LEAST_BANDS = 4
 _MOST_WORDS = 32  # a bank that nobody asked for gives frames of at most this many
 _LONG_SERIES = 256  # readings, from which a bank is worth trying
 _SOUND_FRAME_SECONDS = 0.016
+_SHORTEST_WORD_SECONDS = 0.2
 _FRAMES_IN_A_SIGNAL = 16
 _STRIDE_LATITUDE = 4  # a stride that must divide the window and hop may be this far off
 _HIGHEST = 0.47  # of the rate
@@ -20,8 +23,17 @@ _LOWEST_SOUND_HZ = 60
 _OVERLAP = 0.75  # a resonator's width, as a share of the distance between its two neighbours
 
 
+def as_heard(raw: Samples, recipe: Recipe) -> Recipe:
+    """Windows of a sound file that are too short for a word are taken for vibration."""
+    rate = recipe.sound_rate
+    if rate and recipe.banks_sound and np.median(raw.lengths) < _SHORTEST_WORD_SECONDS * rate:
+        return replace(recipe, sound_rate=None, bank=recipe.bank or _USUAL_BANDS)
+    return recipe
+
+
 def banks_to_try(raw: Samples, recipe: Recipe) -> list[FilterBank | None]:
     """The front ends that training chooses among, where None is no bank."""
+    recipe = as_heard(raw, recipe)
     length, channels = float(np.median(raw.lengths)), raw.values.shape[1]
     if recipe.bank == 0:
         return [None]

@@ -18,6 +18,7 @@ from eigenliquid.model.liquid.plasticity import adapt
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.bands import as_heard
 from eigenliquid.model.training.event_rules import with_event_rules
 from eigenliquid.model.training.lessons import with_learning
 from eigenliquid.model.training.listening import streams_of
@@ -130,7 +131,7 @@ def prepare_states(
     groups: Integers | None = None,
 ) -> States:
     """Choose, adapt and tune a liquid for real-valued samples. Validation keeps `groups` whole."""
-    recipe = recipe.resolved()
+    recipe = as_heard(samples, recipe.resolved())
     channels = samples.values.shape[1]
     check_range("The number of features", channels, 1, limits.MAX_INPUTS)
     check_range("The number of samples", len(samples), 2, limits.MAX_ROWS)

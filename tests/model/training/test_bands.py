@@ -57,6 +57,14 @@ def test_which_banks_are_tried(length, options, strides):
     assert [b and b.stride for b in bands.banks_to_try(raw, Recipe(**options))] == strides
 
 
+@pytest.mark.parametrize(("length", "even"), [(1024, True), (12000, False)])
+def test_short_windows_of_a_sound_file_get_evenly_spaced_bands(length, even):
+    (bank,) = bands.banks_to_try(
+        Samples.of_series([np.zeros((1, length))]), Recipe(sound_rate=12000)
+    )
+    assert (np.ptp(np.diff(np.arctan2(bank.sine, bank.cosine))) < 1e-3) == even
+
+
 @pytest.mark.parametrize(("length", "hop", "cause"), [(1, 0, "in time"), (1021, 511, "whole")])
 def test_a_bank_that_cannot_be_is_refused(length, hop, cause):
     with pytest.raises(InputError, match=cause):
