@@ -54,10 +54,6 @@ def rate_for(paths: Sequence[Path], given: float | None = None, *, whole: bool =
     return min(rates.most_common(1)[0][0], _HIGHEST_RATE if whole else MAX_RATE)
 
 
-def front_end_for(paths: Sequence[Path]) -> FrontEnd:
-    return FrontEnd(rate=rate_for(paths))
-
-
 def read_all(paths: Sequence[Path], schema: Schema) -> tuple[np.ndarray, Spans]:
     """The recordings end to end, of shape (readings, channels), and where each lies."""
     if schema.front_end and not schema.window:

@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -172,7 +171,7 @@ def _read_archive(source: str, content: bytes, expected: Expected) -> Table:
     names = [member.filename for member in members]
     if "xl/workbook.xml" in names:
         text = containers.sheet_as_text(source, content, expected.dialect.sheet)
-        return next(read_delimited(source, iter([text]), replace(expected, in_pieces=False), "\t"))
+        return next(read_delimited(source, [text], expected, "\t"))
     if content.startswith(b"\x93NUMPY") or any(name.endswith(".npy") for name in names):
         return containers.read_arrays(source, io.BytesIO(content), expected)
     raise InputError(

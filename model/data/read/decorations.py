@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,7 @@ from eigenliquid.model.data import cells
 _TIME = r"(?:\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d:\d\d(?:[.:,]\d+)?(?:Z|[-+]\d\d:?\d\d| [AP]M)?"
 _ARROW = r" ?(?:-+>|=>|>|\u2192|:(?= ))"
 _BEFORE_COMMAS = r"(?: [-|])?(?= [^\s,;]+[,;] ?[^\s,;]+[,;])"
-STAMP = re.compile(
+_STAMP = re.compile(
     r'(?<![^\r\n"])(?<![^\r\n]")'  # at the start of a line, or of its first quoted cell
     rf"(?:\[({_TIME}| *\d+\.?\d*)\](?:{_ARROW})?|({_TIME})(?:{_ARROW}|{_BEFORE_COMMAS})"
     rf"|(\d+\.?\d*){_ARROW}|[IWD] \((\d+)\) \w+:) *"  # a count of time, bare or as ESP-IDF logs it
@@ -26,11 +26,13 @@ _KEY = re.compile(r"(\W*[^\W\d][^:=]*[:=]\s*)(?!//).+")
 _SIGNS = ("()", "-", "<", ">")  # these belong to the number
 _FEW_CLASSES = 4
 
-Edit = tuple[re.Pattern[str], str]
+
+def stamps_in(lines: Sequence[str]) -> list[str]:
+    return [found[found.lastindex or 0] for found in map(_STAMP.search, lines) if found]
 
 
-def line_edits(lines: Sequence[str], *, signal: bool) -> list[Edit]:
-    """What must come off each line before it is cut, if most of these lines have it."""
+def line_editor(lines: Sequence[str], *, signal: bool) -> Callable[[str], str]:
+    """What takes off each line, before it is cut, the text that most of these lines have."""
 
     def mostly(test: Any) -> bool:
         return 2 * sum(bool(test(line)) for line in lines) > len(lines)
@@ -39,8 +41,15 @@ def line_edits(lines: Sequence[str], *, signal: bool) -> list[Edit]:
         lone_number = re.fullmatch(r"-?\d+,\d+;", line)  # with a decimal comma
         return line.count(";") == 1 and bool(_TERMINATOR.search(line)) and not lone_number
 
-    edits = [(STAMP, "")] * mostly(STAMP.search) + [(_TERMINATOR, "")] * mostly(is_terminated)
-    return edits + [(_SPACED_KEY, r"\1\2")] * (signal and mostly(_SPACED_KEY.search))
+    edits = [(_STAMP, "")] * mostly(_STAMP.search) + [(_TERMINATOR, "")] * mostly(is_terminated)
+    edits += [(_SPACED_KEY, r"\1\2")] * (signal and mostly(_SPACED_KEY.search))
+
+    def edited(text: str) -> str:
+        for pattern, replacement in edits:
+            text = pattern.sub(replacement, text)
+        return text
+
+    return edited
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -47,18 +47,41 @@ class _Layout:
     affixes: dict[int, decorations.Affix]
     numeric: set[int]  # the columns that can be parsed as numbers at once
     mark: str | None  # the decimal mark that they prove
+    names: Row | None = None
+
+    def parse_all(self, blocks: Iterable[str], above: int) -> Iterator[Table]:
+        rows = 0
+        for block in blocks:
+            if len(table := self.parse(self.separator.rewrite(block), above)):
+                rows = len(table) + (0 if self.expected.in_pieces else rows)
+                check_size(self.source, rows, self.width, series=self.expected.series)
+                yield table
+            above += _lines_in(block)
+
+    def tidied(self, table: Table, width: int | None) -> Table:
+        """With names, and without stray rows. `width` is that of any earlier piece."""
+        table = tidy.without_stray_rows(table, self.names, self.expected.words)
+        titles = dict(enumerate(self.names or ()))
+        named = [replace(each, name=titles.get(each.position, "")) for each in table.columns]
+        named = named[:width] if width else tidy.without_empty_end(named)
+        keys = {at: affix.name for at, affix in self.affixes.items()}
+        named = [replace(each, name=each.name or keys.get(each.position, "")) for each in named]
+        if not self.expected.dialect.decimal:
+            named = tidy.with_decimal_marks(self.source, named, self.separator.character, self.mark)
+        return replace(table, columns=tuple(named), header=self.names is not None)
 
     def parse(self, text: str, above: int) -> Table:
         """The rows of a block that has `above` lines before it."""
         contents, origin = self._parse_even(text, above) or self._parse_uneven(text, above)
-        columns = []
+        columns, dialect = [], self.expected.dialect
         for at, content in enumerate(contents):
             content = self.affixes[at].off_column(content) if at in self.affixes else content
             if at in self.numeric and cells.is_text(content):
                 gapless = pc.if_else(pc.equal(content, ""), None, content)
                 values = cells.plain_numbers(gapless, self.mark or ".")
                 content = content if values is None else pa.array(values)
-            columns.append(Column("", at, content, self.mark or ".", self.expected.dialect.missing))
+            mark = dialect.decimal or self.mark or "."
+            columns.append(Column("", at, content, mark, dialect.missing))
         if '"' in text and not self.expected.signal:
             _check_quotes(self.source, contents, self.separator.character)
         return Table(self.source, tuple(columns), header=False, origin=origin)
@@ -117,49 +140,28 @@ class _Layout:
 
 
 def read_delimited(
-    source: str, text: Iterator[str], expected: Expected, separator: str | None = None
+    source: str, text: Iterable[str], expected: Expected, separator: str | None = None
 ) -> Iterator[Table]:
     """One table, or one for each block if pieces are expected."""
     blocks = _whole_lines(text, quotes_span_lines=not expected.signal)
-    first = _without_comments(next(blocks, ""))
+    first = _without_comments(next(blocks))
     lines = [line for line in _head_of(first).splitlines() if line.strip()][:HEAD_ROWS]
-    edits = decorations.line_edits(lines[-50:], signal=expected.signal)
-    stamps = [
-        found[found.lastindex or 0] for found in map(decorations.STAMP.search, lines) if found
-    ]
-    rates = {0: rate} if (rate := rate_of_stamps(stamps, expected.dialect.rate)) else {}
-
-    def edited(block: str) -> str:
-        for pattern, replacement in edits:
-            block = pattern.sub(replacement, block)
-        return block
-
-    layout, names, table = _first_block(source, edited(first), expected, separator)
-    parts, above, rows, width = [table], _lines_in(first), 0, None
-
-    def tidied() -> Table:
-        whole = tidy.tidied(
-            joined(parts), names, expected, layout.separator.character, layout.mark, width
-        )
-        whole.origin["row"] = rows + np.arange(len(whole))
-        keys = {at: affix.name for at, affix in layout.affixes.items()}
-        columns = (replace(c, name=c.name or keys.get(c.position, "")) for c in whole.columns)
-        parts.clear()
-        return replace(whole, columns=tuple(columns), rates=rates)
-
-    for block in blocks:
-        if expected.in_pieces and parts and len(piece := tidied()):
+    edited = decorations.line_editor(lines[-50:], signal=expected.signal)
+    rate = rate_of_stamps(decorations.stamps_in(lines), expected.dialect.rate)
+    layout, table = _first_block(source, edited(first), expected, separator)
+    tables = chain([table], layout.parse_all(map(edited, blocks), _lines_in(first)))
+    rows, width = 0, None
+    for part in tables if expected.in_pieces else map(joined, [list(tables)]):
+        piece = layout.tidied(part, width)
+        piece.origin["row"] = rows + np.arange(len(piece))
+        if len(piece):
             rows, width = rows + len(piece), len(piece.columns)
-            yield piece
-        if len(table := layout.parse(layout.separator.rewrite(edited(block)), above)):
-            parts.append(table)
-            check_size(source, sum(map(len, parts)), layout.width, series=expected.series)
-        above += _lines_in(block)
-    if parts and (len(piece := tidied()) or not rows):
-        yield piece
+            yield replace(piece, rates={0: rate} if rate else {})
+    if not rows:
+        raise InputError(f"{source} has no rows of data.")
 
 
-def _whole_lines(text: Iterator[str], *, quotes_span_lines: bool) -> Iterator[str]:
+def _whole_lines(text: Iterable[str], *, quotes_span_lines: bool) -> Iterator[str]:
     """Blocks that end where a row does."""
     held: list[str] = []
     quotes = 0
@@ -198,8 +200,8 @@ def _without_comments(text: str) -> str:
 
 def _first_block(
     source: str, text: str, expected: Expected, given: str | None
-) -> tuple[_Layout, Row | None, Table]:
-    """The layout, the names and the rows, under the first separator that gives even rows."""
+) -> tuple[_Layout, Table]:
+    """The layout and the rows, under the first separator that gives even rows."""
     head = _head_of(text)
     separators = [Separator(given)] if given else likely_separators(head)
     if re.split(r"[\r\n]", head)[0] in expected.names and separators[0].character in " \t":
@@ -220,7 +222,7 @@ def _first_block(
 
 def _read_with(
     separator: Separator, source: str, text: str, expected: Expected, *, lenient: bool
-) -> tuple[_Layout, Row | None, Table]:
+) -> tuple[_Layout, Table]:
     """If `lenient`, a log may have many damaged lines, and names that do not fit may be a title."""
     text = separator.rewrite(text)
     records = separator.records(_head_of(text), single_lines=expected.signal)
@@ -271,9 +273,9 @@ def _read_with(
                 f"Line {head[header][0]:,} of {source} does not have one name for each column, so "
                 f"it is skipped as a title: {tidy.glimpse(names)}."
             )
-            return layout, None, table
+            return layout, table
     tidy.report_heading(source, rows[:start], header)
-    return layout, names, table
+    return replace(layout, names=names), table
 
 
 def _plain_columns(

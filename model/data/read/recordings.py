@@ -1,6 +1,5 @@
 """Files that instruments and recorders write: sound, MATLAB, LabVIEW and Edge Impulse."""
 
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -83,8 +82,8 @@ def read_lvm(source: str, text: str, expected: Expected) -> Table:
     plain = "\n" * text.count("\n", 0, names.start()) + "\n".join(lines)
     mark = "," if re.search(r"(?m)^Decimal_Separator\t,", text) else expected.dialect.decimal
     dialect = replace(expected.dialect, decimal=mark, header=True)
-    expected = replace(expected, dialect=dialect, signal=True, in_pieces=False)
-    table = next(read_delimited(source, iter([plain]), expected, "\t"))
+    expected = replace(expected, dialect=dialect, signal=True)
+    table = next(read_delimited(source, [plain], expected, "\t"))
     step = re.search(rf"(?m)^Delta_X{separator}([^{separator}\n]+)", text)
     seconds = float(step[1].replace(",", ".")) if step else 0
     return _with_rate(table, 1 / seconds) if seconds and seconds != 1 else table  # 1 is unset
@@ -93,7 +92,7 @@ def read_lvm(source: str, text: str, expected: Expected) -> Table:
 def read_edge_impulse(source: str, text: str, expected: Expected) -> Table:
     """The data acquisition format: a payload of sensors, an interval and rows of values."""
     try:
-        stored = json.load(io.StringIO(text))
+        stored = json.loads(text)
         payload = stored.get("payload", stored)
         names = [str(sensor["name"]) for sensor in payload["sensors"]]
         values = np.array(payload["values"], np.float64).reshape(len(payload["values"]), len(names))

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.notices import listed, log
-from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.read.heading import HEAD_ROWS, Row
 from eigenliquid.model.data.table import Column, Table
 from eigenliquid.model.support.errors import InputError
@@ -31,36 +30,24 @@ def glimpse(row: Row) -> str:
     return repr(" ".join(filter(None, row))[:40])
 
 
-def tidied(
-    table: Table,
-    names: Row | None,
-    expected: Expected,
-    separator: str,
-    mark: str | None,
-    width: int | None,
-) -> Table:
-    """`mark` is that of the columns parsed as numbers, and `width` that of earlier pieces."""
-    source, columns = table.source, table.columns
+def without_stray_rows(table: Table, names: Row | None, words: Collection[str]) -> Table:
+    """Drop repeats of the header and whatever follows the data, and mark the blank rows."""
+    columns = table.columns
     table.origin["blank"] = _rows_reading([""] * len(columns), columns) & ~table.origin["damaged"]
     stray = np.zeros(len(table), bool)
     if names and not all(map(cells.is_number, filter(None, names))):
         stray = _rows_reading(names, columns)
         if stray.any():
-            log.info(f"Skipped {stray.sum():,} repeats of the header in {source}.")
-    stray[_end_of_data(table, expected.words) :] = True
-    if stray.any():
-        table = table.take(np.flatnonzero(~stray))
-    titles = [*(names or ()), *[""] * len(columns)]
-    named = [replace(column, name=titles[column.position]) for column in table.columns[:width]]
-    while (
-        not width
-        and len(named) > 1
-        and not named[-1].name
-        and _rows_reading([""], named[-1:]).all()
-    ):
-        named.pop()
-    marked = _with_decimal_marks(source, named, expected.dialect.decimal, separator, mark)
-    return replace(table, columns=marked, header=names is not None)
+            log.info(f"Skipped {stray.sum():,} repeats of the header in {table.source}.")
+    stray[_end_of_data(table, words) :] = True
+    return table.take(np.flatnonzero(~stray)) if stray.any() else table
+
+
+def without_empty_end(columns: list[Column]) -> list[Column]:
+    """Trailing separators make no columns."""
+    while len(columns) > 1 and not columns[-1].name and _rows_reading([""], columns[-1:]).all():
+        columns = columns[:-1]
+    return columns
 
 
 def _rows_reading(row: Row, columns: Sequence[Column]) -> NDArray[np.bool_]:
@@ -91,12 +78,10 @@ def _end_of_data(table: Table, words: Collection[str]) -> int:
     return 0
 
 
-def _with_decimal_marks(
-    source: str, columns: Sequence[Column], given: str | None, separator: str, parsed: str | None
-) -> tuple[Column, ...]:
+def with_decimal_marks(
+    source: str, columns: Sequence[Column], separator: str, parsed: str | None
+) -> list[Column]:
     """Give each column the mark that its cells allow. 1,234 follows the other columns."""
-    if given:
-        return tuple(replace(column, decimal=given) for column in columns)
     evidence = [_marked_cells(column.content) for column in columns]
     allowed = [{".", ","}.intersection(*map(cells.marks_of, found)) for found in evidence]
     proven = {mark for marks in allowed if len(marks) == 1 for mark in marks}
@@ -118,7 +103,7 @@ def _with_decimal_marks(
         else:
             mark = "," if commas else "."
         marked.append(replace(column, decimal=mark))
-    return tuple(marked)
+    return marked
 
 
 def _spread(content: Any) -> Any:
