@@ -15,7 +15,7 @@ from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.data.schema import MAX_RATE, MIN_RATE, FrontEnd, Schema
-from eigenliquid.model.data.table import Column, Table
+from eigenliquid.model.data.table import Table
 from eigenliquid.model.data.windows import Spans, check_length
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.progress import progress
@@ -30,8 +30,9 @@ _PASSBAND = 0.9  # of half the rate: resamplers differ above this
 _FLOOR = 1e-9  # of a full-scale signal's power, just over the noise of 16-bit samples
 
 
-def recording_paths(table: Table, column: Column) -> list[Path]:
-    """The files that a column names, relative to the table's folder."""
+def recording_paths(schema: Schema, table: Table) -> list[Path]:
+    """The files that the column of sound names, relative to the table's folder."""
+    column = table.matched[schema.with_role("audio")[0].position]
     folder, paths = Path(table.source).parent, []
     if table.sound:
         return [Path(path) for path in column.content.to_pylist()]

@@ -17,7 +17,7 @@ from eigenliquid.model.data import audio, rates, splits
 from eigenliquid.model.data.columns import roles
 from eigenliquid.model.data.columns.categories import MISSING, Categories
 from eigenliquid.model.data.columns.features import learn_feature
-from eigenliquid.model.data.columns.matching import Match, group_of
+from eigenliquid.model.data.columns.matching import group_of
 from eigenliquid.model.data.notices import listed
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.read import read_table
@@ -244,9 +244,9 @@ def load_dataset(data: str | Path, options: DataOptions) -> Dataset:
     if (long := roles.is_long(table, options)) and Path(data).is_file():
         table = read_table(data, replace(expected, series=False, signal=True)).without_blank_rows()
     layout = roles.assign_roles(table, options, long=long)
-    columns = {field.position: table.columns[field.position] for field in layout.fields}
-    layout, options = _timed(layout, table, columns, options)
-    return _dataset(options, layout, table, columns)
+    table = replace(table, places={field.position: field.position for field in layout.fields})
+    layout, options = _timed(layout, table, options)
+    return _dataset(options, layout, table)
 
 
 def load_for_new_tasks(data: str | Path, options: DataOptions, schema: Schema) -> Dataset:
@@ -254,33 +254,30 @@ def load_for_new_tasks(data: str | Path, options: DataOptions, schema: Schema) -
     schema = replace(schema, name_pattern=options.name_pattern or schema.name_pattern)
     table = read_table(data, expected_by(schema, options.dialect)).without_blank_rows()
     layout, columns = roles.add_labels(schema, table, options)
-    roles.check_same_reading(layout, table, columns, options)
-    rates.check_rate(layout, table, columns, options.dialect.rate)
-    return _dataset(options, layout, table, columns, len(schema.with_role("label")))
+    table = table.with_match(columns)
+    roles.check_same_reading(layout, table, options)
+    rates.check_rate(layout, table, options.dialect.rate)
+    return _dataset(options, layout, table, len(schema.with_role("label")))
 
 
-def _dataset(
-    options: DataOptions, layout: Schema, table: Table, columns: Match, trained: int = 0
-) -> Dataset:
-    records = records_of(layout, table, columns, _MOST_CUT)
+def _dataset(options: DataOptions, layout: Schema, table: Table, trained: int = 0) -> Dataset:
+    records = records_of(layout, table, _MOST_CUT)
     check_windows(records, layout)
     pa.default_memory_pool().release_unused()  # training needs what parsing has finished with
     return Dataset(options, layout, records, trained)
 
 
-def _timed(
-    layout: Schema, table: Table, columns: Match, options: DataOptions
-) -> tuple[Schema, DataOptions]:
+def _timed(layout: Schema, table: Table, options: DataOptions) -> tuple[Schema, DataOptions]:
     """The layout with its rate and windows, and the options for the files that go with this one."""
     given, front_end = options.dialect.rate, None
     if layout.is_sound:
-        paths = audio.recording_paths(table, columns[layout.with_role("audio")[0].position])
+        paths = audio.recording_paths(layout, table)
         rate: float | None = audio.rate_for(paths, given, whole=options.window is None)
         usual = FrontEnd.bands if options.log_mel and not options.window else None
         bands = usual if options.bands is None else options.bands
         front_end = None if bands is None else FrontEnd(rate=int(rate or 0), bands=bands)
     else:
-        shown = rates.shown_rates(layout, table, columns, given)
+        shown = rates.shown_rates(layout, table, given)
         rate = rates.settle_rate(shown, given)
         if rate and all(rates.agree(rate, each) for each in shown.values()):
             # The clocks can be trusted, so --rate must not hide another rate in the test data.

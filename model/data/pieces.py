@@ -9,7 +9,6 @@ import numpy as np
 
 from eigenliquid.model.contract.design import Integers
 from eigenliquid.model.data import audio
-from eigenliquid.model.data.columns.matching import Match, columns_in
 from eigenliquid.model.data.notices import few_of_each, log
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.read import read_tables
@@ -80,32 +79,28 @@ def read_pieces(
 def _pieces_of_file(
     schema: Schema, tables: Iterator[Table], dialect: Dialect | None, group: str | None
 ) -> Iterator[Piece]:
-    first, columns = matched(schema, next(tables), dialect)
-    whole: Iterable[Table] = chain([first], (without_spacing(schema, table) for table in tables))
-    if schema.kind == "log" and take_turns(schema, first, columns):
-        table = joined(list(whole))
-        whole = [in_group_order(schema, table, columns_in(table, columns))]
+    first = matched(schema, next(tables), dialect)
+    rest = (without_spacing(schema, table).with_match(first.matched) for table in tables)
+    whole: Iterable[Table] = chain([first], rest)
+    if schema.kind == "log" and take_turns(schema, first):
+        whole = [in_group_order(schema, joined(list(whole)))]
     if schema.kind == "log":
-        yield from _log_pieces(schema, whole, columns, group)
+        yield from _log_pieces(schema, whole, group)
         return
     for table in whole:
         if schema.window:
-            yield from _sound_pieces(schema, table, columns)
+            yield from _sound_pieces(schema, table)
         else:
-            yield Piece(records_of(schema, table, columns_in(table, columns)))
+            yield Piece(records_of(schema, table))
 
 
-def _log_pieces(
-    schema: Schema, tables: Iterable[Table], columns: Match, group: str | None
-) -> Iterator[Piece]:
+def _log_pieces(schema: Schema, tables: Iterable[Table], group: str | None) -> Iterator[Piece]:
     tail: list[Table] = []
     skip, before = 0, None
     for fresh in filter(len, tables):
         table = joined([*tail, fresh])
         seen, also_by = len(table) - len(fresh), table.find(group) if group else None
-        records = cut_rows(
-            schema, table, columns_in(table, columns), also_by=also_by, seen=seen, skip=skip
-        )
+        records = cut_rows(schema, table, also_by=also_by, seen=seen, skip=skip)
         records = replace(records, before=before)
         yield Piece(records, seen)
         keep, skip = _carried(schema, records.runs, len(table), skip)
@@ -115,16 +110,15 @@ def _log_pieces(
         )
 
 
-def _sound_pieces(schema: Schema, table: Table, columns: Match) -> Iterator[Piece]:
-    column = columns_in(table, columns)[schema.with_role("audio")[0].position]
-    for row, path in enumerate(audio.recording_paths(table, column)):
+def _sound_pieces(schema: Schema, table: Table) -> Iterator[Piece]:
+    for row, path in enumerate(audio.recording_paths(schema, table)):
         one, tail, skip, offset = table.take([row]), np.empty((0, 1), np.int16), 0, 0
         for block in audio.words(path, int(schema.rate or 0)):
             readings = np.concatenate([tail, block])
             runs = Spans.of_lengths([len(readings)])
             spans = replace(runs, starts=runs.starts + skip).windows(schema.window, schema.hop)
             rows = np.zeros(len(spans), np.int64)
-            records = Records(one, columns_in(one, columns), spans, runs, rows, rows, readings)
+            records = Records(one, spans, runs, rows, rows, readings)
             yield Piece(records, len(tail), offset)
             keep, skip = _carried(schema, runs, len(readings), skip)
             tail, offset = readings[keep:], offset + keep

@@ -10,7 +10,7 @@ import pandas as pd
 from eigenliquid.model.contract.design import Floats
 from eigenliquid.model.data import cells
 from eigenliquid.model.data.columns.identifiers import CLOCKS, why_identifier
-from eigenliquid.model.data.columns.matching import Match, group_of
+from eigenliquid.model.data.columns.matching import group_of
 from eigenliquid.model.data.notices import log
 from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.data.table import Table
@@ -29,16 +29,14 @@ _UNITS = {
 }
 
 
-def shown_rates(
-    schema: Schema, table: Table, columns: Match, near: float | None
-) -> dict[str, float]:
+def shown_rates(schema: Schema, table: Table, near: float | None) -> dict[str, float]:
     """The rate of each file that has one. `near` settles the unit of a clock that names none."""
     if not (schema.rows_are_readings or table.files) or table.series is not None or table.sound:
         return {}
-    used = [columns.get(field.position) for field in schema.fields if field.role != "id"]
+    used = [table.matched.get(field.position) for field in schema.fields if field.role != "id"]
     spare = (column for column in table.own_columns if column not in used)
     clock = next((c for c in spare if why_identifier(c, table, signal=True) in CLOCKS), None)
-    files, group = table.origin["file"], group_of(schema, columns)
+    files, group = table.origin["file"], group_of(schema, table.matched)
     starts = np.flatnonzero(np.append(True, files[1:] != files[:-1]))
     rates = {}
     for start, end in zip(starts, [*starts[1:], len(table)], strict=True):
@@ -114,10 +112,10 @@ def settle_rate(shown: dict[str, float], given: float | None) -> float | None:
     return usual
 
 
-def check_rate(schema: Schema, table: Table, columns: Match, given: float | None) -> None:
+def check_rate(schema: Schema, table: Table, given: float | None) -> None:
     """Sound is resampled. Other data must come at the rate that the model was trained on."""
     if schema.rate and not schema.is_sound:
-        shown = shown_rates(schema, table, columns, schema.rate)
+        shown = shown_rates(schema, table, schema.rate)
         rate = given and settle_rate(shown, given)
         _check_all({table.source: rate} if rate else shown, schema.rate, "the model")
 

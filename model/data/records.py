@@ -13,7 +13,7 @@ from eigenliquid.model.data import audio, rates
 from eigenliquid.model.data.columns.categories import MISSING, Categories, categories_of
 from eigenliquid.model.data.columns.features import inputs_of, warn_of_new
 from eigenliquid.model.data.columns.identifiers import why_identifier
-from eigenliquid.model.data.columns.matching import Match, columns_in, match_columns
+from eigenliquid.model.data.columns.matching import Match, match_columns
 from eigenliquid.model.data.notices import listed, log
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.read import read_table
@@ -28,7 +28,6 @@ from eigenliquid.model.support.errors import InputError
 @dataclass(frozen=True, eq=False)
 class Records:
     table: Table
-    columns: Match
     spans: Spans  # each sample's readings
     runs: Spans  # the unbroken stretches that the samples were cut from
     rows: Integers  # per sample: the table's row, or the last of its rows
@@ -38,6 +37,10 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.spans)
+
+    @property
+    def columns(self) -> Match:
+        return self.table.matched
 
     def samples(self, schema: Schema, which: Any = slice(None)) -> Samples:
         """Real values with the gaps filled, or the integers of sound."""
@@ -132,18 +135,18 @@ def expected_by(schema: Schema, dialect: Dialect | None, *, in_pieces: bool = Fa
 def read_records(data: str | Path, schema: Schema, dialect: Dialect | None = None) -> Records:
     """Read other data as the training data was read."""
     table = read_table(data, expected_by(schema, dialect))
-    records = records_of(schema, *matched(schema, table, dialect))
+    records = records_of(schema, matched(schema, table, dialect))
     check_windows(records, schema)
     return records
 
 
-def matched(schema: Schema, table: Table, dialect: Dialect | None) -> tuple[Table, Match]:
-    """The table's records and the schema's columns among them, if it has the schema's rate."""
+def matched(schema: Schema, table: Table, dialect: Dialect | None) -> Table:
+    """The table's records, matched to the schema's fields, if it has the schema's rate."""
     table = without_spacing(schema, table)
-    columns = match_columns(schema, table)
-    warn_of_new(schema.with_role("feature"), columns)
-    rates.check_rate(schema, table, columns, dialect.rate if dialect else None)
-    return table, columns
+    table = table.with_match(match_columns(schema, table))
+    warn_of_new(schema.with_role("feature"), table.matched)
+    rates.check_rate(schema, table, dialect.rate if dialect else None)
+    return table
 
 
 def without_spacing(schema: Schema, table: Table) -> Table:
@@ -152,19 +155,19 @@ def without_spacing(schema: Schema, table: Table) -> Table:
     return table if bare else table.without_blank_rows()
 
 
-def records_of(schema: Schema, table: Table, columns: Match, most: int | None = None) -> Records:
+def records_of(schema: Schema, table: Table, most: int | None = None) -> Records:
     """Mark out the samples. Of more than `most` windows, an even share is taken."""
     readings: np.ndarray | None
     if schema.is_sound:
-        paths = audio.recording_paths(table, columns[schema.with_role("audio")[0].position])
+        paths = audio.recording_paths(schema, table)
         readings, runs = audio.read_all(paths, schema)
     elif table.series is not None or not (table.files or schema.window or schema.rows_are_readings):
-        readings, runs = _whole_rows(schema, table, columns)
+        readings, runs = _whole_rows(schema, table)
     else:
-        return cut_rows(schema, in_group_order(schema, table, columns), columns, most=most)
+        return cut_rows(schema, in_group_order(schema, table), most=most)
     spans = _windows(schema, runs, most) if schema.window else runs
     rows = runs.starts.searchsorted(spans.starts, "right") - 1
-    return Records(table, columns, spans, runs, rows, rows, readings)
+    return Records(table, spans, runs, rows, rows, readings)
 
 
 def _windows(schema: Schema, runs: Spans, most: int | None) -> Spans:
@@ -184,13 +187,13 @@ def check_windows(records: Records, schema: Schema) -> None:
         log.warning(f"{short:,} stretches of {source} are too short for one window.")
 
 
-def _whole_rows(schema: Schema, table: Table, columns: Match) -> tuple[Floats | None, Spans]:
+def _whole_rows(schema: Schema, table: Table) -> tuple[Floats | None, Spans]:
     """One sample from each row: its features, its cells as a series, or the series that it has."""
     if schema.kind == "table":
         return None, Spans.of_lengths(np.ones(len(table), np.int64))
     cases = table.series
     if cases is None:
-        beside = set(columns.values())
+        beside = set(table.matched.values())
         cells = [column for column in table.own_columns if column not in beside]
         if not cells:
             raise InputError(f"{table.source} has no columns left to be the readings of a series.")
@@ -201,7 +204,6 @@ def _whole_rows(schema: Schema, table: Table, columns: Match) -> tuple[Floats | 
 def cut_rows(
     schema: Schema,
     table: Table,
-    columns: Match,
     *,
     most: int | None = None,
     also_by: Column | None = None,
@@ -209,23 +211,19 @@ def cut_rows(
     skip: int = 0,
 ) -> Records:
     """Samples of many rows. An earlier piece has `seen` some, and used the first `skip` up."""
-    table, runs, recordings = unbroken_runs(
-        schema, table, columns_in(table, columns), also_by, seen
-    )
-    columns, spans, readings = columns_in(table, columns), runs, None
+    table, runs, recordings = unbroken_runs(schema, table, also_by, seen)
+    spans, readings = runs, None
     if schema.window:
         spans = _windows(
             schema, replace(runs, starts=np.where(runs.starts, runs.starts, skip)), most
         )
     rows = spans.ends - 1
     if not (schema.window or schema.rows_are_readings):  # the model names no channels
-        spare = [each for each in table.own_columns if each not in columns.values()]
+        spare = [each for each in table.own_columns if each not in table.matched.values()]
         spare = [c for c in spare if not (c.mostly_words or why_identifier(c, table, signal=True))]
         values = np.reshape([table.numbers(column) for column in spare], (-1, len(table)))
         readings, spans = joined_series(np.split(values, runs.starts[1:], axis=1), table.source)
-    return Records(
-        table, columns, spans, runs, rows, recordings.searchsorted(rows, "right") - 1, readings
-    )
+    return Records(table, spans, runs, rows, recordings.searchsorted(rows, "right") - 1, readings)
 
 
 def _warn_of_strange_values(raw: Samples, design: Design, fields: list[Field], source: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from eigenliquid.model.contract.design import Integers
 from eigenliquid.model.data.columns.categories import Categories, categories_of
 from eigenliquid.model.data.columns.features import holds_categories
-from eigenliquid.model.data.columns.matching import Match, group_of
+from eigenliquid.model.data.columns.matching import group_of
 from eigenliquid.model.data.notices import log
 from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.data.table import Column, Table
@@ -20,14 +20,14 @@ _SHORTEST_TAKE = 4  # rows; blank lines that come more often than this are only 
 
 
 def unbroken_runs(
-    schema: Schema, table: Table, columns: Match, also_by: Column | None, seen: int
+    schema: Schema, table: Table, also_by: Column | None, seen: int
 ) -> tuple[Table, Spans, Integers]:
     """The table, its runs, and the first row of each recording.
 
     A damaged line ends a run of windows. From a whole series it is only dropped.
     """
     features = schema.with_role("feature")
-    channels = [columns[field.position] for field in features if not field.levels]
+    channels = [table.matched[field.position] for field in features if not field.levels]
     channels = [column for column in channels if not holds_categories(column)]
     damaged = _mark_damage(table, channels, seen)
     starts = _changes(table.origin["file"])
@@ -35,7 +35,7 @@ def unbroken_runs(
     if any(column.in_name for column in table.columns):
         starts |= _takes(table, starts, whole=not schema.window)
     recordings = np.flatnonzero(starts)
-    for column in filter(None, (group_of(schema, columns), also_by)):
+    for column in filter(None, (group_of(schema, table.matched), also_by)):
         starts |= _changes(groups_in(column, table).codes)
     if schema.window:
         runs = Spans.between(starts | damaged | np.roll(damaged, 1))
@@ -47,9 +47,9 @@ def unbroken_runs(
     return table, runs, runs.starts
 
 
-def take_turns(schema: Schema, table: Table, columns: Match) -> bool:
+def take_turns(schema: Schema, table: Table) -> bool:
     """Whether the rows of the groups are mixed, so that they must be sorted before they are cut."""
-    if not (column := group_of(schema, columns)) or table.files:
+    if not (column := group_of(schema, table.matched)) or table.files:
         return False
     groups = groups_in(column, table).codes
     runs = Spans.between(_changes(groups))
@@ -58,8 +58,8 @@ def take_turns(schema: Schema, table: Table, columns: Match) -> bool:
     return len(runs) > len(np.unique(groups))
 
 
-def in_group_order(schema: Schema, table: Table, columns: Match) -> Table:
-    if (column := group_of(schema, columns)) and take_turns(schema, table, columns):
+def in_group_order(schema: Schema, table: Table) -> Table:
+    if (column := group_of(schema, table.matched)) and take_turns(schema, table):
         return table.take(np.argsort(groups_in(column, table).codes, kind="stable"))
     return table
 

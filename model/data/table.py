@@ -117,6 +117,7 @@ class Table:
     rates: dict[int, float] = field(default_factory=dict)  # of each file that states its own
     files: Sequence[str] = ()  # those of a folder, as `origin` numbers them
     origin: NDArray[Any] = field(default_factory=lambda: origins([]))
+    places: dict[int, int] = field(default_factory=dict)  # of a schema's fields, once matched
 
     def __post_init__(self) -> None:
         if len(self.origin) != len(self):
@@ -130,6 +131,14 @@ class Table:
     @property
     def own_columns(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if not column.in_name)
+
+    @cached_property
+    def matched(self) -> dict[int, Column]:
+        """The column of each of a schema's fields, by the field's position."""
+        return {at: self.columns[place] for at, place in self.places.items()}
+
+    def with_match(self, columns: dict[int, Column]) -> Self:
+        return replace(self, places={at: column.position for at, column in columns.items()})
 
     def file_of(self, row: int) -> str:
         return self.files[self.origin["file"][row]] if self.files else self.source

@@ -51,11 +51,6 @@ def match_columns(schema: Schema, table: Table) -> Match:
     return match
 
 
-def columns_in(table: Table, columns: Match) -> Match:
-    """The same match, in other rows of the same file."""
-    return {at: table.columns[column.position] for at, column in columns.items()}
-
-
 def group_of(schema: Schema, columns: Match) -> Column | None:
     return next((columns.get(field.position) for field in schema.with_role("group")), None)
 

@@ -136,8 +136,9 @@ def add_labels(schema: Schema, table: Table, options: DataOptions) -> tuple[Sche
     return extended, columns
 
 
-def check_same_reading(schema: Schema, table: Table, columns: Match, options: DataOptions) -> None:
+def check_same_reading(schema: Schema, table: Table, options: DataOptions) -> None:
     """The options that a model was trained with may be repeated, but not changed."""
+    columns = table.matched
     roles = {columns[f.position]: f.role for f in schema.fields if f.position in columns}
 
     def role(wanted: str) -> Role | None:
