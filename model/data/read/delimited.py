@@ -151,7 +151,7 @@ def read_delimited(
     layout, table = _first_block(source, edited(first), expected, separator)
     tables = chain([table], layout.parse_all(map(edited, blocks), _lines_in(first)))
     rows, width = 0, None
-    for part in tables if expected.in_pieces else map(joined, [list(tables)]):
+    for part in tables if expected.in_pieces else [joined(list(tables))]:
         piece = layout.tidied(part, width)
         piece.origin["row"] = rows + np.arange(len(piece))
         if len(piece):
