@@ -21,7 +21,8 @@ _VALIDATING_SAMPLES = 2000
 _LABEL_SMOOTHING = 0.05
 # Under a prior, choosing the strength gains nothing. A tuned liquid has seen the labels, so its
 # training samples look easier than they are.
-_DRAWN_STRENGTH, _TUNED_STRENGTH = 2.0, 32.0
+_DRAWN_STRENGTH, _PILOT_STRENGTH, _TUNED_STRENGTH = 2.0, 32.0, 128.0
+_AMPLE_SAMPLES = 4000  # with fewer, the tuned strength would swamp the data
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +78,8 @@ class Classification(Objective):
     def held_out_scores(self, states: States, held: NDArray[np.bool_]) -> Floats:
         rest = replace(self.labelling, weight=self.labelling.weight * ~held)
         whole = np.eye(states.rates.shape[1])
-        readout = logistic.fit_logistic(states.rates, rest, whole, _strength(states), states.prior)
+        strength = _PILOT_STRENGTH if states.tuned else _DRAWN_STRENGTH
+        readout = logistic.fit_logistic(states.rates, rest, whole, strength, states.prior)
         return readout.scores(states.rates[held])
 
     def loss(self, scores: Floats) -> float:
@@ -201,7 +203,8 @@ class Classification(Objective):
 
 
 def _strength(states: States) -> float:
-    return _TUNED_STRENGTH if states.tuned else _DRAWN_STRENGTH
+    tuned = _TUNED_STRENGTH * min(len(states.raw) / _AMPLE_SAMPLES, 1)
+    return max(tuned, _PILOT_STRENGTH) if states.tuned else _DRAWN_STRENGTH
 
 
 def _no_better(label: str, accuracy: float, baseline: float, samples: int) -> str | None:
