@@ -1,4 +1,4 @@
-"""An hour of streaming through a whole standalone top, from an MPU-6050's pins to the outputs.
+"""An hour of streaming through a whole standalone top, from an ADXL345's pins to the outputs.
 
 The clock is far below a board's. That makes the simulation cheap, and the core's load higher.
 The motion is random, with bursts that reach the ends of the range.
@@ -20,7 +20,7 @@ from eigenliquid.model.contract.sensors import find_sensor
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.liquid.random_design import random_design
 
-RATE, CLOCK_HZ, HOP, BINS = 50, 46_000, 8, 4
+RATE, CLOCK_HZ, HOP, BINS = 50, 18_000, 8, 4
 
 
 def main():
@@ -28,20 +28,20 @@ def main():
     parser.add_argument("--seconds", type=int, default=3600)
     seconds = parser.parse_args().seconds
     rng, window = np.random.default_rng(0), HOP * BINS
-    sizes = np.repeat(10 ** rng.uniform(1, 4.5, (seconds, 6)), RATE, axis=0)
-    motion = np.rint(sizes * rng.standard_normal(sizes.shape)).clip(-32768, 32767).astype(np.int16)
+    sizes = np.repeat(10 ** rng.uniform(1, 3.7, (seconds, 3)), RATE, axis=0)
+    motion = np.rint(sizes * rng.standard_normal(sizes.shape)).clip(-4096, 4095).astype(np.int16)
 
     timing = Timing(
-        steps_per_frame=16, frames=window, max_frames=window, hop=HOP, bins=BINS, continuous=True
+        steps_per_frame=8, frames=window, max_frames=window, hop=HOP, bins=BINS, continuous=True
     )
-    design = random_design(rng, channels=6, inputs=6, max_lag=3, timing=timing, graded=True)
+    design = random_design(rng, channels=3, inputs=4, max_lag=3, timing=timing, graded=True)
     (task,), (scores,) = design.tasks, golden.Stream(design).feed(motion).scores
     bias = task.bias - np.rint(scores.mean(axis=0) / window).astype(np.int64)
     design = replace(design, tasks=(replace(task, bias=bias, events=EventRule(background=(0,))),))
 
-    plan = plan_standalone(design, find_sensor("mpu6050").own_words(RATE))
+    plan = plan_standalone(design, find_sensor("adxl345").own_words(RATE))
     slow = pace(design, plan.capacity, CLOCK_HZ / RATE)
-    plan = replace(plan, clock=ClockPlan(CLOCK_HZ / 1e6), pace=slow, baud=CLOCK_HZ // 4)
+    plan = replace(plan, clock=ClockPlan(CLOCK_HZ / 1e6), pace=slow, baud=CLOCK_HZ // 4, link=False)
     started = time.perf_counter()
     report = cosimulate_sensor(plan, Samples.of_log(motion, window, HOP), seconds=seconds)
     print(report.text())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from eigenliquid.boards.build_report import table
 from eigenliquid.boards.catalogue import Board
 from eigenliquid.boards.clocks import clock_plans
 from eigenliquid.boards.flow import Flow, Placement
@@ -51,13 +52,12 @@ class RecorderReport:
         """The report for a person."""
         sensor, baud = self.setup.sensor, f" --baud {self.baud}" * (self.baud != BAUD)
         lines = [
-            f"Recorder  {self.bitstream}",
-            f"Sensor    {sensor.title}, {self.setup.rate:,g} readings a second",
+            f"{sensor.title}, {self.setup.rate:,g} readings a second",
             *(f"{name}: {describe(self.board, pin)}" for name, pin in self.pins.items()),
             *filter(None, [sensor.note, self.setup.scale, self.board.note]),
-            f"Flash it, then run `eigenliquid record --port PORT{baud} -o DIR --class NAME`.",
         ]
-        return "\n".join([*lines[:2], *(" " * 10 + line for line in lines[2:-1]), lines[-1]])
+        then = f"Flash it, and run `eigenliquid record --port PORT{baud} -o DIR --class NAME`."
+        return table({"Recorder": self.bitstream, "Sensor": "\n".join(lines), "Next": then})
 
 
 def build_recorder(

@@ -23,7 +23,7 @@ from eigenliquid.model.support.errors import InputError
 _log = logging.getLogger(__name__)
 
 _USUAL_SECONDS = 60
-_MOST_READINGS = 2**26  # an hour of sound at 16 kHz
+_MOST_READINGS = 2**24  # 17 minutes of sound at 16 kHz, which take hours and over 1 GB
 _CLOCKS_UNDER_COCOTB = {"verilator": 30_000_000, "icarus": 300_000}  # each about a minute
 _NETLIST_SLOWNESS = 10
 
@@ -64,6 +64,8 @@ def cosimulate_sensor(
             seconds = min(seconds, clocks / (plan.clock.mhz * 1e6))
     if not seconds > 0:
         raise InputError(f"--seconds must be positive, not {seconds:g}.")
+    if min(seconds * rate, sum(map(len, recordings))) > _MOST_READINGS:
+        _log.warning("Only the first %s readings are played.", f"{_MOST_READINGS:,}")
     played = one_stream(design, recordings, round(min(seconds * rate, _MOST_READINGS)), seed)
 
     bench = standalone_bench(plan, played)

@@ -1,6 +1,7 @@
 // The files of driver.cpp, for a simulator that cocotb drives.
-`timescale 1ns / 1ps
-module harness #(parameter SLOTS = 4) (input wire clk);
+`timescale 1ns / 1ns
+module harness #(parameter SLOTS = 4);
+    reg clk /* verilator public_flat_rw */;
     reg [63:0] schedule [0:2];  // the clocks at which to unplug, plug back and stop
     reg [63:0] clock = 0;
     reg [`SAMPLE_BITS-1:0] sample, next;

@@ -137,3 +137,13 @@ def test_a_line_that_is_too_slow_is_refused():
     check_line_speed(find_sensor("inmp441").own_words(44100), 1_000_000)
     with pytest.raises(InputError, match="Raise --baud"):
         check_line_speed(find_sensor("inmp441").own_words(), 115_200)
+
+
+def test_build_with_no_model_makes_a_recorder(tmp_path):
+    arguments = ["build", "--board", "icebreaker", "-o", str(tmp_path), "--json"]
+    assert CliRunner().invoke(main, arguments).exit_code == 2
+    done = CliRunner().invoke(main, [*arguments, "--sensor", "mpu6050", "--pin", "sda=43"])
+    report = json.loads(done.stdout)
+    assert report["pins"] == {"scl": "47", "sda": "43", "tx": "9"}
+    assert report["fmax_mhz"] > report["clock_mhz"] and report["block_rams"] == 1
+    assert (tmp_path / "icebreaker-recorder.bin").stat().st_size > 100_000
