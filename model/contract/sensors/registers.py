@@ -121,7 +121,7 @@ class RegisterSensor(Sensor):
         return {**outputs, "miso": SensorPin("i", 3), "sck": SensorPin("o", 4)}
 
     def cells(self, setup: SensorSetup) -> int:
-        return 170 + 2 * sum(map(len, self.program(setup)))
+        return 120 + 2 * sum(map(len, self.program(setup)))
 
     def works_at(self, setup: SensorSetup, clock_hz: float) -> bool:
         octet = 9 if self.bus == "i2c" else 8
