@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import silhouette_score
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.contract.design import Floats, Integers
@@ -19,6 +20,7 @@ from eigenliquid.model.readout.linear import Readout
 
 _SHRINKAGE = 0.1  # of the mean variance, so that a direction that hardly varies is not blown up
 _SAMPLES_PER_DIRECTION = 3
+_CLUSTERED_SAMPLES = 1000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,17 +39,17 @@ class DistanceReadout(Readout):
         return np.column_stack([np.full(len(rates), self.threshold), distances])
 
 
-def fit_prototypes(rates: Floats, basis: Floats, count: int) -> tuple[DistanceReadout, Integers]:
-    """At most `count` prototypes, and each sample's."""
+def fit_prototypes(
+    rates: Floats, basis: Floats, count: int, classes: Integers | None = None
+) -> tuple[DistanceReadout, Integers]:
+    """A prototype for each of the `classes`, or else at most `count`; and each sample's."""
     centred, gram = rates - rates.mean(axis=0), basis.T @ basis
     gram += 1e-9 * (np.trace(gram) or 1) / len(gram) * np.eye(len(gram))
     reduced, width = centred @ basis, len(gram)
     rows = min(limits.MAX_RESIDUALS, width, -(-len(rates) // _SAMPLES_PER_DIRECTION))
     _, axes = eigh(reduced.T @ reduced, gram, subset_by_index=(width - rows, width - 1))
     places = reduced @ axes
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct samples than clusters
-        found = KMeans(count, n_init=4, random_state=0).fit_predict(places)
+    found = _clusters(places, count) if classes is None else classes
     members = np.unique(found, return_inverse=True)[1]
     spread, turn = np.linalg.eigh(scatter_within(places, members))
     floor = _SHRINKAGE * (centred - means_of(centred, members)[members]).var(axis=0).mean()
@@ -55,6 +57,19 @@ def fit_prototypes(rates: Floats, basis: Floats, count: int) -> tuple[DistanceRe
     weights = (axes @ (turn / np.sqrt(spread.clip(0) + (floor or 1))) @ turn.T).T
     bias = -means_of(rates @ (basis @ weights.T), members)
     return DistanceReadout(basis=basis, weights=weights, bias=bias, strength=0.0), members
+
+
+def _clusters(places: Floats, most: int) -> Integers:
+    """The k-means with the best silhouette. Splitting a cluster would hide its normal spread."""
+    some = places[:: len(places) // _CLUSTERED_SAMPLES + 1]
+    best, found = -1.0, np.zeros(len(places), np.int64)
+    for count in range(2, min(most, len(np.unique(some, axis=0)) - 1) + 1):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # samples that are all but equal
+            means = KMeans(count, n_init=3, random_state=0).fit(some)
+        if np.ptp(means.labels_) and (score := silhouette_score(some, means.labels_)) > best:
+            best, found = score, means.predict(places)
+    return found
 
 
 def means_of(rows: Floats, members: Integers) -> Floats:

@@ -28,7 +28,7 @@ from eigenliquid.model.training.subsets import validation_mask
 _USUAL_PROTOTYPES = 8
 _SAMPLES_PER_PROTOTYPE = 50
 _CALIBRATION_SHARE = 0.25
-_NO_PREFERENCE = 1e-9  # a loss that leaves the choice of liquid to other tasks, or to the handicaps
+_NO_PREFERENCE = 1e-9  # a loss that leaves the choice of liquid to other tasks
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,12 +37,13 @@ class Anomaly(Objective):
 
     prototypes: int
     false_alarms: float
+    guides = False
 
     @classmethod
     def of(
         cls, label: str, samples: int, false_alarms: float, like: Labelling | None = None
     ) -> Self:
-        """`like` is a class task's, each of whose classes then gets room for a prototype."""
+        """`like` is a class task's, each of whose classes then gets a prototype."""
         index = np.zeros(samples, np.int64) if like is None else like.index
         labelling = Labelling(classes=int(index.max()) + 1, index=index, weight=np.ones(samples))
         wanted = max(min(samples // _SAMPLES_PER_PROTOTYPE, _USUAL_PROTOTYPES), labelling.classes)
@@ -79,14 +80,14 @@ class Anomaly(Objective):
 
     def fit(self, states: States, basis: Floats, recipe: Recipe, like: Readout | None) -> Readout:
         fitted, held = self._parts(states)
-        readout, _ = self._fit(states.rates[fitted], basis)
+        readout, _ = self._fit(states, fitted, basis)
         distances = readout.scores(states.rates[held])[:, 1]
         return replace(readout, threshold=alarm_level(distances, self.false_alarms))
 
     def rounded(self, states: States, readout: Readout, recipe: Recipe, basis_rows: int) -> Task:
         fitted, held = self._parts(states)
         reduced = states.rates @ readout.basis if basis_rows else states.rates
-        _, members = self._fit(states.rates[fitted], readout.basis)
+        _, members = self._fit(states, fitted, readout.basis)
         metric = scatter_within(reduced[fitted], members)
         weights = readout.weights if basis_rows else readout.folded
         codes, _ = quantise(weights, metric, recipe.bits, compared=False)
@@ -124,8 +125,13 @@ class Anomaly(Objective):
     ) -> AnomalyResult:
         return AnomalyResult.of(task.label, chip)
 
-    def _fit(self, rates: Floats, basis: Floats) -> tuple[DistanceReadout, NDArray[Any]]:
-        return fit_prototypes(rates, basis, min(self.prototypes, -(-len(rates) // 2)))
+    def _fit(
+        self, states: States, some: NDArray[np.bool_], basis: Floats
+    ) -> tuple[DistanceReadout, NDArray[Any]]:
+        classes = (
+            self.labelling.index[some] if 1 < self.labelling.classes <= self.prototypes else None
+        )
+        return fit_prototypes(states.rates[some], basis, self.prototypes, classes)
 
     def _parts(self, states: States) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """The samples that place the prototypes, and the others, which set the threshold."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +49,7 @@ class Objective(ABC):
     label: str
     labelling: Labelling  # each sample's weight, and the stratum that subsamples are spread over
     background: tuple[int, ...] = ()  # the strata that raise no event
+    guides: ClassVar[bool] = True  # whether its losses can choose and tune a liquid
 
     def take(self, which: Integers | NDArray[np.bool_]) -> Self:
         """The same task on some of the samples."""
