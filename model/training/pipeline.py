@@ -132,7 +132,6 @@ def prepare_states(
 ) -> States:
     """Choose, adapt and tune a liquid for real-valued samples. Validation keeps `groups` whole."""
     recipe = as_heard(samples, recipe.resolved())
-    recipe = recipe.resolved()
     if not any(target.guides for target in targets):
         # Input neurons answer smoothly, so a change that is small in the signal is small in them.
         recipe = replace(recipe, epochs=0)
