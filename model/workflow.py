@@ -71,7 +71,7 @@ class TrainReport:
     layout: str
     rom_bits: int
     tasks: tuple[TaskResult, ...]
-    reduction: Reduction | None  # None where the chip holds no basis
+    reduction: Reduction | None  # None where the chip holds no basis, or had it already
     left_out: dict[str, str]  # each column's reason
     unit: str = "rows"  # what `samples` counts
     held_out_unit: str = "rows"  # and what each task's `held_out` does
@@ -94,6 +94,8 @@ class TrainReport:
         rate = f" at {self.rate:g} Hz" if self.rate else ""
         bank = f", behind {self.bands} bands" * bool(self.bands)
         basis = "Basis:    folded into the weights, so it saves no ROM"
+        if self.layout != "folded":
+            basis = "Basis:    the one that the model had"
         lines = [
             f"Data:     {self.samples:,} {self.unit}{rate}, {self.features:,} features",
             f"Liquid:   {self.lattice[0]}x{self.lattice[1]}, {'tuned' if self.tuned else 'drawn'}, "
@@ -134,6 +136,11 @@ def _quoted(names: tuple[str, ...]) -> str:
 def recipe_for(split: Split, recipe: Recipe) -> Recipe:
     """The recipe with what the data implies: a log's hop, and the rate of sound."""
     schema = split.schema
+    if recipe.listens and schema.front_end:
+        raise InputError(
+            "The host computes log-mel bands, and a chip that listens needs its own filter bank. "
+            "With --background or --sensor, leave --bands and --bank 0 out."
+        )
     sound = round(schema.rate or 0) if schema.is_sound and not schema.front_end else None
     return replace(recipe, hop=schema.stream_hop, sound_rate=sound)
 
@@ -146,6 +153,7 @@ def train(
         raise InputError("--unlabelled data is used by plasticity only. Give --plasticity too.")
     split = dataset.split(seed)
     folds = dataset.folds(seed)
+    recipe = recipe_for(split, recipe)
     if recipe.sensor:
         split = _for_sensor(split, find_sensor(recipe.sensor))
     summary.describe(dataset, split)
@@ -155,7 +163,7 @@ def train(
     design, schema = trained.design, split.schema
     reduction = None
     if design.basis is not None and base is None:
-        whole = trained.unreduced(recipe_for(split, recipe))
+        whole = trained.unreduced(recipe)
         results = held_out_results(replace(trained, design=whole), split)
         reduction = Reduction(unreduced_rom_bits=whole.rom_bits, unreduced_tasks=results)
     report = TrainReport(
@@ -191,14 +199,17 @@ def train(
         ),
     )
     _warn_of_failure(trained, report.tasks)
+    if recipe.board and recipe.board.required and not recipe.board.fits(design):
+        _log.warning(
+            f"The model does not fit the {recipe.board.name}. Leave --layout and --dimension to "
+            "training, or give a smaller --dimension or --lattice."
+        )
     return Model.of(design, schema, base.conventions if base else None), report
 
 
 def _for_sensor(split: Split, sensor: Sensor) -> Split:
     """Refuse data that the sensor cannot give. Data with no rate is taken to have its usual one."""
     samples, schema = split.train.samples, split.schema
-    if schema.front_end:
-        raise InputError("The host computes log-mel bands. For a sensor, leave --bands out.")
     rate = sensor.check_data(rate=schema.rate, channels=samples.values.shape[1])
     sensor.check_words(fit_encoder(samples), rate)
     if schema.rate is None:

@@ -182,7 +182,8 @@ class Schema:
             channels.get(self.kind) != design.channels
             or inputs != [len(field.levels) or 1 for field in features]
             or (self.stream_hop and (self.window, self.hop) != cut)
-            or not 0 <= min(self.window, self.hop) <= self.window <= limits.MAX_FRAMES
+            or min(self.window, self.hop) < 0
+            or self.window > limits.MAX_FRAMES * design.stride
             or not bool(self.window) == bool(self.hop) <= (self.kind in ("log", "audio"))
             or len({field.position for field in self.fields}) < len(self.fields)
             or not all(isinstance(text, str) for text in self.missing)

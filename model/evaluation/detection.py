@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenliquid.model.data.notices import log
 from eigenliquid.model.data.options import Dialect
-from eigenliquid.model.data.pieces import read_pieces
+from eigenliquid.model.data.pieces import Piece, read_pieces
 from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.evaluation.decisions import decisions_for
 from eigenliquid.model.liquid.events import Voter
@@ -38,6 +39,14 @@ def as_listener(model: Model) -> Model:
     return Model(design, schema, model.vectors, model.conventions)
 
 
+def restarts_in(piece: Piece, hop: int, last_before: int) -> NDArray[np.bool_]:
+    """Which windows begin a run, given where the one before this piece ended."""
+    runs, starts = piece.records.runs, piece.records.spans.starts
+    goes_on = starts[0] < runs.ends[0] and piece.last_readings[0] == last_before + hop
+    later = np.diff(runs.starts.searchsorted(starts, "right")) > 0
+    return np.append(not (piece.seen and goes_on), later)
+
+
 def detect(
     model: Model, recording: str | Path, dialect: Dialect | None = None
 ) -> Iterator[Detection]:
@@ -50,13 +59,13 @@ def detect(
     if not rate:
         log.warning("The model has no sample rate, so times count readings. Give --rate.")
     voters: list[Voter] = []
-    expected = -1
+    last = -1
     for piece, decisions in decisions_for(model, read_pieces(recording, schema, dialect)):
         results = np.stack([decisions.classes, decisions.margins], axis=2).tolist()
-        for last, by_task in zip(piece.last_readings.tolist(), results, strict=True):
-            if last != expected:
+        ends, restarts = piece.last_readings.tolist(), restarts_in(piece, schema.hop, last)
+        for last, restart, by_task in zip(ends, restarts, results, strict=True):
+            if restart:
                 voters = [Voter(task.event_rule) for task in design.tasks]
-            expected = last + schema.hop
             for task, voter, result in zip(design.tasks, voters, by_task, strict=True):
                 if voter.hear(*result):
                     yield Detection(

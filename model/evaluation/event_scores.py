@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from eigenliquid.model.contract.design import EventRule, Integers, Task
 from eigenliquid.model.contract.samples import Decisions, Samples
 from eigenliquid.model.data.pieces import Piece
 from eigenliquid.model.evaluation import occurrences
+from eigenliquid.model.evaluation.detection import restarts_in
 from eigenliquid.model.evaluation.occurrences import NO_LABEL, Track
 from eigenliquid.model.evaluation.playlist import Playlist
 from eigenliquid.model.liquid import golden
@@ -63,18 +65,19 @@ class EventScorer:
     def __init__(self, model: Model) -> None:
         self._design, self._schema = model.design, model.treatment
         self._labels: list[Integers] = []
-        self._ends: list[Integers] = []
+        self._last, self._restarts = -1, list[NDArray[np.bool_]]()
         self._results: list[Integers] = []
         self._recordings: list[Integers] = []
 
     def add(self, piece: Piece, decisions: Decisions) -> None:
         records, design = piece.records, self._design
         labels = np.full(decisions.classes.shape, NO_LABEL, np.int32)
-        for column, field in zip(labels.T, self._schema.with_role("label"), strict=False):
+        for at, field in self._schema.labels_by_task(design).items():
             if field.position in records.columns:
-                column[:] = np.maximum(records.labels(field).codes, NO_LABEL)
+                labels[:, at] = np.maximum(records.labels(field).codes, NO_LABEL)
         if self._schema.window:
-            self._ends.append(piece.last_readings)
+            self._restarts.append(restarts_in(piece, self._schema.hop, self._last))
+            self._last = int(piece.last_readings[-1])
             self._results.append(np.stack([decisions.classes, decisions.margins]))
         elif len(self._recordings) * design.timing.frames * design.stride < _MOST_PLAYED:
             raw = records.encoded(self._schema, design)
@@ -87,11 +90,9 @@ class EventScorer:
         design, labels = self._design, np.concatenate(self._labels)
         hop, bins = design.timing.hop * design.stride, -(-design.timing.frames // design.timing.hop)
         if self._schema.window:
-            (winners, margins), ends = (
-                np.concatenate(self._results, axis=1),
-                np.concatenate(self._ends),
-            )
-            tracks = [occurrences.tracks_of_windows(ends, own, hop, bins) for own in labels.T]
+            winners, margins = np.concatenate(self._results, axis=1)
+            places = (1 + np.concatenate(self._restarts)).cumsum()
+            tracks = [occurrences.tracks_of_windows(places, own, 1, bins) for own in labels.T]
         else:
             rng = np.random.default_rng(0)
             order, pauses = rng.permutation(len(labels)), np.full(len(labels), bins)
@@ -102,8 +103,8 @@ class EventScorer:
             decisions = golden.decide(design, playlist.windows)
             winners, margins = decisions.classes, decisions.margins
             tracks = [[playlist.track(own[order])] for own in labels.T]
-        for at, task in enumerate(design.tasks[: labels.shape[1]]):
-            if task.events and (labels[:, at] != NO_LABEL).any():
+        for at, task in enumerate(design.tasks):
+            if task.events and not task.scale and (labels[:, at] != NO_LABEL).any():
                 yield self._score(task, winners[:, at], margins[:, at], tracks[at], hop)
 
     def _score(

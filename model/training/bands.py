@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenliquid.model.contract import formats, limits
-from eigenliquid.model.contract.design import FilterBank, Floats
+from eigenliquid.model.contract.design import FilterBank, Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.recipe import Recipe
@@ -42,7 +42,7 @@ def banks_to_try(raw: Samples, recipe: Recipe) -> list[FilterBank | None]:
     bands = min(_USUAL_BANDS, _MOST_WORDS // channels)
     if length < _LONG_SERIES or bands < _LEAST_BANDS or not recipe.may_learn:
         return [None]
-    stride = _stride(raw, recipe)
+    stride = stride_for(raw.lengths, recipe.hop, recipe)
     return [None, design_bank(even_edges(bands), stride)] if stride else [None]
 
 
@@ -50,11 +50,15 @@ def _wanted_bank(raw: Samples, recipe: Recipe, bands: int) -> FilterBank:
     limits.check_range("Channels times bands", raw.values.shape[1] * bands, 1, limits.MAX_INPUTS)
     if raw.lengths.max() == 1:
         raise InputError("A filter bank needs a signal in time: series, windows of a log or sound.")
-    if not (stride := _stride(raw, recipe)):
-        raise InputError(
-            f"A filter bank makes a frame of about {_usual_stride(raw, recipe)} readings. A window "
-            "and its hop must both be whole frames, and no series may be shorter than one."
+    if not (stride := stride_for(raw.lengths, recipe.hop, recipe)):
+        usual = _usual_stride(raw.lengths, recipe)
+        window, hop = (max(each // usual, 1) * usual for each in (raw.lengths[0], recipe.hop))
+        cause = (
+            f"A window and its hop must both be whole frames: try --window {window} --hop {hop}."
+            if recipe.hop
+            else f"The shortest series has {raw.lengths.min():,}. Leave it out, or give --bank 0."
         )
+        raise InputError(f"A filter bank makes a frame of about {usual} readings. {cause}")
     rate = recipe.sound_rate
     return design_bank(mel_edges(bands, rate) if rate else even_edges(bands), stride)
 
@@ -63,19 +67,19 @@ def sound_stride(rate: int) -> float:
     return min(rate * _SOUND_FRAME_SECONDS, limits.MAX_STRIDE)
 
 
-def _usual_stride(raw: Samples, recipe: Recipe) -> int:
-    wanted = 2 ** np.log2(np.median(raw.lengths) / _FRAMES_IN_A_SIGNAL).round()
+def _usual_stride(lengths: Integers, recipe: Recipe) -> int:
+    wanted = 2 ** np.log2(np.median(lengths) / _FRAMES_IN_A_SIGNAL).round()
     if recipe.sound_rate:
         wanted = min(wanted, sound_stride(recipe.sound_rate))
     return int(np.clip(round(wanted), 1, limits.MAX_STRIDE))
 
 
-def _stride(raw: Samples, recipe: Recipe) -> int | None:
+def stride_for(lengths: Integers, hop: int, recipe: Recipe) -> int | None:
     """The one nearest the usual that leaves every sample a frame, and cuts windows evenly."""
-    strides = np.arange(1, min(raw.lengths.min(), limits.MAX_STRIDE) + 1)
-    if recipe.hop:
-        strides = strides[np.gcd(recipe.hop, raw.lengths[0]) % strides == 0]
-    distance = np.abs(np.log(strides / _usual_stride(raw, recipe)))
+    strides = np.arange(1, min(lengths.min(), limits.MAX_STRIDE) + 1)
+    if hop:
+        strides = strides[np.gcd(hop, lengths[0]) % strides == 0]
+    distance = np.abs(np.log(strides / _usual_stride(lengths, recipe)))
     return int(strides[distance.argmin()]) if distance.min() <= np.log(_STRIDE_LATITUDE) else None
 
 

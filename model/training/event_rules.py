@@ -1,5 +1,6 @@
 """Calibrating each task's votes, threshold and hold-off on recordings that training did not see."""
 
+import logging
 from dataclasses import replace
 from itertools import product
 
@@ -11,9 +12,12 @@ from eigenliquid.model.evaluation.occurrences import Track, count_events, thresh
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.training.listening import Streams
 
+_log = logging.getLogger(__name__)
+
 _VOTES = (1, 2, 3, 4, 5, 7)
 _COST_OF_DELAY = 0.01  # in misses, for each window by which an event is late
 _MOST_RESULTS = 20_000
+_ENOUGH_TO_CALIBRATE = 25  # samples of a class, of which some are held out before training
 
 
 def with_event_rules(design: Design, streams: Streams) -> Design:
@@ -28,6 +32,11 @@ def with_event_rules(design: Design, streams: Streams) -> Design:
         if task.kind != "class":  # there are no events of these to calibrate on
             tasks.append(replace(task, events=replace(task.event_rule, hold_off=hold_off)))
             continue
+        if not len(decisions):
+            _log.warning(
+                f"Too few samples of {task.label!r} to calibrate its events, so many may be "
+                f"missed. Give at least {_ENOUGH_TO_CALIBRATE} of each class."
+            )
         results = decisions.classes[:, at], decisions.margins[:, at]
         tasks.append(replace(task, events=_best(usual, *results, streams.tracks[at], window)))
     return replace(design, tasks=tuple(tasks))

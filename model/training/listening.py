@@ -16,7 +16,7 @@ from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.evaluation.occurrences import NO_LABEL, Track, tracks_of_windows
 from eigenliquid.model.evaluation.playlist import Playlist
 from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.bands import sound_stride
+from eigenliquid.model.training.bands import sound_stride, stride_for
 from eigenliquid.model.training.objectives.base import Objective
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.subsets import validation_mask
@@ -98,10 +98,7 @@ def _of_recordings(
     rng: np.random.Generator,
 ) -> Streams:
     bins = recipe.bins or (_EVENT_BINS if recipe.background else _STATE_BINS)
-    hop = max(round(np.quantile(recordings.lengths, _COVERED_LENGTHS) / bins), 1)
-    if recipe.sound_rate:
-        frames = max(round(hop / sound_stride(recipe.sound_rate)), 1)
-        hop -= hop % frames
+    hop = _hop_for(recordings, bins, recipe)
     order = np.concatenate([rng.permutation(np.flatnonzero(side)) for side in (~held, held)])
     pauses = rng.integers(bins + 1, size=len(order)) * bool(recipe.sound_rate)
     pauses[held[order]] = bins * bool(recipe.sound_rate)
@@ -126,6 +123,22 @@ def _of_recordings(
             [playlist.track(_labels(t)[order], first_held)] * bool(held.any()) for t in targets
         ],
     )
+
+
+def _hop_for(recordings: Samples, bins: int, recipe: Recipe) -> int:
+    """A window of this many hops holds most recordings, and a hop is whole frames of a bank."""
+    hop = max(round(np.quantile(recordings.lengths, _COVERED_LENGTHS) / bins), 1)
+    if recipe.sound_rate:
+        frames = max(round(hop / sound_stride(recipe.sound_rate)), 1)
+        hop -= hop % frames
+    if hop > limits.MAX_FRAMES:
+        raise InputError(
+            f"Recordings of {hop * bins:,} readings are too long to be heard as one window. "
+            "Cut them with --window."
+        )
+    while recipe.bank and not stride_for(np.array([hop * bins]), hop, recipe):
+        hop -= 1
+    return hop
 
 
 def _for_windows(

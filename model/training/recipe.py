@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from eigenliquid.model.contract import limits
@@ -309,6 +310,11 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
 
     def __post_init__(self) -> None:
         check_options(self)
+        for name in OPTIONS:  # a grid search gives NumPy's integers
+            if isinstance(value := getattr(self, name), Integral) and not isinstance(value, int):
+                setattr(self, name, int(value))
+        if self.lattice is not None:
+            self.lattice = int(self.lattice[0]), int(self.lattice[1])
         states = self.neurons * (self.bins or 1)
         check_range("Neurons times time bins", states, 1, limits.MAX_STATES)
         self.check_frames(self.max_frames or 1)
