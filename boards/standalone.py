@@ -12,7 +12,7 @@ from eigenliquid.boards.fit import Estimate
 from eigenliquid.boards.pinout import Pinout, describe
 from eigenliquid.boards.power import Power, estimate_power
 from eigenliquid.hw.cycles import Pace
-from eigenliquid.hw.events.voter import Voter
+from eigenliquid.hw.events.voter import VotingCircuit
 from eigenliquid.hw.tops.standalone import StandaloneTop
 from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.capacity import Capacity
@@ -55,7 +55,7 @@ class Standalone:
     @property
     def latency_us(self) -> float:
         """At most, from the last reading of a window to the pins."""
-        return (self.pace.latency + Voter.LATENCY + 1) / self.clock.mhz
+        return (self.pace.latency + VotingCircuit.LATENCY + 1) / self.clock.mhz
 
     @property
     def results_per_second(self) -> float:

@@ -10,8 +10,8 @@ baud_option = click.option(
     type=click.IntRange(min=1),
     default=1_000_000,
     show_default=True,
-    help="The UART's rate. A bitstream keeps the one that it was built with, which for a sensor "
-    "is 115200 by default.",
+    help="The UART's rate. A bitstream keeps the one that it was built with, which for a model "
+    "that listens to a sensor is 115200 by default.",
 )
 
 

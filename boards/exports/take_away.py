@@ -20,7 +20,7 @@ from eigenliquid.boards.exports.verilog import (
     with_readmemh,
 )
 from eigenliquid.hw.bus.axi_stream import AxiStreamCore
-from eigenliquid.hw.bus.wishbone import Register, Status, WishboneCore
+from eigenliquid.hw.bus.wishbone import Register, StatusBit, WishboneCore
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
@@ -74,7 +74,7 @@ def take_away_files(
         "packet_words": packet_words(design),
         "result_width": len(axi.m_axis_tdata),
         "registers": Register,
-        "status_bits": Status,
+        "status_bits": StatusBit,
     }
     ports = {
         "axis": _ports(axi),

@@ -27,7 +27,8 @@ from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.support.errors import CheckFailed
 from eigenliquid.model.support.progress import progress
 
-# Between them, the cores have every optional part. No size is a multiple of the lanes.
+# Between them, the cores have every part but the continuous liquid, the anomaly score and
+# learning. No size is a multiple of the lanes.
 _PLAIN = Capacity(
     rows=4, columns=5, lanes=2, inputs=5, tasks=3, classes=5, bits=4, steps=63, frames=7, bins=3,
     looks=3, dimension=7, history=32,

@@ -21,7 +21,7 @@ class Register(IntEnum):
     LOAD_DATA = 7
 
 
-class Status(IntEnum):
+class StatusBit(IntEnum):
     """Bit numbers in STATUS."""
 
     ROOM = 0
@@ -99,11 +99,11 @@ class WishboneCore(wiring.Component):
                     m.d.sync += fault.eq(1)
 
         status = {
-            Status.ROOM: room,
-            Status.RESULT: waiting,
-            Status.LAST: waiting & results.payload.last,
-            Status.IDLE: core.idle & ~frames.valid,
-            Status.FAULT: fault,
+            StatusBit.ROOM: room,
+            StatusBit.RESULT: waiting,
+            StatusBit.LAST: waiting & results.payload.last,
+            StatusBit.IDLE: core.idle & ~frames.valid,
+            StatusBit.FAULT: fault,
         }
         m.d.sync += self.wb_dat_o.eq(0)
         with m.If(access & ~self.wb_we_i), m.Switch(self.wb_adr_i):
@@ -112,7 +112,7 @@ class WishboneCore(wiring.Component):
             with m.Case(Register.CONTROL):
                 m.d.sync += self.wb_dat_o.eq(core.restart)
             with m.Case(Register.STATUS):
-                m.d.sync += self.wb_dat_o.eq(Cat(status[bit] for bit in Status))
+                m.d.sync += self.wb_dat_o.eq(Cat(status[bit] for bit in StatusBit))
             with m.Case(Register.RESULT_HIGH), m.If(waiting):
                 m.d.sync += self.wb_dat_o.eq(result[32:])
             with m.Case(Register.RESULT):

@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.core.readout import result_layout
-from eigenliquid.hw.events.voter import Voter, class_layout
+from eigenliquid.hw.events.voter import VotingCircuit, class_layout
 from eigenliquid.hw.ports import WRITE
 from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.capacity import Capacity
@@ -22,7 +22,7 @@ class EventBlock(wiring.Component):
     Ports:
         results: the core's packets, taken at once, at most one word every two clocks.
         restart: forgets every vote. Like a reset, it keeps the rules.
-        shown, raised: for each task, as `Voter` has them.
+        shown, raised: for each task, as `VotingCircuit` has them.
         strobes: for each task, high from a clock after `raised` until the next packet begins.
     """
 
@@ -58,7 +58,7 @@ class EventBlock(wiring.Component):
             m.d.sync += [winner.index.eq(word.data), winner.known.eq(~word.data[-1])]
 
         for task in range(capacity.tasks):
-            voter, strobe = Voter(capacity), self.strobes[task]
+            voter, strobe = VotingCircuit(capacity), self.strobes[task]
             m.submodules[f"voter_{task}"] = ResetInserter(self.restart)(voter)
             m.d.comb += [
                 voter.rule.eq(rules.tasks[task]),

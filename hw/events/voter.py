@@ -16,7 +16,7 @@ def class_layout(capacity: Capacity) -> data.StructLayout:
     return data.StructLayout({"index": range(capacity.classes), "known": 1})
 
 
-class Voter(wiring.Component):
+class VotingCircuit(wiring.Component):
     """Hears a result when `valid`, at most every other clock. `winner` must hold for one more.
 
     `shown` is the active class, unless that is background. It changes, and `raised` pulses for an

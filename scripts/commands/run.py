@@ -61,7 +61,7 @@ def command(
 ) -> None:
     """Train on DATA, cosimulate, export the ROM images and build a bitstream.
 
-    DATA is a file or one of iris, wdbc, wine and digits.
+    DATA is a file, a folder of recordings, or one of iris, wdbc, wine and digits.
     """
     from eigenliquid.cosim import run
 

@@ -79,7 +79,8 @@ class _Sweep(click.Command):
     multiple=True,
     callback=_list_of(click.types.convert_type(Sides().parse)),
     metavar="RxC,RxC...",
-    help="Lattice sizes to compare; all else is measured on the first. Default: 8x8,4x4,16x16.",
+    help="Lattice sizes to compare; all else is measured on the first. Default: the one that "
+    "`train` chooses, and those of half and twice its sides.",
 )
 @click.option(
     "--plasticity",

@@ -12,7 +12,7 @@ from cocotb.triggers import ClockCycles, Timer
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from cocotbext.wishbone.driver import WBOp, WishboneMaster
 
-from eigenliquid.hw.bus.wishbone import Register, Status
+from eigenliquid.hw.bus.wishbone import Register, StatusBit
 
 PATIENCE = {"timeout_time": 2, "timeout_unit": "ms"}
 WISHBONE = {"cyc": "cyc_i", "stb": "stb_i", "we": "we_i", "adr": "adr_i", "ack": "ack_o"}
@@ -94,11 +94,11 @@ async def wishbone_misuse(dut):
     bus = await Bus(dut).start()
     flood = [(Register.INPUT, 1)] * 40
     for accesses in ([(Register.RESULT,)], [(Register.LOAD_DATA, 0xFFFF)], flood):
-        assert not await bus.flag(Status.FAULT)
+        assert not await bus.flag(StatusBit.FAULT)
         await bus.cycle(*accesses)
-        assert await bus.flag(Status.FAULT)
+        assert await bus.flag(StatusBit.FAULT)
         await bus.cycle((Register.CONTROL, 1), (Register.CONTROL, 0))
-    assert not await bus.flag(Status.RESULT) and not dut.irq.value
+    assert not await bus.flag(StatusBit.RESULT) and not dut.irq.value
 
 
 @bridge

@@ -21,7 +21,7 @@ from eigenliquid.model.training.recipe import Recipe
 
 DATA_SETS = ("Iris", "WDBC")
 # Both are of a random liquid, as the paper's claims are.
-PAPER = Recipe(preset="paper")
+PAPER = Recipe(preset="paper", epochs=0)
 DEFAULT = Recipe(epochs=0)
 HIGH_PERCENTILE = 90
 PERCENTILES = (5, 10, 15, 20, 25, 30, 35, 40, 50, 60, 70, 80, HIGH_PERCENTILE)

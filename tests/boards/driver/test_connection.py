@@ -67,7 +67,7 @@ def test_rows_go_in_batches_and_a_repeated_row_gives_the_same_result(line, board
 
 
 def test_a_packet_can_span_replies(board, rows, monkeypatch):
-    monkeypatch.setattr(inference, "_REPLY_BYTES", 12)
+    monkeypatch.setattr(inference, "REPLY_BYTES", 12)
     job = rows.jobs[1]
     assert board.decide(rows.design, job.raw).words().tolist() == job.expected.words().tolist()
 
