@@ -130,6 +130,7 @@ def _check_lines(source: str, path: Path) -> None:
 
 
 def _encoding(source: str, head: bytes, given: str | None) -> str:
+    head = head.rstrip(b"\0") if head.endswith(bytes(4)) else head  # a logger's padding is no text
     name = (
         given or chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
     )
