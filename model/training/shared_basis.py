@@ -50,7 +50,8 @@ def laplacian_of_roles(roles: Floats, dimension: int, percentile: float) -> Floa
     Correlation ignores how much a neuron matters, so each row is scaled back to its role's size.
     """
     eigenmap = laplacian_eigenmap(roles.T @ roles, percentile, "correlation")
-    return eigenmap.basis[:, :dimension] * np.linalg.norm(roles, axis=0)[:, None]
+    sizes = np.linalg.norm(roles, axis=0)[:, None] if roles.any() else 1  # constant data has none
+    return eigenmap.basis[:, :dimension] * sizes
 
 
 def for_every_bin(basis: Floats, bins: int) -> Floats:

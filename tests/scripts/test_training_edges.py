@@ -108,3 +108,8 @@ def test_numpy_s_integers_mean_what_python_s_do():
     options = {"lattice": (3, 3), "layout": "shared", "bins": 2, "epochs": 0}
     assert LiquidClassifier(dimension=np.int64(7), **options).fit(X, y).dimension_ == 7
     assert type(Recipe(lattice=tuple(np.array([3, 4]))).neurons) is int
+
+
+def test_constant_series_get_a_shared_basis_and_a_warning():
+    np.savez("flat.npz", X=np.ones((12, 1, 8)), y=np.arange(12) % 2)
+    assert "no better" in run("train", "flat.npz", "--layout", "shared", *SMALL).stderr
