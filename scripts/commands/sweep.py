@@ -9,6 +9,7 @@ import click
 
 from eigenliquid.model.contract import limits
 from eigenliquid.model.data.options import DataOptions
+from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.options import Sides
 from eigenliquid.model.training.recipe import CHOICES, Recipe
 from eigenliquid.scripts.board_options import room_option, within
@@ -119,6 +120,12 @@ def command(
     include standard window features, and MiniROCKET if sktime or aeon is installed. With
     --target or --anomaly only the bit widths are compared.
     """
+    if recipe.listens and not (reading.targets or reading.anomaly):
+        raise InputError(
+            "`sweep` compares whole samples, so leave --background and --sensor out. "
+            "`evaluate` measures the events of a model that listens."
+        )
+
     from eigenliquid.model.data.dataset import load_dataset
 
     recipe, dataset = within(recipe, board), load_dataset(data, reading)

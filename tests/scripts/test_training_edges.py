@@ -113,3 +113,7 @@ def test_numpy_s_integers_mean_what_python_s_do():
 def test_constant_series_get_a_shared_basis_and_a_warning():
     np.savez("flat.npz", X=np.ones((12, 1, 8)), y=np.arange(12) % 2)
     assert "no better" in run("train", "flat.npz", "--layout", "shared", *SMALL).stderr
+
+
+def test_sweep_refuses_a_liquid_that_listens_before_any_work():
+    assert "leave --background" in run("sweep", "absent.csv", "--background", "rest", code=2).stderr
