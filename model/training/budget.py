@@ -23,7 +23,7 @@ from eigenliquid.model.training.objectives.base import Objective
 from eigenliquid.model.training.recipe import Recipe
 
 FOLDED = 0  # the dimension that stands for no basis
-SMALLER_SIDES = (16, 12, 8, 6, 4)  # to which a lattice shrinks, unless the user has set it
+SIDES = (16, 12, 8, 6, 4)  # of the lattices that training chooses among
 
 _LEAST_DIMENSION = 4
 # What a UP5K has left for input and readout weights: block RAMs, and the 4-bit weights in each.
@@ -49,7 +49,7 @@ class Budget:
         if self._recipe.lattice is not None:
             return [self._recipe.lattice]
         states = limits.MAX_STATES // (self._recipe.bins or 1)
-        return [(side, side) for side in SMALLER_SIDES if side <= usual and side**2 <= states]
+        return [(side, side) for side in SIDES if side <= usual and side**2 <= states]
 
     def dimension(
         self, lattice: tuple[int, int], scaler: Scaler, timing: Timing, graded: bool

@@ -38,4 +38,6 @@ def validation_mask(
         if ((2 * kept >= sizes) & (kept < sizes))[sizes > 0].all():
             return held
     rank = np.argsort(np.argsort(index, kind="stable")) - (sizes.cumsum() - sizes)[index]
-    return rank * _BLOCKS // sizes[index] % every == every // 2
+    size = sizes[index]
+    block = rank * np.minimum(_BLOCKS, size) // size
+    return (block % every == np.minimum(every // 2, size - 1)) & (size > 2)

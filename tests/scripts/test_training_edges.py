@@ -37,7 +37,7 @@ def grips(turns=6):
 def clips(folder, readings, rate=8000):
     for name, size in (("quiet", 0.001), ("loud", 0.2)):
         (folder / name).mkdir(parents=True)
-        for take in range(3):
+        for take in range(2):
             noise = np.random.default_rng(take).normal(0, size, readings)
             soundfile.write(folder / name / f"{take}.wav", noise, rate)
     return folder

@@ -95,3 +95,9 @@ def test_validation_takes_whole_groups_or_else_blocks_of_every_class():
     held = validation_mask([labelling], labelling.index, 0.2)
     assert np.bincount(labelling.index[held]).tolist() == [20, 20]
     assert np.count_nonzero(np.diff(held)) == 16
+
+
+@pytest.mark.parametrize(("size", "held"), [(2, 0), (3, 1), (4, 1), (6, 1), (10, 1), (19, 2)])
+def test_a_small_class_spares_a_sample_for_validation(size, held):
+    labelling = Labelling(classes=1, index=np.zeros(size, int), weight=np.ones(size))
+    assert validation_mask([labelling], None, 0.1).sum() == held
