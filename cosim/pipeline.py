@@ -24,6 +24,7 @@ from eigenliquid.cosim.sensors.report import SensorCosimReport
 from eigenliquid.cosim.simulators.catalogue import UNDER_COCOTB, choose, lacking
 from eigenliquid.model.contract.capacity import Capacity
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.limits import check_range
 from eigenliquid.model.contract.protocol import BAUD
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.support.atomic import check_output_file, write_files
@@ -102,11 +103,15 @@ def run(
     """Train on a file, a folder or a built-in set, then `deploy` the model: `eigenliquid run`."""
     from eigenliquid.model.data.dataset import load_dataset  # these are slow to import
     from eigenliquid.model.data.options import DataOptions
+    from eigenliquid.model.training.budget import SIDES
     from eigenliquid.model.training.recipe import Recipe
     from eigenliquid.model.workflow import train
 
     simulator = choose(simulator)
     board, recipe = boards.find_board(board), recipe or Recipe()
+    if lanes is not None:
+        columns = recipe.lattice[1] if recipe.lattice else SIDES[0]
+        check_range(f"The number of lanes for rows of {columns} neurons", lanes, 1, columns)
     if recipe.sensor:
         check_before_training(recipe.sensor, board, clock_mhz, baud, pins or {}, internal_clock)
     else:
