@@ -28,8 +28,8 @@ def fitted():
 
 @pytest.fixture(autouse=True)
 def quick_build(monkeypatch):
-    def build(design, board, folder, lanes, **options):
-        path = Path(folder, "top.bin")
+    def build(trained, board, folder, lanes, **options):
+        design, path = as_model(trained).design, Path(folder, "top.bin")
         path.write_text("bits")
         sizes = Capacity.of(design, lanes=lanes), boards.find_board(board)
         rest = {"bitstream": path, "timing_log": path, "clock_mhz": 48, "seed": 1}
