@@ -45,7 +45,8 @@ def main():
     started = time.perf_counter()
     report = cosimulate_sensor(plan, Samples.of_log(motion, window, HOP), seconds=seconds)
     print(report.text())
-    print(f"  The load was {slow.load:.0%}. It took {time.perf_counter() - started:.0f} s.")
+    print(f"  The estimated load, which errs high, was {slow.load:.0%}.")
+    print(f"  It took {time.perf_counter() - started:.0f} s.")
     report.check()
 
 
