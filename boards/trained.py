@@ -33,4 +33,4 @@ def design_of(trained: Trained) -> Design:
 
 def rate_of(trained: Trained) -> float | None:
     """Readings a second in the training data, which only a `Model` can know."""
-    return getattr(getattr(trained, "treatment", None), "rate", None)
+    return getattr(getattr(trained, "schema", None), "rate", None)

@@ -125,7 +125,7 @@ def run(
     try:
         report = deploy(
             model,
-            dataset.records.encoded(model.treatment, model.design),
+            dataset.records.encoded(model.schema, model.design),
             board,
             folder,
             seed=seed,

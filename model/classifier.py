@@ -13,7 +13,6 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from eigenliquid.model import answers
-from eigenliquid.model.arrays import as_samples as as_samples
 from eigenliquid.model.contract.design import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.conventions import LabelType
@@ -21,7 +20,6 @@ from eigenliquid.model.estimator import LiquidEstimator, documented
 from eigenliquid.model.liquid import golden
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.objectives.classification import Classification
-from eigenliquid.model.training.pipeline import seeded_generator as seeded_generator
 from eigenliquid.model.training.recipe import ClassOptions
 from eigenliquid.model.training.targets import targets_of
 

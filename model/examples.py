@@ -31,7 +31,7 @@ class Examples:
     @classmethod
     def of(cls, model: Model, X: Any, y: Any = None, dialect: Dialect | None = None) -> Self:
         """X is a path, whose data has its labels, or anything that `Model.predict` takes."""
-        design, schema = model.design, model.treatment
+        design, schema = model.design, model.schema
         labels, answers, classes = schema.labels_by_task(design), {}, {}
         if isinstance(X, str | Path) and y is None:
             records = read_records(X, schema, dialect)
@@ -88,9 +88,7 @@ def _columns(model: Model, y: Any, samples: int) -> dict[int, pd.Series]:
     """y's columns by task: by name if they have the tasks' names, and else in order."""
     if y is None:
         return {}
-    tasks = {
-        model.design.tasks[at].label: at for at in model.treatment.labels_by_task(model.design)
-    }
+    tasks = {model.design.tasks[at].label: at for at in model.schema.labels_by_task(model.design)}
     table = pd.DataFrame(y)
     if len(table) != samples:
         raise InputError(f"There are {samples:,} samples but {len(table):,} labels.")

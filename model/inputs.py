@@ -34,7 +34,7 @@ def raw_words(model: "Model", X: Any) -> Samples:
 
 
 def _is_just_the_channels(model: "Model", table: pd.DataFrame, named: bool) -> bool:
-    schema = model.treatment
+    schema = model.schema
     if schema.kind != "table" or table.shape[1] != model.design.channels:
         return False
     features = schema.with_role("feature")
@@ -49,7 +49,7 @@ def _is_just_the_channels(model: "Model", table: pd.DataFrame, named: bool) -> b
 
 def _read_as_a_file(model: "Model", table: pd.DataFrame, named: bool) -> Samples:
     """Names, categories, gaps and windows are then treated exactly as `predict` treats a file's."""
-    for column in (field.name for field in model.treatment.with_role("audio")):
+    for column in (field.name for field in model.schema.with_role("audio")):
         if column in table:
             table = table.assign(**{column: [Path(path).absolute() for path in table[column]]})
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as folder:
@@ -59,6 +59,6 @@ def _read_as_a_file(model: "Model", table: pd.DataFrame, named: bool) -> Samples
             raw = model.read(path, Dialect(encoding="utf-8", decimal=".", header=named))
         except InputError as error:
             raise InputError(str(error).replace(str(path), "X")) from None
-    if model.treatment.kind == "table" and len(raw) != len(table):
+    if model.schema.kind == "table" and len(raw) != len(table):
         raise InputError(f"Only {len(raw):,} of the {len(table):,} rows of X can be read.")
     return raw

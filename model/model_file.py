@@ -28,12 +28,16 @@ class Model:
     """A design, the way its data files are read, and vectors for self-tests."""
 
     design: Design
-    treatment: Schema
+    treatment: Schema  # its released name
     vectors: Vectors
     conventions: Conventions = field(default_factory=Conventions)
 
     def __post_init__(self) -> None:
-        self.treatment.check_against(self.design)
+        self.schema.check_against(self.design)
+
+    @property
+    def schema(self) -> Schema:
+        return self.treatment
 
     @classmethod
     def of(cls, design: Design, treatment: Schema, conventions: Conventions | None = None) -> Self:
@@ -45,7 +49,7 @@ class Model:
         """The samples of a file or built-in set, as the raw words that the core takes."""
         from eigenliquid.model.data.records import read_records  # nor Arrow
 
-        return read_records(data, self.treatment, dialect).encoded(self.treatment, self.design)
+        return read_records(data, self.schema, dialect).encoded(self.schema, self.design)
 
     def predict(self, X: Any) -> Any:
         """The chip's answers for a path, a table, an array or series, as training had them.
@@ -95,7 +99,7 @@ class EchoStateModel(Model):
         return f"EchoStateModel({self.estimator!r})"
 
     def __getattr__(self, name: str) -> Any:
-        if name in self.__dataclass_fields__:
+        if name in (*self.__dataclass_fields__, "schema"):
             raise InputError("This model is an echo state network, which runs only in Python.")
         return getattr(vars(self).get("estimator"), name)
 
@@ -126,7 +130,7 @@ def save_model(model: "Model | Design | BaseEstimator", path: str | Path) -> Non
         header, arrays = echo_state.write(model.estimator)
         archive.write(Path(path), {"format": ECHO_STATE_FORMAT, "version": 1, **header}, arrays)
         return
-    contents = Contents(model.design, model.treatment, model.vectors, model.conventions)
+    contents = Contents(model.design, model.schema, model.vectors, model.conventions)
     version = next(number for number, codec in _CODECS.items() if codec.holds(contents))
     header, arrays = _CODECS[version].write(contents)
     archive.write(Path(path), {"format": FORMAT, "version": version, **header}, arrays)

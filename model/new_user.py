@@ -50,7 +50,7 @@ def adapted(model: Model, examples: Examples) -> Model:
 
 def with_design(model: Model, design: Design) -> Model:
     """The model with other readouts, which may have more classes."""
-    schema, conventions = model.treatment, model.conventions
+    schema, conventions = model.schema, model.conventions
     fields, types = (
         {field.position: field for field in schema.fields},
         list(conventions.label_types),

@@ -42,7 +42,7 @@ def export(
     model = getattr(model, "model_", model)
     if hasattr(model, "vectors"):
         vectors = vectors or model.vectors
-        channel_names = list(channel_names) or model.treatment.channel_names()
+        channel_names = list(channel_names) or model.schema.channel_names()
     if format not in FORMATS:
         raise InputError(f"Unknown format {format!r}. Choose from {', '.join(FORMATS)}.")
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,63}", prefix):

@@ -21,7 +21,7 @@ class Bridge:
 
     @property
     def resting(self) -> bool:
-        """Whether time can stand still. A board at work would have sent a beat by now."""
+        """Whether time can stand still. A board at work would have sent a keep-alive by now."""
         return not self.unsent and self._quiet_bits > 2 * HEARTBEAT_BITS
 
     def advance(self) -> bytes:

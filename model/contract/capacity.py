@@ -141,7 +141,8 @@ class Capacity:
                 has, lacks = ("model", "bitstream") if wanted else ("bitstream", "model")
                 raise InputError(
                     f"The model does not fit the bitstream: the {has} has the stage {stage!r}, "
-                    f"and the {lacks} does not."
+                    f"and the {lacks} does not. Build again for this model, or train one with "
+                    "the bitstream's stages: --epochs 0 --bank 0 gives none of the optional ones."
                 )
         short = [
             f"{getattr(needed, field.name)} {field.name} where it has {getattr(self, field.name)}"

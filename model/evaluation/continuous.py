@@ -18,7 +18,7 @@ class ContinuousAnswers:
     """A sample of a class that the model lacks counts as a true anomaly."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._labels = model, model.treatment.labels_by_task(model.design)
+        self._model, self._labels = model, model.schema.labels_by_task(model.design)
         self._pairs: dict[str | None, dict[int, list[Floats]]] = defaultdict(dict)
 
     def add(
@@ -30,7 +30,7 @@ class ContinuousAnswers:
     ) -> None:
         """`truths` are by task, and `members` are the samples of each group."""
         design, records = self._model.design, piece.records
-        answers = decisions.answers(design, piece.lengths(self._model.treatment))
+        answers = decisions.answers(design, piece.lengths(self._model.schema))
         unknown = np.zeros(len(records), bool)
         for at, truth in truths.items():
             if classes := self._labels[at].levels:

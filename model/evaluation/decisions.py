@@ -16,7 +16,7 @@ def decisions_for(
     model: Model, pieces: Iterable[Piece], decide: Decide | None = None
 ) -> Iterator[tuple[Piece, Decisions]]:
     """Each piece that has samples, with their decisions."""
-    design, schema = model.design, model.treatment
+    design, schema = model.design, model.schema
     if decide is None:
         from eigenliquid.model.liquid import golden  # a board needs no numba
 

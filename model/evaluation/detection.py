@@ -26,7 +26,7 @@ class Detection(NamedTuple):
 
 def as_listener(model: Model) -> Model:
     """The model with a schema that reads a recording as one stream, whatever it was trained on."""
-    design, schema = model.design, model.treatment
+    design, schema = model.design, model.schema
     if not design.timing.hop:
         raise InputError(
             "This model takes whole samples, and not a stream. Train one that listens with "
@@ -54,7 +54,7 @@ def detect(
     if Path(recording).is_dir():
         raise InputError(f"{recording} is a folder. `detect` takes one recording, `evaluate` many.")
     model = as_listener(model)
-    design, schema = model.design, model.treatment
+    design, schema = model.design, model.schema
     rate = schema.rate or (dialect and dialect.rate)
     if not rate:
         log.warning("The model has no sample rate, so times count readings. Give --rate.")

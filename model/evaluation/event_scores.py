@@ -63,7 +63,7 @@ class EventScorer:
     window of quiet after each if they are sound."""
 
     def __init__(self, model: Model) -> None:
-        self._design, self._schema = model.design, model.treatment
+        self._design, self._schema = model.design, model.schema
         self._labels: list[Integers] = []
         self._last, self._restarts = -1, list[NDArray[np.bool_]]()
         self._results: list[Integers] = []

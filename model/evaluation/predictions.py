@@ -28,7 +28,7 @@ def write_predictions(
     for number, (piece, decisions) in enumerate(decided):
         columns: list[tuple[str, Any]] = []
         tasks = list(zip(model.design.tasks, decisions.classes.T, decisions.margins.T, strict=True))
-        answers = decisions.answers(model.design, piece.lengths(model.treatment)).T
+        answers = decisions.answers(model.design, piece.lengths(model.schema)).T
         for (task, won, margin), answer in zip(tasks, answers, strict=True):
             if task.kind != "class":
                 columns.append((task.label, answer))
@@ -37,7 +37,7 @@ def write_predictions(
             columns.append((task.label, names[np.where(margin < reject, formats.REJECTED, won)]))
         if margins:
             columns += [(f"{task.label} margin", margin) for task, _, margin in tasks]
-            columns += [("last row", piece.last_readings + 1)] if model.treatment.window else []
+            columns += [("last row", piece.last_readings + 1)] if model.schema.window else []
         columns += _whose(model, piece)
         if not number:
             writer.writerow(csv_text(title) for title, _ in columns)
@@ -58,7 +58,7 @@ def _writer(file: IO[str]) -> Any:
 
 def _whose(model: Model, piece: Piece) -> list[tuple[str, Any]]:
     """The file or the id of each sample, where the input has no row that it could stand beside."""
-    records, schema, table = piece.records, model.treatment, piece.records.table
+    records, schema, table = piece.records, model.schema, piece.records.table
     if table.files:
         return [("file", _texts(map(table.file_of, records.rows)))]
     if records.groups_are_series(schema) and (ids := group_of(schema, records.columns)):

@@ -160,7 +160,7 @@ def evaluate(
     `group` is by default the one that the model was trained with. To score a board, give its
     connection's `decide`.
     """
-    schema, design = model.treatment, model.design
+    schema, design = model.schema, model.design
     labels = schema.labels_by_task(design)
     tallies: dict[str | None, list[Tally]] = defaultdict(lambda: [Counter() for _ in design.tasks])
     continuous = ContinuousAnswers(model)

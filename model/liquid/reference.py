@@ -138,7 +138,7 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
         note_finished_parts(feed.lengths, feed.bin_frames, tick, counts, totals)
 
 
-class Simulator:
+class FloatSimulator:
     """The float liquid, ready to run encoded samples."""
 
     def __init__(self, scaler: Scaler, liquid: Liquid, timing: Timing) -> None:

@@ -46,7 +46,7 @@ class Reservoir:
         A continuous liquid first runs the frames before each window, so that it is not at rest.
         """
         timing = self.timing
-        exact = None if rounded else reference.Simulator(self.scaler, self.liquid, timing)
+        exact = None if rounded else reference.FloatSimulator(self.scaler, self.liquid, timing)
         if not timing.continuous:
             return (exact or self._golden()).totals(raw)
         lead = self.lead_in
@@ -69,7 +69,7 @@ class Reservoir:
         """
         if rounded:
             return self._golden().run(raw, signals=1)[1][:, 0].transpose(2, 0, 1) > 0
-        return reference.Simulator(self.scaler, self.liquid, self.timing).raster(raw)
+        return reference.FloatSimulator(self.scaler, self.liquid, self.timing).raster(raw)
 
     def _golden(self) -> golden.Simulator:
         return golden.Simulator(self.scaler, self.liquid.quantised(), self.timing)

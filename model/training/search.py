@@ -108,7 +108,9 @@ class _Search:
             if dimension:
                 cost *= 1 + _COST_OF_SHARING * self._budget.outputs / dimension
             loss = np.mean([target.quick_loss(rates) for target in self._targets])
-            yield cost * loss + (candidate.handicap - 1) * _TELLING_LOSS, chosen
+            # A user who sets the lattice may have a core already, and it has input neurons.
+            favour = 1 if self._recipe.lattice else candidate.handicap - 1
+            yield cost * loss + favour * _TELLING_LOSS * (candidate.handicap < 1), chosen
 
     def _draw(self, candidate: Candidate, rng: np.random.Generator) -> Reservoir | None:
         """On the largest lattice that fits, with its finest bins."""

@@ -24,7 +24,7 @@ def command(model: Path, port: str, baud: int, as_json: bool) -> None:
 
     stored = load_model(model)
     with Connection(port, baud=baud) as board:
-        board.load(stored.design, stored.vectors, rate=stored.treatment.rate)
+        board.load(stored.design, stored.vectors, rate=stored.schema.rate)
         info = board.info()
     vectors = len(stored.vectors.raw)
     verdict = f"Loaded {model}; all {vectors} test vectors match."

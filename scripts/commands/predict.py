@@ -77,5 +77,5 @@ def command(
 
     model = load_model(model_path)
     with whole_output() as rows, deciding_on(port, baud) as decide:
-        decided = decisions_for(model, read_pieces(data, model.treatment, dialect), decide)
+        decided = decisions_for(model, read_pieces(data, model.schema, dialect), decide)
         write_predictions(rows, model, decided, reject=reject, margins=margins)

@@ -74,7 +74,7 @@ def command(
     base = load_model(add_to) if add_to else None
     # The list hands the data set over, so that training can let go of it.
     datasets = [
-        load_for_new_tasks(data, reading, base.treatment) if base else load_dataset(data, reading)
+        load_for_new_tasks(data, reading, base.schema) if base else load_dataset(data, reading)
     ]
 
     from eigenliquid.model.workflow import train  # only now, so that a bad file is refused quickly
