@@ -31,6 +31,7 @@ _SEARCH_SAMPLES = (200, 2000)
 _SEARCH_FRAMES = 200_000  # long series are tried on fewer samples
 _SPARE_LENGTH = 4  # counters hold series this many times the longest in training
 _COST_OF_DOUBLING = 1.02  # twice the bins is twice the ROM, and must lower the error this much
+_COST_OF_UNASKED_BANK = 2  # it drops a signal's shape, and can win on a few samples by luck
 _TELLING_LOSS = 0.03  # losses well below this do not rank liquids, so the handicaps do
 _COST_OF_SHARING = 0.25  # in loss, for a shared basis of one dimension to each output
 
@@ -57,7 +58,8 @@ def choose_reservoir(
         search = _Search(encoder, bank, frames, timing, targets, recipe, some)
         drawn_ones = list(candidates(frames, recipe, timing.max_frames, bank is not None))
         for candidate in progress(drawn_ones, "Trying liquids"):
-            scored += [(*each, frames) for each in search.scored(candidate, rng)]
+            doubt = _COST_OF_UNASKED_BANK if bank and len(banks) > 1 else 1
+            scored += [(*each, frames) for each in search.scored(candidate, doubt, rng)]
     if scored:
         return min(scored, key=lambda entry: entry[0])[1:]
     assert recipe.board is not None
@@ -87,7 +89,7 @@ class _Search:
         self._trial, self._targets = frames.take(some), [target.take(some) for target in targets]
 
     def scored(
-        self, candidate: Candidate, rng: np.random.Generator
+        self, candidate: Candidate, doubt: float, rng: np.random.Generator
     ) -> Iterator[tuple[float, Reservoir]]:
         """The candidate's loss with each number of bins that fits, if any does."""
         if (reservoir := self._draw(candidate, rng)) is None:
@@ -102,7 +104,7 @@ class _Search:
             if bins > candidate.bins[0] and weights > self._budget.usual_room(chosen):
                 continue
             rates = by_bin(totals[:, stride - 1 :: stride]) / self._trial.lengths[:, None]
-            cost = candidate.handicap * _COST_OF_DOUBLING ** np.log2(bins)
+            cost = doubt * candidate.handicap * _COST_OF_DOUBLING ** np.log2(bins)
             if reservoir.liquid.graded:
                 rates = WeightPrior.of(rates, bins).coloured(rates)
             if dimension:
