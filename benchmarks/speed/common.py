@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -43,4 +44,4 @@ def python(*arguments: object, env: dict[str, str] | None = None) -> None:
 
 def eigenliquid(*arguments: object, env: dict[str, str] | None = None) -> None:
     """Run the whole command, as a user would."""
-    python("-m", "eigenliquid.scripts.cli", *arguments, env=env)
+    python(Path(sys.executable).with_name("eigenliquid"), *arguments, env=env)
