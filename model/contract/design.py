@@ -20,6 +20,7 @@ from eigenliquid.model.stages.network import Network
 from eigenliquid.model.stages.prototypes import Prototypes
 from eigenliquid.model.stages.readout import Readouts
 from eigenliquid.model.stages.scaler import Scaler
+from eigenliquid.model.stages.stack import check_stack
 from eigenliquid.model.stages.task import Task
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
@@ -37,35 +38,59 @@ class Design:
 
     def __post_init__(self) -> None:
         check_range("The number of liquids", len(self.liquids), 1, limits.MAX_LIQUIDS)
-        for stage in self.stages():
-            stage.check(self.context)
+        if self.stacked:
+            check_stack(self.liquids, self.timing)
+            if self.bypass:
+                raise InputError("An anomaly score on a stack of liquids can have no bypass.")
+        for stage, context in self.stages_in_context():
+            stage.check(context)
 
     def stages(self) -> Iterator[Stage]:
         """All that it has, in the order in which a signal meets them."""
-        for part in (self.front_end, *self.liquids, self.readout):
-            yield from part.stages()
+        return (stage for stage, _ in self.stages_in_context())
+
+    def stages_in_context(self) -> Iterator[tuple[Stage, Context]]:
+        parts: tuple[Stage, ...] = (self.front_end, *self.liquids, self.readout)
+        for part, context in zip(parts, (self.context, *self.contexts, self.context), strict=True):
+            yield from ((stage, context) for stage in part.stages())
+
+    @property
+    def stacked(self) -> bool:
+        """Whether it has more than one liquid."""
+        return len(self.liquids) > 1
 
     @property
     def optional_stages(self) -> set[str]:
         """The titles of those that it has."""
         titles = {stage.title for stage in self.stages() if stage.title}
-        return titles | ({"continuous"} if self.timing.continuous else set())
+        switches = {"continuous": self.timing.continuous, "stack": self.stacked}
+        return titles | {title for title, has in switches.items() if has}
 
     @cached_property
-    def context(self) -> Context:
-        """The sizes that its stages share."""
+    def contexts(self) -> tuple[Context, ...]:
+        """The sizes that each liquid's stages share."""
         basis = self.liquids[-1].basis
-        return Context(
-            timing=self.timing,
-            channels=self.channels,
-            words=self.frame_words,
-            inputs=self.inputs,
-            unlagged=self.scaler.unlagged,
-            neurons=self.network.neurons,
-            dimension=basis.dimension,
-            width=basis.width(self.states),
-            bits=self.bits,
+        return tuple(
+            Context(
+                timing=self.timing,
+                layers=len(self.liquids),
+                layer=index,
+                channels=self.channels,
+                words=basis.dimension if index else self.frame_words,
+                inputs=layer.scaler.channel.size,
+                unlagged=layer.scaler.unlagged,
+                neurons=self.network.neurons,
+                dimension=basis.dimension,
+                width=basis.width(self.states),
+                bits=self.bits,
+            )
+            for index, layer in enumerate(self.liquids)
         )
+
+    @property
+    def context(self) -> Context:
+        """That of the front end, the first liquid and the readout."""
+        return self.contexts[0]
 
     def replace(self, **changes: Any) -> Self:
         """With other values for its fields, or for those of its front end, last liquid or readout.
@@ -92,8 +117,8 @@ class Design:
     def sizes(self, **spare: int) -> dict[str, Any]:
         """The fields of the least `Capacity` that holds it, raised to the `spare` ones."""
         sizes: dict[str, Any] = {}
-        for stage in self.stages():
-            for name, size in stage.sizes(self.context).items():
+        for stage, context in self.stages_in_context():
+            for name, size in stage.sizes(context).items():
                 sizes[name] = max(size, sizes.get(name, size))
         if self.learning and spare.get("bits", self.bits) != self.bits:
             raise InputError("A core that learns fills its weights, so it can have no spare bits.")
@@ -174,11 +199,11 @@ class Design:
 
     @property
     def layout(self) -> str:
-        return self.liquids[-1].basis.layout(self.states)
+        return "shared" if self.stacked else self.liquids[-1].basis.layout(self.states)
 
     @property
     def shares_basis(self) -> bool:
-        """Whether one basis serves several time bins."""
+        """Whether a basis serves several time bins, or every frame of a stack."""
         return self.layout == "shared"
 
     @property
@@ -214,8 +239,8 @@ class Design:
 
     @property
     def rom_bits(self) -> int:
-        """Bits of all readout weights, with the basis counted."""
-        shared = 0 if self.basis is None else self.basis.size
+        """Bits of all readout weights, with each basis counted."""
+        shared = 0 if self.basis is None else self.basis.size * len(self.liquids)
         whitening = self.prototypes.weights.size if self.prototypes else 0
         weights = shared + whitening + sum(task.weights.size for task in self.tasks)
         bypass = self.bypass.weights.size if self.bypass else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,12 @@ from eigenliquid.model.stages.network import Network
 from eigenliquid.model.stages.prototypes import Prototypes
 from eigenliquid.model.stages.readout import Readouts
 from eigenliquid.model.stages.scaler import Scaler
+from eigenliquid.model.stages.stack import stream_fits
 from eigenliquid.model.stages.task import NumberScale, Task
 from eigenliquid.model.stages.timing import Timing
 
 _RAW_SPREAD = 3000
+_RATE = 0.1  # spikes a step, roughly
 
 
 def random_design(
@@ -36,7 +39,7 @@ def random_design(
     rows: int = 4,
     columns: int = 4,
     channels: int = 2,
-    inputs: int = 3,
+    inputs: int | Sequence[int] = 3,
     max_lag: int = 0,
     classes: Sequence[int] = (3,),
     bits: int = 4,
@@ -50,46 +53,36 @@ def random_design(
     residuals: int = 0,
     bypassed: int = 0,
     number: bool = False,
+    layers: int = 1,
 ) -> Design:
     """A design of these sizes whose neurons fire. `classes` has one entry per task.
 
     `bands` above 0 adds a filter bank, and `shared` makes one basis serve every time bin.
     `prototypes` and `residuals` turn any one task into an anomaly score, which also sees so many
-    `bypassed` inputs. `number` turns another into a number.
+    `bypassed` inputs. `number` turns another into a number. Several `layers` make a stack, with
+    the stages that it needs, and `inputs` may then have an entry for each.
     """
+    if layers > 1:
+        graded, shared, dimension = True, True, dimension or 4
+        timing = timing or Timing(steps_per_frame=8, frames=6, max_frames=6)
     timing = timing or Timing(steps_per_frame=16)
-    neurons = rows * columns
+    neurons, signed = rows * columns, partial(_signed, rng)
+    first_inputs, *later_inputs = np.broadcast_to(inputs, layers).tolist()
 
-    def signed(width: int, *shape: int) -> Integers:
-        return rng.integers(*signed_range(width), shape, endpoint=True)
+    def random_scaler(inputs: int, words: int) -> Scaler:
+        """For words that vary as raw samples do."""
+        return Scaler(
+            channel=rng.permutation(np.arange(inputs) % words),
+            lag=rng.integers(0, max_lag, inputs, endpoint=True) * (np.arange(inputs) >= bypassed),
+            centre=rng.integers(-500, 500, inputs),
+            scale=rng.choice([-1, 1], inputs) * rng.integers(10, 60, inputs),
+        )
 
-    scaler = Scaler(
-        channel=rng.permutation(np.arange(inputs) % (channels * (bands or 1))),
-        lag=rng.integers(0, max_lag, inputs, endpoint=True) * (np.arange(inputs) >= bypassed),
-        centre=rng.integers(-500, 500, inputs),
-        scale=rng.choice([-1, 1], inputs) * rng.integers(10, 60, inputs),
-    )
-    network = Network(
-        rows=rows,
-        columns=columns,
-        input_weights=signed(formats.INPUT_WEIGHT_BITS, neurons, inputs),
-        lattice_weights=signed(formats.LATTICE_WEIGHT_BITS, neurons, len(formats.NEIGHBOURS)),
-        gain=rng.integers(0, 2 + 200 // inputs, neurons),
-        bias=rng.integers(0, 200, neurons),
-        decay=rng.choice(formats.DECAY_SHIFTS, neurons),
-    )
+    scaler = random_scaler(first_inputs, channels * (bands or 1))
+    network = _random_network(rng, rows, columns, first_inputs, graded)
     if bands:  # log energies are a few hundred, and vary by tens
         centre = np.where(scaler.lag == 0, 240, 0) + scaler.centre // 32
         scaler = replace(scaler, centre=centre, scale=scaler.scale * 40)
-    if graded:
-        retention = rng.integers(0, 2**formats.DRIVE_SHIFT, neurons)
-        reach = rng.uniform(1, 8, neurons) * (2**formats.DRIVE_SHIFT - retention) / inputs**0.5
-        network = replace(
-            network,
-            input_weights=signed(formats.GRADED_WEIGHT_BITS, neurons, inputs),
-            gain=rng.integers(0, 100, neurons),
-            graded=GradedInputs(gain=reach.astype(np.int64), retention=retention),
-        )
     states = neurons * timing.bins
     projected = dimension * (timing.bins if shared else 1)
     tasks = tuple(
@@ -113,12 +106,61 @@ def random_design(
     basis = Basis(signed(bits, dimension, neurons if shared else states) if dimension else None)
     encoder = Encoder(origin=np.zeros(channels), step=np.ones(channels))
     bank = random_bank(rng, bands, stride) if bands else None
+    liquids = [Layer(scaler=scaler, network=network, basis=basis)]
+    for count in later_inputs:
+        scaler = random_scaler(count, dimension)
+        network = _random_network(rng, rows, columns, count, graded)
+        basis = Basis(signed(bits, dimension, neurons))
+        liquids.append(Layer(scaler=scaler, network=network, basis=basis))
     return Design(
         front_end=FrontEnd(encoder=encoder, bank=bank),
-        liquids=(Layer(scaler=scaler, network=network, basis=basis),),
+        liquids=_stacked(liquids, timing.steps_per_frame) if layers > 1 else tuple(liquids),
         readout=Readouts(bits=bits, tasks=tasks),
         timing=timing,
     )
+
+
+def _signed(rng: np.random.Generator, width: int, *shape: int) -> Integers:
+    return rng.integers(*signed_range(width), shape, endpoint=True)
+
+
+def _random_network(
+    rng: np.random.Generator, rows: int, columns: int, inputs: int, graded: bool
+) -> Network:
+    neurons, signed = rows * columns, partial(_signed, rng)
+    network = Network(
+        rows=rows,
+        columns=columns,
+        input_weights=signed(formats.INPUT_WEIGHT_BITS, neurons, inputs),
+        lattice_weights=signed(formats.LATTICE_WEIGHT_BITS, neurons, len(formats.NEIGHBOURS)),
+        gain=rng.integers(0, 2 + 200 // inputs, neurons),
+        bias=rng.integers(0, 200, neurons),
+        decay=rng.choice(formats.DECAY_SHIFTS, neurons),
+    )
+    if not graded:
+        return network
+    retention = rng.integers(0, 2**formats.DRIVE_SHIFT, neurons)
+    reach = rng.uniform(1, 8, neurons) * (2**formats.DRIVE_SHIFT - retention) / inputs**0.5
+    return replace(
+        network,
+        input_weights=signed(formats.GRADED_WEIGHT_BITS, neurons, inputs),
+        gain=rng.integers(0, 100, neurons),
+        graded=GradedInputs(gain=reach.astype(np.int64), retention=retention),
+    )
+
+
+def _stacked(liquids: list[Layer], steps_per_frame: int) -> tuple[Layer, ...]:
+    """With bases that shrink until the stream fits, and scalers that suit its spread."""
+    bases = np.array([each.basis.weights for each in liquids])
+    while not stream_fits(list(bases), steps_per_frame):
+        bases = (bases * 0.75).astype(np.int64)
+    stack = [replace(each, basis=Basis(bases[at])) for at, each in enumerate(liquids)]
+    for at, layer in enumerate(stack[1:], 1):
+        spread = np.sqrt(np.square(bases[:at]).sum() / len(bases[0]) * steps_per_frame * _RATE)
+        finer, scaler = max(_RAW_SPREAD // 2 // int(spread + 3), 1), layer.scaler
+        scaler = replace(scaler, centre=scaler.centre // finer, scale=scaler.scale * finer)
+        stack[at] = replace(layer, scaler=scaler)
+    return tuple(stack)
 
 
 def _random_bypass(rng: np.random.Generator, inputs: int, prototypes: int, channels: int) -> Bypass:

@@ -16,14 +16,16 @@ from eigenliquid.model.stages.timing import Timing
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """The sizes that a stage must share with its neighbours."""
+    """The sizes that a stage must share with its neighbours. Each liquid has its own."""
 
     timing: Timing
+    layers: int  # liquids in the stack
+    layer: int  # this one's place, from 0. The front end and the readout take the first's context.
     channels: int  # of a reading
-    words: int  # of a frame
+    words: int  # of a frame that the liquid hears: the front end's, or the stream's
     inputs: int  # of the liquid
     unlagged: int  # how many of those, from the first, have no lag
-    neurons: int
+    neurons: int  # of each liquid
     dimension: int  # rows of the basis, or 0 where it is folded in
     width: int  # the values that a task weighs
     bits: int  # of a weight in the basis or a task
@@ -35,7 +37,8 @@ class Context:
     @property
     def bias_bound(self) -> int:
         """A bias as large as the weights' whole range already decides every sample."""
-        return dot_bound(self.neurons, self.timing.steps_per_frame, self.bits, self.dimension)
+        neurons = self.layers * self.neurons
+        return dot_bound(neurons, self.timing.steps_per_frame, self.bits, self.dimension)
 
     @property
     def widest_margin(self) -> int:

@@ -52,7 +52,8 @@ class Basis(Stage):
             check_array("The basis", self.weights, shape, *signed_range(context.bits))
 
     def sizes(self, context: Context) -> dict[str, Any]:
-        return {"dimension": self.dimension, "shared": self.runs(context.states) > 1}
+        shared = context.layers > 1 or self.runs(context.states) > 1
+        return {"dimension": self.dimension, "shared": shared}
 
     def contents(self, context: Context, geometry: Geometry) -> dict[str, Bits]:
         if self.weights is None:

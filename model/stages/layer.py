@@ -22,6 +22,7 @@ from eigenliquid.model.stages.neuron import (
     rising_potential,
 )
 from eigenliquid.model.stages.scaler import Scaler, input_codes
+from eigenliquid.model.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,6 +58,9 @@ class Layer(Stage):
 
     def check(self, context: Context) -> None:
         check_range("Neurons times time bins", context.states, 1, limits.MAX_STATES)
+        steps, parts = context.timing.steps_per_frame, context.timing.parts
+        if context.layers == 1 and steps % parts:  # a stack's time bins hold whole frames
+            raise InputError(f"{steps} steps cannot be cut into {parts} equal parts.")
 
     def sizes(self, context: Context) -> dict[str, Any]:
         timing = context.timing

@@ -32,8 +32,9 @@ class Scaler(Stage):
 
     def history(self, context: Context) -> int:
         """Words of frames that the core must be able to look back over."""
-        timing = context.timing
-        return context.words * (timing.frames if timing.replays else int(self.lag.max()) + 1)
+        if context.timing.replays and context.layer == 0:
+            return context.words * context.timing.frames
+        return context.words * (int(self.lag.max()) + 1)
 
     def check(self, context: Context) -> None:
         inputs, word = (context.inputs,), signed_range(formats.RAW_BITS)

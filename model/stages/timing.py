@@ -19,7 +19,7 @@ class Timing:
     of them. Its lags reach back to the restart, and the first result comes after a whole window.
     """
 
-    steps_per_frame: int  # a multiple of the number of parts
+    steps_per_frame: int  # a multiple of the number of parts, unless liquids are stacked
     frames: int = 1  # per sample, or 0 when each sample states its own length
     max_frames: int = 1
     hop: int = 0  # above 0, the input is endless and a window of `frames` starts at each hop
@@ -42,10 +42,6 @@ class Timing:
             raise InputError("An early decision needs table rows and a single time bin.")
         if self.continuous and not 0 < self.frames == self.bins * self.hop:
             raise InputError("A continuous liquid needs a window of one hop for each time bin.")
-        if self.steps_per_frame % self.parts:
-            raise InputError(
-                f"{self.steps_per_frame} steps cannot be cut into {self.parts} equal parts."
-            )
 
     @property
     def parts(self) -> int:

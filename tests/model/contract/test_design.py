@@ -6,6 +6,7 @@ import pytest
 
 from eigenliquid.model import InputError
 from eigenliquid.model.liquid.random_design import random_design
+from eigenliquid.model.stages.basis import Basis
 from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.timing import Timing
 
@@ -39,7 +40,7 @@ def test_the_digest_follows_values_and_names_but_not_array_types():
         (lambda: with_task(bias=np.full((1, 3), 2**40)), "Readout biases"),
         (lambda: design(rows=2), "side of the lattice"),
         (lambda: design(bits=9), "bit width"),
-        (lambda: Timing(steps_per_frame=10, bins=4), "cannot be cut into 4"),
+        (lambda: design(timing=Timing(steps_per_frame=10, bins=4)), "cut into 4"),
         (lambda: Timing(steps_per_frame=64, frames=0, max_frames=20_000), "steps in a sample"),
         (lambda: Timing(steps_per_frame=8, bins=2, looks=2), "early decision"),
         (lambda: Encoder(origin=np.zeros(2), step=np.zeros(2)), "positive step"),
@@ -79,3 +80,38 @@ def test_encoding_makes_no_second_copy_of_the_data():
     tracemalloc.stop()
     assert (words == values).all()
     assert peak < values.nbytes / 2
+
+
+def test_a_stack_counts_every_basis_and_widens_its_biases():
+    stack = design(layers=3, inputs=(3, 5, 6), dimension=4)
+    single = stack.replace(liquids=stack.liquids[:1])
+    assert [(each.words, each.inputs) for each in stack.contexts] == [(2, 3), (4, 5), (4, 6)]
+    assert stack.rom_bits - single.rom_bits == 2 * 4 * 16 * stack.bits
+    assert stack.bias_bound == 3 * single.bias_bound
+
+
+def test_a_stack_s_stream_may_fill_a_word_and_no_more():
+    def filled(steps):
+        stack = design(layers=2, timing=Timing(steps_per_frame=steps, frames=2, max_frames=2))
+        basis = Basis(np.full((4, 16), -8))
+        return stack.replace(liquids=tuple(replace(each, basis=basis) for each in stack.liquids))
+
+    assert filled(128).stacked
+    with pytest.raises(InputError, match="could pass 16 bits"):
+        filled(129)
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"),
+    [
+        ({"graded": False}, "graded inputs"),
+        ({"rows": 8, "columns": 3}, "same lattice"),
+        ({"dimension": 5}, "all of one dimension"),
+        ({"dimension": 0}, "shared basis"),
+        ({"channels": 5, "inputs": 5}, "Input channels must be from 0 to 3"),
+    ],
+)
+def test_liquids_that_cannot_be_stacked_are_refused(second, cause):
+    stack, other = design(layers=2), design(**{"graded": True, "dimension": 4} | second)
+    with pytest.raises(InputError, match=cause):
+        stack.replace(liquids=(stack.liquids[0], *other.liquids))
