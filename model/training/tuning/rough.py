@@ -1,0 +1,140 @@
+"""Sound as another voice, microphone, room and distance would have given it.
+
+The distortions work on the filter bank's frames, which is hundreds of times quicker than filtering
+a distorted waveform. Unrelated sounds add in power, and so do a sound and its echoes.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenliquid.model.chip import formats
+from eigenliquid.model.stages.filter_bank import FilterBank
+
+Singles = NDArray[np.float32]
+
+OCTAVE = 1 << formats.LOG_FRACTION_BITS  # in a frame's words
+
+_PITCH = 1 / 16  # at most, as a share of the bands
+_COLOUR_OCTAVES, _COLOUR_RIPPLES = 0.7, 3  # each ripple across the bands is at most this high
+_REVERBERATION_FRAMES = (10, 45)  # in which an echo dies away by 60 dB
+_ECHOING, _LOUDEST_ECHO = 0.5, 1.5  # the share of rooms, and the echo's size over the direct sound
+_NOISE_DB = (3, 45)  # below the loudest third of a sample
+_GAIN_OCTAVES = (-5, 2)
+_RECORDED_NOISE = 0.5  # of the samples, where there is ambient data
+_MADE_UP_FRAMES, _FRAMES_OF_A_KIND = 2**15, 256
+
+# The bank's logarithm is straight between powers of two, and so are the bits of a float.
+_FRACTION_BITS, _EXPONENT_BIAS = np.finfo(np.float32).nmant, 127
+_WORD_SHIFT = _FRACTION_BITS - formats.LOG_FRACTION_BITS
+
+
+def amplitudes(words: NDArray[np.number], bank: FilterBank) -> Singles:
+    """The energies behind a bank's words, which need not be whole, without their floor."""
+    bits = (words.astype(np.float32) + (_EXPONENT_BIAS * OCTAVE + 0.5)) * 2**_WORD_SHIFT
+    return np.maximum(bits.astype(np.int32).view(np.float32) - _floor(bank), 0)
+
+
+def words_of(energies: Singles, bank: FilterBank) -> NDArray[np.int16]:
+    """The inverse of `amplitudes`, rounded as the bank rounds."""
+    bits = (energies.astype(np.float32, copy=False) + _floor(bank)).view(np.int32)
+    return ((bits >> _WORD_SHIFT) - _EXPONENT_BIAS * OCTAVE).astype(np.int16)
+
+
+def _floor(bank: FilterBank) -> int:
+    return bank.stride << formats.ENERGY_FLOOR_SHIFT
+
+
+def roughened(
+    frames: NDArray[np.number],
+    bank: FilterBank,
+    rng: np.random.Generator,
+    noise: NDArray[np.int16] | None = None,
+) -> NDArray[np.int16]:
+    """A bank's frames (samples, frames, words), each sample distorted in its own way.
+
+    `noise` is the bank's frames of ambient data. Made-up noise is used too.
+    """
+    samples, length, words = frames.shape
+    pitched = frames.reshape(samples, -1, bank.bands) @ _pitch_shifts(samples, bank.bands, rng)
+    heard = amplitudes(pitched, bank) * _colours(samples, bank.bands, rng)
+    power = _with_echo(np.square(heard).reshape(frames.shape), rng)
+
+    added = _noise(samples, length, words, bank, noise, rng)
+    loudest = np.sort(power.sum(axis=2), axis=1)[:, -max(length // 3, 1) :].mean(axis=1)
+    below = 10 ** (-rng.uniform(*_NOISE_DB, samples) / 10)
+    size = loudest * below / (added.sum(axis=2).mean(axis=1) + 1e-9)
+    power += added * size.astype(np.float32)[:, None, None]
+
+    gain = np.exp2(rng.uniform(*_GAIN_OCTAVES, (samples, 1, 1))).astype(np.float32)
+    return words_of(np.sqrt(power) * gain, bank)
+
+
+def _pitch_shifts(samples: int, bands: int, rng: np.random.Generator) -> Singles:
+    """Matrices that move the bands up or down."""
+    places = np.arange(bands)
+    source = places + _PITCH * bands * rng.uniform(-1, 1, (samples, 1, 1))
+    return (1 - np.abs(source.clip(0, bands - 1) - places[:, None])).clip(0).astype(np.float32)
+
+
+def _colours(samples: int, bands: int, rng: np.random.Generator, size: float = 1) -> Singles:
+    """Smooth gains across the bands: (samples, 1, bands)."""
+    ripples = np.cos(np.pi * np.outer(1 + np.arange(_COLOUR_RIPPLES), np.arange(bands)) / bands)
+    heights = size * _COLOUR_OCTAVES * rng.uniform(-1, 1, (samples, 1, _COLOUR_RIPPLES))
+    return np.exp2(heights @ ripples).astype(np.float32)
+
+
+def _with_echo(power: Singles, rng: np.random.Generator) -> Singles:
+    echoing = np.flatnonzero(rng.random(len(power)) < _ECHOING)
+    shape = len(echoing), 1
+    lasting = (1e-6 ** (1 / rng.uniform(*_REVERBERATION_FRAMES, shape))).astype(np.float32)
+    size = np.square(_LOUDEST_ECHO * rng.random(shape, np.float32))
+    direct = power[echoing].swapaxes(0, 1)
+    echo = direct * (size * (1 - lasting))
+    for frame in range(1, len(echo)):
+        echo[frame] += lasting * echo[frame - 1]
+    power[echoing, 1:] += echo[:-1].swapaxes(0, 1)
+    return power
+
+
+def _noise(
+    samples: int,
+    length: int,
+    words: int,
+    bank: FilterBank,
+    recorded: NDArray[np.int16] | None,
+    rng: np.random.Generator,
+) -> Singles:
+    """Powers of any size."""
+
+    def excerpts(source: NDArray[np.number], count: int) -> NDArray[np.number]:
+        at = rng.integers(len(source), size=(count, 1)) + np.arange(length)
+        return source.take(at, axis=0, mode="wrap")
+
+    found = np.tile(excerpts(_made_up_noise(bank.bands), samples), words // bank.bands)
+    if recorded is not None and len(recorded):
+        some = np.flatnonzero(rng.random(samples) < _RECORDED_NOISE)
+        found[some] = amplitudes(excerpts(recorded, len(some)), bank)
+    coloured = found.reshape(samples, -1, bank.bands) * _colours(samples, bank.bands, rng, 1.5)
+    return np.square(coloured).reshape(found.shape)
+
+
+@cache
+def _made_up_noise(bands: int) -> Singles:
+    """Amplitudes of hiss and rumble, of which some swells, throbs or crackles: (frames, bands)."""
+    rng, kinds = np.random.default_rng(0), _MADE_UP_FRAMES // _FRAMES_OF_A_KIND
+    time, height = np.arange(_FRAMES_OF_A_KIND)[:, None], np.linspace(0, 1, bands)
+
+    def each(low: float, high: float) -> NDArray[np.float64]:
+        return rng.uniform(low, high, (kinds, 1, 1))
+
+    tilt = each(-4, 2) * height
+    # A narrow band holds few independent values in a frame, so its energy flickers more.
+    flicker = rng.normal(0, 1, (kinds, len(time), bands)) * (0.3 - 0.2 * height)
+    swell = each(-1, 1).clip(0) * np.sin(time * np.exp(each(-4, 0.5)))
+    clicks = rng.exponential(2, (kinds, len(time), 1)) * (0.3 + 0.7 * height)
+    clicks *= rng.random((kinds, len(time), 1)) < each(-0.2, 0.1)
+    found = np.exp2(tilt + flicker + swell + clicks.clip(max=4))
+    found /= np.sqrt(np.square(found).mean(axis=(1, 2), keepdims=True))
+    return found.reshape(-1, bands).astype(np.float32)
