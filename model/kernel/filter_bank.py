@@ -42,8 +42,33 @@ class RunningBank:
         frames = energies.shape[2]
         self._waiting = readings[frames * stride :].copy()
         by_band = energies.transpose(2, 0, 1, 3).reshape(frames, channels, groups * WIDTH)
-        words = logarithm(by_band[..., :bands] + (stride << formats.ENERGY_FLOOR_SHIFT))
+        words = logarithm(by_band[..., :bands] + _floor(self._bank))
         return words.astype(np.int16).reshape(frames, channels * bands)
+
+
+def amplitudes_of(bank: FilterBank, words: NDArray[Any]) -> NDArray[np.float32]:
+    """The band amplitudes, in steps of a reading, that a bank's words stand for."""
+    one = 1 << formats.LOG_FRACTION_BITS
+    octaves, fraction = np.divmod(np.arange(formats.ENERGY_BITS * one), one)
+    energies = np.ldexp(1 + (fraction + 0.5) / one, octaves) - _floor(bank)
+    return (energies.clip(0) / _energy_of_a_step(bank)).astype(np.float32)[words]
+
+
+def words_of(bank: FilterBank, amplitudes: NDArray[Any]) -> NDArray[np.int16]:
+    """The inverse of `amplitudes_of`, for amplitudes that training has distorted."""
+    total = np.asarray(amplitudes * _energy_of_a_step(bank) + _floor(bank), np.float32)
+    # A float's exponent and first fraction bits are `logarithm`.
+    single = np.finfo(np.float32)
+    leading = total.view(np.int32) >> single.nmant - formats.LOG_FRACTION_BITS
+    return (leading - (single.maxexp - 1 << formats.LOG_FRACTION_BITS)).astype(np.int16)
+
+
+def _floor(bank: FilterBank) -> int:
+    return bank.stride << formats.ENERGY_FLOOR_SHIFT
+
+
+def _energy_of_a_step(bank: FilterBank) -> int:
+    return bank.stride << formats.READING_SHIFT - formats.ENERGY_SHIFT
 
 
 @compiled

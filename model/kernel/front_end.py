@@ -1,5 +1,7 @@
 """The golden model's front end: from raw words to frames, through each stage that a design has."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,15 +10,33 @@ from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel.batches import run_blocks
 from eigenliquid.model.kernel.filter_bank import RunningBank
 from eigenliquid.model.stages.front_end import FrontEnd
+from eigenliquid.model.stages.level import LevelControl, levelled, peaks
 
 _BLOCK = 256
+
+
+class RunningLevel:
+    """A level control that keeps its peak between calls."""
+
+    def __init__(self, level: LevelControl) -> None:
+        self._level, self._peak = level, 0
+
+    def feed(self, frames: NDArray[Any]) -> NDArray[Any]:
+        before = self._peak
+        if len(frames):
+            self._peak = peaks(self._level, frames, before)[-1]
+        return levelled(self._level, frames, before)
 
 
 class RunningFrontEnd:
     """Its stages keep their state between calls."""
 
     def __init__(self, front_end: FrontEnd) -> None:
-        self.stages = [RunningBank(front_end.bank, front_end.channels)] if front_end.bank else []
+        self.stages: list[RunningBank | RunningLevel] = []
+        if front_end.bank:
+            self.stages.append(RunningBank(front_end.bank, front_end.channels))
+        if front_end.level:
+            self.stages.append(RunningLevel(front_end.level))
 
     def feed(self, words: NDArray[np.int16]) -> NDArray[np.int16]:
         """The frames that raw words of shape (readings, channels) complete."""

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from eigenliquid.model.chip import limits
+from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.geometry import Geometry, index_bits
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.stages.base import Context, Stage
 from eigenliquid.model.stages.encoder import Encoder
-from eigenliquid.model.stages.filter_bank import FilterBank
+from eigenliquid.model.stages.filter_bank import FilterBank, band_energies
+from eigenliquid.model.stages.level import LevelControl, levelled
+from eigenliquid.model.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -17,6 +20,11 @@ class FrontEnd(Stage):
 
     encoder: Encoder
     bank: FilterBank | None = None
+    level: LevelControl | None = None
+
+    def __post_init__(self) -> None:
+        if self.level and not self.bank:
+            raise InputError("A level control works on the frames of a filter bank.")
 
     @property
     def channels(self) -> int:
@@ -60,3 +68,9 @@ class FrontEnd(Stage):
             "skipped_frames": cuts * limits.MAX_FRAMES.bit_length(),  # between windows
             "hop_words": cuts * geometry.history_bits,
         }
+
+
+def frames_from(front_end: FrontEnd, readings: Integers) -> Integers:
+    """The stages' equations, joined: frames from raw words of shape (readings, channels)."""
+    frames = band_energies(front_end.bank, readings) if front_end.bank else readings
+    return levelled(front_end.level, frames) if front_end.level else frames
