@@ -17,7 +17,7 @@ from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.data.samples.recording import Recording, Span
 from eigenliquid.model.evaluation.decisions import Decide
-from eigenliquid.model.evaluation.detection import Listener, window_and_hop
+from eigenliquid.model.evaluation.detection import Listener, Results, window_and_hop
 from eigenliquid.model.evaluation.playlist import UNSCORED, Cue, grace, joined
 from eigenliquid.model.metrics.occurrences import NO_LABEL, Occurrence, Track
 from eigenliquid.model.stages.task import Task
@@ -61,7 +61,8 @@ class Timeline:
         self._scores: list[Integers] = []
         self._results = 0
 
-    def feed(self, cue: Cue) -> None:
+    def feed(self, cue: Cue, heard: Results | None = None) -> None:
+        """`heard` is what a `Listener` made of the piece, if one has already."""
         piece, self.rate = cue.piece, cue.piece.rate
         if not (piece.continues and self.runs and self.runs[-1].take == piece.take):
             self._play()
@@ -73,6 +74,9 @@ class Timeline:
         if cue.counts:
             self.seconds += len(piece) / piece.rate
             self._sources[piece.take].append(Source(piece.start, piece.end, piece.file, cue.offset))
+        if heard is not None:
+            self._keep(heard)
+            return
         self._waiting.append(piece)
         if not self._whole_runs:
             self._play()
@@ -91,9 +95,11 @@ class Timeline:
             ]
 
     def _play(self) -> None:
-        if not self._waiting:
-            return
-        heard, self._waiting = self._listener.feed(joined(self._waiting)), []
+        if self._waiting:
+            self._keep(self._listener.feed(joined(self._waiting)))
+            self._waiting = []
+
+    def _keep(self, heard: Results) -> None:
         self._results += len(heard.times)
         self._times.append(heard.times)
         self._verdicts.append(np.stack([heard.decisions.classes, heard.decisions.margins]))

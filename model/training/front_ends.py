@@ -8,12 +8,13 @@ from eigenliquid.model.chip import limits
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel.front_end import frames_of
 from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.filter_bank import FilterBank
 from eigenliquid.model.stages.front_end import FrontEnd
+from eigenliquid.model.stages.level import LevelControl
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.levelling import training_frames
 from eigenliquid.model.training.plan import Plan
 
 _SPARE_LENGTH = 4  # counters hold series this many times the longest in training
@@ -23,16 +24,17 @@ class Framing(NamedTuple):
     """A filter bank or none, with the sizes of its frames. Nothing has been filtered yet."""
 
     bank: FilterBank | None
+    level: LevelControl | None
     stride: int
     words: int
     lengths: Integers  # of the samples, in frames
     timing: Timing
 
     def front_end(self, encoder: Encoder) -> FrontEnd:
-        return FrontEnd(encoder=encoder, bank=self.bank)
+        return FrontEnd(encoder=encoder, bank=self.bank, level=self.level)
 
     def frames(self, encoder: Encoder, raw: Samples) -> Samples:
-        return frames_of(self.front_end(encoder), self.timing.hop, raw)
+        return training_frames(self.front_end(encoder), self.timing.hop, raw)
 
 
 def framings(raw: Samples, plan: Plan) -> list[Framing]:
@@ -44,7 +46,8 @@ def framings(raw: Samples, plan: Plan) -> list[Framing]:
         stride, bands = (bank.stride, bank.bands) if bank else (1, 1)
         lengths, words = raw.lengths // stride, bands * raw.values.shape[1]
         timing = _timing(lengths, stride, words, plan, bank is not None)
-        found.append(Framing(bank, stride, words, lengths, timing))
+        level = LevelControl() if bank and plan.levelled else None
+        found.append(Framing(bank, level, stride, words, lengths, timing))
     return found
 
 

@@ -19,6 +19,7 @@ from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.event_rules import TaskTruth, set_event_rules
 from eigenliquid.model.training.lessons import with_learning
+from eigenliquid.model.training.levelling import training_frames
 from eigenliquid.model.training.listening.findings import Findings
 from eigenliquid.model.training.listening.takes import takes_of_samples
 from eigenliquid.model.training.listening.training import Recorded, StreamTraining
@@ -185,7 +186,7 @@ def _add_tasks(
     """No other result changes."""
     with threadpool_limits(1):
         reservoir = Reservoir.of(design)
-        frames = reservoir.frames(samples.encoded(design))
+        frames = training_frames(design.front_end, design.timing.hop, samples.encoded(design))
         states = States(reservoir, frames, [target.grouped(groups) for target in targets])
         states = stream.improved(states, plan, may_tune=False) if stream else states
         tasks, readouts = fit_tasks(design, states, plan)

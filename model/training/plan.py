@@ -16,4 +16,5 @@ class Plan(Recipe):
 
     banks: tuple[FilterBank | None, ...]  # the front ends to choose among; None is no bank
     acoustic: bool  # whether it is sound in samples long enough for a word, and not vibration
+    levelled: bool = False  # whether a level control follows the filter bank
     continuous: bool  # whether the liquid runs on from one window to the next

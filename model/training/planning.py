@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.contract.sensors import find_sensor
 from eigenliquid.model.training import bands
+from eigenliquid.model.training.levelling import level_is_incidental
 from eigenliquid.model.training.listening.window import Window
+from eigenliquid.model.training.objectives.classification import Classification
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.recipe import PRESETS, Recipe
 from eigenliquid.model.training.states import Objective
@@ -43,4 +46,15 @@ def plan_for(
         **vars(recipe) | chosen,
         banks=tuple(banks),
         acoustic=bands.is_acoustic(lengths, recipe),
+        levelled=not base and any(banks) and _wants_level_control(samples, targets, recipe),
     )
+
+
+def _wants_level_control(samples: Samples, targets: Sequence[Objective], recipe: Recipe) -> bool:
+    """Only classes of sound do. A quantity or an anomaly may well be a matter of loudness."""
+    heard = bands.is_acoustic(samples.lengths, recipe)
+    heard = heard and (not recipe.sensor or find_sensor(recipe.sensor).is_sound)
+    if not (heard and all(isinstance(target, Classification) for target in targets)):
+        return False
+    tasks = [(target.labelling, target.background) for target in targets]
+    return level_is_incidental(samples, recipe.sound_rate or 0, tasks)

@@ -10,6 +10,8 @@ from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.stages.front_end import FrontEnd
+from eigenliquid.model.stages.level import levelled
+from eigenliquid.model.training.levelling import unlevelled
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.scaling import some_frames
 from eigenliquid.model.training.tuning import rough
@@ -44,7 +46,7 @@ SOUND = Distortion(shift=0.1, stretch=0.2, acoustic=True)
 
 def distortion_for(front_end: FrontEnd, frames: Samples, plan: Plan) -> Distortion:
     if front_end.bank:
-        return SOUND if plan.acoustic else SPECTRA
+        return SOUND if front_end.level else SPECTRA
     if plan.listens:
         return STREAMS
     return ROWS if frames.lengths.max() == 1 else SIGNALS
@@ -70,6 +72,7 @@ class Augmenter:
         lead_in: int = 0,
         noise: Words | None = None,
     ) -> None:
+        frames = unlevelled(frames)
         self._front_end, self._frames, self._distortion = front_end, frames, distortion
         self._lead_in, self._noise = lead_in, noise
         words = frames.values[some_frames(frames, frames.values.shape[1])[0]].astype(np.float32)
@@ -93,11 +96,15 @@ class Augmenter:
 
     def distorted(self, words: Singles, rng: np.random.Generator) -> Words:
         """Each of (samples, frames, words) in its own way."""
-        bank = self._front_end.bank
+        bank, level = self._front_end.bank, self._front_end.level
         if bank and self._distortion.acoustic:
-            return rough.roughened(words, bank, rng, self._noise)
-        bounds = formats.signed_range(formats.RAW_BITS)
-        return np.rint(self._recoloured(words, rng)).clip(*bounds).astype(np.int16)
+            frames = rough.roughened(words, bank, rng, self._noise)
+        else:
+            bounds = formats.signed_range(formats.RAW_BITS)
+            frames = np.rint(self._recoloured(words, rng)).clip(*bounds).astype(np.int16)
+        if level and self._lead_in:
+            return rough.levelled_in_a_stream(frames, level, rng)
+        return levelled(level, frames) if level else frames
 
     def _places(self, which: Integers, rng: np.random.Generator) -> tuple[Floats, Integers]:
         frames, distortion, shape = self._frames, self._distortion, (len(which), 1)

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.chip import formats
+from eigenliquid.model.kernel.filter_bank import amplitudes_of, words_of
 from eigenliquid.model.stages.filter_bank import FilterBank
+from eigenliquid.model.stages.level import PEAK_SHIFT, LevelControl, levelled
 
 Singles = NDArray[np.float32]
-
-OCTAVE = 1 << formats.LOG_FRACTION_BITS  # in a frame's words
 
 _PITCH = 1 / 16  # at most, as a share of the bands
 _COLOUR_OCTAVES, _COLOUR_RIPPLES = 0.7, 3  # each ripple across the bands is at most this high
@@ -23,27 +23,8 @@ _ECHOING, _LOUDEST_ECHO = 0.5, 1.5  # the share of rooms, and the echo's size ov
 _NOISE_DB = (3, 45)  # below the loudest third of a sample
 _GAIN_OCTAVES = (-5, 2)
 _RECORDED_NOISE = 0.5  # of the samples, where there is ambient data
+_AFTER_A_SOUND, _EARLIER_OCTAVES = 0.3, (-3, 2.5)  # the share, and that sound's peak over theirs
 _MADE_UP_FRAMES, _FRAMES_OF_A_KIND = 2**15, 256
-
-# The bank's logarithm is straight between powers of two, and so are the bits of a float.
-_FRACTION_BITS, _EXPONENT_BIAS = np.finfo(np.float32).nmant, 127
-_WORD_SHIFT = _FRACTION_BITS - formats.LOG_FRACTION_BITS
-
-
-def amplitudes(words: NDArray[np.number], bank: FilterBank) -> Singles:
-    """The energies behind a bank's words, which need not be whole, without their floor."""
-    bits = (words.astype(np.float32) + (_EXPONENT_BIAS * OCTAVE + 0.5)) * 2**_WORD_SHIFT
-    return np.maximum(bits.astype(np.int32).view(np.float32) - _floor(bank), 0)
-
-
-def words_of(energies: Singles, bank: FilterBank) -> NDArray[np.int16]:
-    """The inverse of `amplitudes`, rounded as the bank rounds."""
-    bits = (energies.astype(np.float32, copy=False) + _floor(bank)).view(np.int32)
-    return ((bits >> _WORD_SHIFT) - _EXPONENT_BIAS * OCTAVE).astype(np.int16)
-
-
-def _floor(bank: FilterBank) -> int:
-    return bank.stride << formats.ENERGY_FLOOR_SHIFT
 
 
 def roughened(
@@ -58,7 +39,8 @@ def roughened(
     """
     samples, length, words = frames.shape
     pitched = frames.reshape(samples, -1, bank.bands) @ _pitch_shifts(samples, bank.bands, rng)
-    heard = amplitudes(pitched, bank) * _colours(samples, bank.bands, rng)
+    heard = amplitudes_of(bank, np.rint(pitched).astype(np.intp))
+    heard *= _colours(samples, bank.bands, rng)
     power = _with_echo(np.square(heard).reshape(frames.shape), rng)
 
     added = _noise(samples, length, words, bank, noise, rng)
@@ -68,7 +50,16 @@ def roughened(
     power += added * size.astype(np.float32)[:, None, None]
 
     gain = np.exp2(rng.uniform(*_GAIN_OCTAVES, (samples, 1, 1))).astype(np.float32)
-    return words_of(np.sqrt(power) * gain, bank)
+    return words_of(bank, np.sqrt(power) * gain)
+
+
+def levelled_in_a_stream(
+    frames: NDArray[np.int16], level: LevelControl, rng: np.random.Generator
+) -> NDArray[np.int16]:
+    """Some of the samples follow another sound, from whose peak the level control is recovering."""
+    earlier = rng.uniform(*_EARLIER_OCTAVES, len(frames)) * 2**formats.LOG_FRACTION_BITS
+    peak = (frames.max(axis=(1, 2)) + earlier).astype(np.int64) << PEAK_SHIFT
+    return levelled(level, frames, peak * (rng.random(len(frames)) < _AFTER_A_SOUND))
 
 
 def _pitch_shifts(samples: int, bands: int, rng: np.random.Generator) -> Singles:
@@ -115,7 +106,7 @@ def _noise(
     found = np.tile(excerpts(_made_up_noise(bank.bands), samples), words // bank.bands)
     if recorded is not None and len(recorded):
         some = np.flatnonzero(rng.random(samples) < _RECORDED_NOISE)
-        found[some] = amplitudes(excerpts(recorded, len(some)), bank)
+        found[some] = amplitudes_of(bank, excerpts(recorded, len(some)))
     coloured = found.reshape(samples, -1, bank.bands) * _colours(samples, bank.bands, rng, 1.5)
     return np.square(coloured).reshape(found.shape)
 

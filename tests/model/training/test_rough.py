@@ -1,18 +1,13 @@
 import numpy as np
 import pytest
 
+from eigenliquid.model.kernel.filter_bank import amplitudes_of, words_of
 from eigenliquid.model.stages.filter_bank import band_energies, logarithm
 from eigenliquid.model.training.bands import design_bank, mel_edges
 from eigenliquid.model.training.tuning import rough
 
 BANK = design_bank(mel_edges(16, 16_000), 256)
-
-
-def test_amplitudes_are_rounded_as_the_bank_rounds_them():
-    energies = np.random.default_rng(0).integers(2**24 - 2048, size=2000) >> np.arange(2000) % 24
-    words = rough.words_of(energies.astype(np.float32), BANK)
-    assert np.array_equal(words, logarithm(energies + 2048))
-    assert np.array_equal(rough.words_of(rough.amplitudes(words, BANK), BANK), words)
+OCTAVE = 16
 
 
 def test_adding_powers_gives_the_frames_of_a_real_mixture():
@@ -20,20 +15,20 @@ def test_adding_powers_gives_the_frames_of_a_real_mixture():
     hiss = rng.normal(0, 300, (2048, 1))
     rumble = np.convolve(rng.normal(0, 100, 2048), np.ones(16), "same")[:, None]
     first, second, both = (band_energies(BANK, np.rint(x)) for x in (hiss, rumble, hiss + rumble))
-    added = np.hypot(rough.amplitudes(first, BANK), rough.amplitudes(second, BANK))
-    assert np.abs(rough.words_of(added, BANK) - both).mean() < rough.OCTAVE / 8
-    assert np.abs(first - both).mean() > rough.OCTAVE / 2
+    added = np.hypot(amplitudes_of(BANK, first), amplitudes_of(BANK, second))
+    assert np.abs(words_of(BANK, added) - both).mean() < OCTAVE / 8
+    assert np.abs(first - both).mean() > OCTAVE / 2
 
 
 def burst(samples):
     frames = np.full((samples, 60, 16), logarithm(np.array(2048)))
-    frames[:, 20:40] += 10 * rough.OCTAVE
+    frames[:, 20:40] += 10 * OCTAVE
     return frames
 
 
 def test_each_sample_gets_its_own_gain_noise_and_echo():
     found = rough.roughened(burst(400), BANK, np.random.default_rng(0))
-    decibels = 10 * np.log10(np.square(rough.amplitudes(found, BANK)).sum(axis=2))
+    decibels = 10 * np.log10(np.square(amplitudes_of(BANK, found)).sum(axis=2))
     before, loud, after = (
         np.median(decibels[:, part], axis=1) for part in np.s_[:20, 20:40, 40:43]
     )
@@ -44,11 +39,11 @@ def test_each_sample_gets_its_own_gain_noise_and_echo():
 
 def test_ambient_data_is_mixed_in():
     whistle = burst(1)[0, :20]
-    whistle[:, 9] += 10 * rough.OCTAVE
+    whistle[:, 9] += 10 * OCTAVE
 
     def share_that_whistles(noise):
         quiet = rough.roughened(burst(200), BANK, np.random.default_rng(0), noise)[:, :20]
-        return np.mean((quiet[..., 9] - quiet[..., 8]).min(axis=1) > rough.OCTAVE)
+        return np.mean((quiet[..., 9] - quiet[..., 8]).min(axis=1) > OCTAVE)
 
     assert share_that_whistles(None) == 0
     assert share_that_whistles(whistle) > 0.4
