@@ -17,6 +17,7 @@ class Expected:
     words: Collection[str] = ()  # classes and categories, whose rows are never notes or totals
     series: bool = False  # each row is a series, of any length
     signal: bool = False  # each row is one reading, and some may be damaged
+    rows_known: bool = True  # an option or a model says whether a row is a reading or a series
     named: bool = False  # even a single file's name gives columns
     name_pattern: str | None = None
     in_pieces: bool = False  # a long text may come as several tables

@@ -52,11 +52,18 @@ def encoding_of(head: bytes, dialect: Dialect) -> str | None:
 
 
 def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1]  # noqa: PTH122, for speed
 
 
 def stem_of(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
+    return os.path.splitext(path.name.removesuffix(".gz"))[0]  # noqa: PTH122, for speed
+
+
+def below(root: Path, path: Path) -> tuple[str, ...]:
+    """The names that lead from a folder to a path."""
+    if path.parts[: (depth := len(root.parts))] == root.parts and ".." not in path.parts and depth:
+        return path.parts[depth:]
+    return Path(os.path.relpath(path, root)).parts
 
 
 def names_recording(text: str) -> bool:

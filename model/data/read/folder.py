@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from eigenliquid.model.data.notices import listed, log
-from eigenliquid.model.data.read import instruments
+from eigenliquid.model.data.read import instruments, small_files
 from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.read.files import MAYBE_READINGS, Take, suffix_of
 from eigenliquid.model.data.read.layout import CLASS, Layout
@@ -23,6 +24,7 @@ from eigenliquid.model.support.progress import progress
 
 _BYTES_AT_ONCE, _LEAST_BYTES = 2**23, 2**14  # of sound files in a piece, and for each of them
 SHORTEST_SERIES = 8
+_MANY_CHANNELS = 32
 _SLOWEST_SENSOR = 0.1  # of the fastest one's rate; slower ones, such as a location, are left out
 
 Reader = Callable[[Path, Expected], Iterator[Table]]
@@ -90,25 +92,51 @@ def _logs(
     layout: Layout, takes: Sequence[Take], expected: Expected, read: Reader, passed: list[Path]
 ) -> Iterator[Table]:
     expected = replace(expected, signal=not expected.series)
-    for number, take in enumerate(progress(takes, "Reading recordings")):
-        wanted = replace(expected, in_pieces=False) if take.sensors or take.timed else expected
-        pieces = _aligned(take, wanted, read) if take.sensors else read(take.path, wanted)
-        if (first := recording_in(take.path, pieces)) is None:
-            passed.append(take.path)
+    for numbers, texts in small_files.batches(progress(takes, "Reading recordings")):
+        first = takes[numbers[0]].path
+        if table := small_files.read_together(texts, str(first), expected):
+            _check_rows(first, table, expected, len(takes), layout)
+            named = with_names(table, layout, [takes[at] for at in numbers], table.origin["file"])
+            table.origin["file"] += numbers[0]
+            yield replace(named, of_takes=True)
             continue
-        if expected.series and len(first.columns) < SHORTEST_SERIES:
-            raise InputError(
-                f"With --series each row is a series, but those of {take.path} have only "
-                f"{len(first.columns)} values. If each file is one series, leave --series out."
-            )
-        for table in chain([first], pieces):
-            table.origin["file"] = number
-            yield replace(
-                with_names(table, layout, [take]),
-                of_takes=not expected.series,
-                rates={number: table.rates[0]} if table.rates else {},
-                timed={number: take.timed} if take.timed else {},
-            )
+        for number in numbers:
+            take = takes[number]
+            wanted = replace(expected, in_pieces=False) if take.sensors or take.timed else expected
+            pieces = _aligned(take, wanted, read) if take.sensors else read(take.path, wanted)
+            if (head := recording_in(take.path, pieces)) is None:
+                passed.append(take.path)
+                continue
+            _check_rows(take.path, head, expected, len(takes), layout)
+            for table in chain([head], pieces):
+                table.origin["file"] = number
+                yield replace(
+                    with_names(table, layout, [take]),
+                    of_takes=not expected.series,
+                    rates={number: table.rates[0]} if table.rates else {},
+                    timed={number: take.timed} if take.timed else {},
+                )
+
+
+def _check_rows(path: Path, table: Table, expected: Expected, files: int, layout: Layout) -> None:
+    """A row is one reading of every channel or, with --series, a whole series."""
+    width = len(table.columns)
+    if expected.series and width < SHORTEST_SERIES:
+        raise InputError(
+            f"With --series each row is a series, but those of {path} have only {width} values. "
+            "If each file is one series, leave --series out."
+        )
+    if expected.rows_known or table.header or width < _MANY_CHANNELS or len(table) < 2:
+        return
+    values = np.array([column.values[:200] for column in table.columns])
+    down = np.nanmean(abs(np.diff(values)))
+    along = min(np.nanmean(abs(values[axes:] - values[:-axes])) for axes in (1, 2, 3, 6))
+    if 2 * along < down or files == len(_classes_of(layout.takes, layout.label or CLASS)):
+        raise InputError(
+            f"Each row of {path} could be a series of {width} readings, or one reading of {width} "
+            "channels. Give --series for the first. For the second, give --window, or name the "
+            "columns in a first line."
+        )
 
 
 def recording_in(path: Path, pieces: Iterator[Table]) -> Table | None:
@@ -194,11 +222,12 @@ def _common_clock(table: Table) -> Clock | None:
     return found if found and found.tick else None
 
 
-def with_names(table: Table, layout: Layout, takes: Sequence[Take]) -> Table:
-    """Add the columns that come from the paths: one take for each row, or one for all."""
+def with_names(table: Table, layout: Layout, takes: Sequence[Take], rows: Any = None) -> Table:
+    """Add the columns that come from the paths. The rows' takes come in turn, or as `rows` says."""
     own = [cells.loosely(column.name) for column in table.columns]
     has_label = table.labels or not (cells.LABEL_NAMES - {"y"}).isdisjoint(own)
-    columns, labels, rows = list(table.columns), table.labels, np.arange(len(table)) % len(takes)
+    columns, labels = list(table.columns), table.labels
+    rows = np.arange(len(table)) % len(takes) if rows is None else rows
     for name in takes[0].columns:
         if name == layout.label and not (layout.weak and has_label):
             labels = (len(columns),)

@@ -35,6 +35,8 @@ _START = (r"t?(start|onset|begin)\w*|from|tmin",)
 _END = (r"t?(end|offset|stop|finish)\w*|to|until|tmax",)
 _DURATION = ("dur(ation)?|length",)
 _FILE = (r"\w*(file(name)?|path)|fname|recording|audio|wav|clip|segment",)
+_FILE_WORDS = (b"file", b"path", b"fname", b"recording", b"audio", b"wav", b"clip", b"segment")
+_SUFFIX = re.compile(rb"\.[a-z]")
 _CLASS = ("labels?", "class(name)?", "event", "annotation|activity|category|tag", "name|text|type")
 
 UNNAMED = Path()  # the recording of a label file that names none
@@ -58,11 +60,14 @@ def read_labels(
     if path.suffix.lower() not in files.LABELS or path.stat().st_size > _MOST_BYTES:
         return None
     with path.open("rb") as file:
-        head = _text_of(file.read(_HEAD_BYTES), expected)
-    if head.lstrip().startswith("{") and path.suffix == ".labels":
+        opening = file.read(_HEAD_BYTES)
+    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and path.suffix == ".labels":
         return list(_edge_impulse(path))
-    if only_lists and not re.search(rf"(?i)\.[a-z]|{_FILE[0]}", head):
+    # Most files of a large folder are readings, so look at their letters before anything slower.
+    letters = opening.translate(None, b"\0").lower()
+    if only_lists and not (any(word in letters for word in _FILE_WORDS) or _SUFFIX.search(letters)):
         return None
+    head = _text_of(opening, expected)
     if not head.strip():
         return [Take(UNNAMED, timed=TimedLabels.of([]))]
     try:

@@ -8,20 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eigenliquid.model.data.notices import listed, log
-from eigenliquid.model.data.read import files, names
+from eigenliquid.model.data.read import files, names, sensor_files
 from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.read.files import Take, stem_of, suffix_of
 from eigenliquid.model.data.read.label_files import UNNAMED, read_labels
+from eigenliquid.model.data.read.names import Names
 from eigenliquid.model.data.sounds import sound
 from eigenliquid.model.data.tables import cells
 from eigenliquid.model.support.errors import InputError
 
 CLASS, GROUP = "class", "group"  # the columns that paths give
 
-_SENSOR = re.compile(
-    r"(?i)(?<![a-z])(total|linear|watch)?[ _]?(acc(el(eration|erometer)?)?|gyro?(scope)?|gravity"
-    r"|mag(n(etometer)?)?|orientation|wristmotion|baro(meter)?|e[cem]g|ppg|eda|bvp)(?![a-z])"
-)
+_NOISE = {"_background_noise_", "_background_noise"}  # Speech Commands' folder
 
 Labels = dict[Path, list[Take]]  # what each label file says
 
@@ -66,7 +64,7 @@ def takes_among(root: Path, found: Sequence[Path], is_sound: bool | None = None)
         shape, kept = _shape_of((sure or plain)[0]), set(plain)
         logs = [path for path in logs if path in kept or _shape_of(path) == shape]
     files.check_formats(root, found, sounds if is_sound else logs, is_sound)
-    return Layout([*map(Take, sounds)] if is_sound else _by_sensor(logs, root), is_sound)
+    return Layout([*map(Take, sounds)] if is_sound else sensor_files.takes_of(logs, root), is_sound)
 
 
 def _shape_of(path: Path) -> tuple[str, bytes]:
@@ -78,21 +76,22 @@ def _shape_of(path: Path) -> tuple[str, bytes]:
 
 def _of_folder(root: Path, expected: Expected) -> Layout:
     found = files.under(root)
-    noise = {p for p in found if re.search(r"/_background_noise_?/", f"/{p.relative_to(root)}")}
+    noise = {path for path in found if not _NOISE.isdisjoint(files.below(root, path)[:-1])}
     if noise := noise if "_background_noise_" not in expected.words else set():
         log.info(f"{min(noise).parent} is no class. To train against it, give it to --ambient.")
     labels = _label_files([path for path in found if path not in noise], expected)
     layout = takes_among(root, [path for path in found if path not in noise and path not in labels])
     takes = _with_labels(root, layout.takes, labels)
-    paths, parts = names.without_parts([take.path.relative_to(root).parts for take in takes])
+    paths, parts = names.without_parts([files.below(root, take.path) for take in takes])
     if len({path[0] for path in paths if len(path) > 1}) > 1:  # loose files belong to no class
         loose = [len(p) == 1 and part == "train" for p, part in zip(paths, parts, strict=True)]
         takes = [take for take, out in zip(takes, loose, strict=True) if not out or take.columns]
-    if any(names.part_named(take.path.relative_to(root).parts[0]) == "train" for take in takes):
+    tops = {top for take in takes for top in files.below(root, take.path)[:1]}
+    if "train" in map(names.part_named, tops):
         takes = [take for take in takes if take.path.parent != root]
     layout = _named(root, takes, expected, layout.is_sound)
     used = {*labels, *(p for take in layout.takes for p in (take.path, *take.sensors.values()))}
-    passed = [path for path in found if used.isdisjoint([path, path.with_suffix(".hea")])]
+    passed = [path for path in found if path not in used and path.with_suffix(".hea") not in used]
     return replace(layout, passed=passed)
 
 
@@ -205,54 +204,19 @@ def _untimed(clip: Take) -> Take:
     return Take(clip.path, clip.columns | dict(named))
 
 
-def _by_sensor(paths: Sequence[Path], root: Path) -> list[Take]:
-    """Files that differ only in the name of a sensor are one take."""
-    folders, takes = defaultdict(list), []
-    for path in paths:
-        folders[path.parent].append(path)
-    contents = {frozenset(map(stem_of, own)) for own in folders.values()}
-    for folder, own in folders.items():
-        stems, above = [*map(stem_of, own)], folder.relative_to(root).parts
-        # So are the same few names in each numbered folder of a class, whatever they are.
-        numbered = len(above) > 1 and re.search(r"\d", above[-1]) and not names.is_group(above[-1])
-        uniform = (
-            numbered and len(contents) == 1 and not re.search(r"\d", above[-2] + "".join(stems))
-        )
-        if len(own) > 1 and (uniform or sum(map(bool, map(_SENSOR.fullmatch, stems))) > 1):
-            takes.append(Take(folder, sensors=dict(zip(stems, own, strict=True))))
-            continue
-        sets: dict[Path, dict[str, Path]] = defaultdict(dict)
-        for stem, path in zip(stems, own, strict=True):
-            sensor = _SENSOR.search(stem)
-            rest = re.sub(r"([ _-])[ _-]", r"\1", _SENSOR.sub("", stem, 1)).strip(" _-")
-            key = path.with_name(rest + path.suffix) if sensor and rest else path
-            sets[key][sensor[0].strip(" _") if sensor else ""] = path
-        takes += [
-            Take(key, sensors=s) if len(s) > 1 else Take(min(s.values())) for key, s in sets.items()
-        ]
-    whole = {take.path for take in takes if take.sensors}  # what lies deeper is about the take
-    takes = [take for take in takes if whole.isdisjoint(take.path.parents)]
-    return sorted(takes, key=lambda take: take.path)
-
-
 def _named(root: Path, takes: list[Take], expected: Expected, is_sound: bool) -> Layout:
     """Add to what label files say of each take what its path says."""
-    relative = [Path(os.path.relpath(take.path, root)) for take in takes]
-    paths = [(*path.parts[:-1], stem_of(path) or root.resolve().name) for path in relative]
-    paths, parts = names.without_parts(paths)
-    if all(len(path) == 2 and _SENSOR.fullmatch(path[1]) for path in paths):
-        paths = [path[:1] for path in paths]  # each folder is a take of one sensor
+    relative = [files.below(root, take.path) for take in takes]
+    paths, parts = _names_in(relative, root)
     pattern = re.compile(expected.name_pattern or "")
     label = next((name for name in pattern.groupindex if name.lower() in cells.LABEL_NAMES), None)
     asked = label or not pattern.groupindex.keys().isdisjoint(expected.labels)
     given = next((take.columns for take in takes if take.columns), {})
-    known = [path[0] for path in paths] if asked or given else expected.words
+    known = {path[0] for path in paths} if asked or given else expected.words
     reading = names.read_names(paths, root.resolve().name, known, str(root))
     classes, weak = reading.classes, not (reading.by_folder or given or label)
-    if weak and expected.one_class and not expected.words and names.names_no_class(classes):
-        classes = [root.resolve().name] * len(classes)
-    if weak and len(set(classes)) > 1 and all(map(names.part_named, classes)):
-        raise InputError(f"{root} holds the parts of a split. Give one as DATA, and one to --test.")
+    if weak:
+        classes = _classes_by_name(classes, root, expected)
     marked = {name for name, take in zip(classes, takes, strict=True) if take.columns}
     title, named = label or next(iter(given), CLASS), []
     for at, take in enumerate(takes):
@@ -260,18 +224,45 @@ def _named(root: Path, takes: list[Take], expected: Expected, is_sound: bool) ->
         if given and not (take.columns or take.timed or in_class):
             log.warning(f"Passed over {take.path}, which has no labels as the others have.")
             continue
-        spellings = (take.path.name, take.path.stem, relative[at].as_posix())
-        if not (found := next(filter(None, map(pattern.search, spellings)), None)):
-            log.warning(f"--name-pattern does not match {take.path}.")
-        columns = {name: found and found[name] for name in pattern.groupindex}
+        columns = _matched(pattern, take.path, "/".join(relative[at]))
         columns.setdefault(title, None if take.timed else classes[at])
         columns |= dict.fromkeys(given.keys() - {title}) | take.columns
         columns |= {GROUP: reading.groups[at]} if reading.groups and GROUP not in columns else {}
         named.append(replace(take, columns=columns, part=take.part or parts[at]))
-    origin = "its subfolder" if reading.by_folder else "its name"
-    origin = "--name-pattern" if asked else "its labels" if given else origin
-    kind = "the files of several sensors" if any(t.sensors for t in takes) else "a file"
-    meaning = f"a take is {kind}, and its class comes from {origin}"
-    if reading.groups:
-        meaning += f"; {listed(sorted(set(reading.groups)), 4)} are groups"
+    origin = "--name-pattern" if asked else "its labels" if given else None
+    meaning = _meaning(takes, reading, origin)
     return Layout(named, is_sound, None if weak and expected.no_label else title, weak, (), meaning)
+
+
+def _names_in(relative: Sequence[Names], root: Path) -> tuple[list[Names], list[str]]:
+    """Each take's folders and own name, and its part of a split."""
+    own = root.resolve().name
+    paths, parts = names.without_parts(
+        [(*path[:-1], stem_of(Path(path[-1])) if path else own) for path in relative]
+    )
+    if all(len(path) == 2 and sensor_files.SENSOR.fullmatch(path[1]) for path in paths):
+        paths = [path[:1] for path in paths]  # each folder is a take of one sensor
+    return paths, parts
+
+
+def _classes_by_name(classes: list[str], root: Path, expected: Expected) -> list[str]:
+    """Those that only the files' names give."""
+    if expected.one_class and not expected.words and names.names_no_class(classes):
+        return [root.resolve().name] * len(classes)
+    if len(set(classes)) > 1 and all(map(names.part_named, classes)):
+        raise InputError(f"{root} holds the parts of a split. Give one as DATA, and one to --test.")
+    return classes
+
+
+def _matched(pattern: re.Pattern[str], path: Path, relative: str) -> dict[str, str | None]:
+    spellings = (path.name, path.stem, relative)
+    if not (found := next(filter(None, map(pattern.search, spellings)), None)):
+        log.warning(f"--name-pattern does not match {path}.")
+    return {name: found[name] if found else None for name in pattern.groupindex}
+
+
+def _meaning(takes: Sequence[Take], reading: names.Reading, origin: str | None) -> str:
+    kind = "the files of several sensors" if any(take.sensors for take in takes) else "a file"
+    origin = origin or ("its subfolder" if reading.by_folder else "its name")
+    groups = f"; {listed(sorted(set(reading.groups)), 4)} are groups" if reading.groups else ""
+    return f"a take is {kind}, and its class comes from {origin}{groups}"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from eigenliquid.model.data.read import vocabulary
 from eigenliquid.model.data.tables import cells
 from eigenliquid.model.support.errors import InputError
 
@@ -103,6 +104,10 @@ def is_group(name: str) -> bool:
     return bool(_GROUP.fullmatch(name))
 
 
+def is_class(name: str) -> bool:
+    return bool(_CLASS.fullmatch(name))
+
+
 def _class_of(path: Names, root: str, known: Collection[str]) -> str:
     *folders, stem = map(cells.clean, path)
     choices = folders or [stem, class_in(stem), cells.clean(root)]
@@ -117,28 +122,39 @@ def _group_in(path: Names) -> str:
 def _tops_are_groups(paths: Sequence[Names], known: Collection[str], source: str) -> bool:
     """Numbered folders in which the same names recur are people or sessions."""
     tops = {path[0] for path in paths}
-    if not all(len(path) > 1 for path in paths) or not all(map(_NUMBERED.fullmatch, tops)):
+    if not all(len(path) > 1 for path in paths):
+        return False
+    numbered = all(map(_NUMBERED.fullmatch, tops))
+    if known and not tops.isdisjoint(known):
         return False
     homes = defaultdict(set)
     for path in paths:
         name, *deeper = _below_top(path)
         homes[name if deeper else class_in(name)].add(path[0])
     if known:
-        return tops.isdisjoint(known) and not homes.keys().isdisjoint(known)
+        return not homes.keys().isdisjoint(known)
     recur = [name for name in homes if len(homes[name]) > 1 and not is_group(name)]
     kinds = {re.sub(r"\d", "", name) for name in recur}  # take1 and take2 are only counted
-    counted = len(kinds) < 2 and not (
-        all(map(is_group, tops)) and all(map(_CLASS.fullmatch, recur))
-    )
-    if counted or not recur or 2 * len(recur) < len(homes) or all(map(_CLASS.fullmatch, tops)):
+    counted = len(kinds) < 2 and not (all(map(is_group, tops)) and all(map(is_class, recur)))
+    if counted or not recur or 2 * len(recur) < len(homes) or all(map(is_class, tops)):
         return False
-    if any(re.fullmatch(r"\d", top) for top in tops):  # as classes too are often numbered
+    if numbered and not any(re.fullmatch(r"\d", top) for top in tops):  # as classes often are
+        return True
+    if numbered or _may_be_occasions(tops, recur):
         raise InputError(
-            f"The classes of {source} could be its numbered folders, or names such as "
-            f"{recur[0]!r}, which recur in them. Give --name-pattern '^(?P<class>[^/]+)/' for "
-            "the folders, or for the names --name-pattern '(?P<group>[^/]+)/(?P<class>[^\\d_.]+)'."
+            f"The classes of {source} could be its folders, such as {min(tops)!r}, or names such "
+            f"as {recur[0]!r}, which recur in them. Give --name-pattern '^(?P<class>[^/]+)/' for "
+            "the folders, or for the names --name-pattern '(?P<group>[^/]+)/(?P<class>[^\\d_./]+)'."
         )
-    return True
+    return False
+
+
+def _may_be_occasions(folders: Collection[str], recurring: Collection[str]) -> bool:
+    """Named folders are classes, unless the words point the other way, as in ann/walk_1."""
+    if vocabulary.speak_of_classes(folders) or vocabulary.are_occasions(recurring):
+        return False
+    classes = [name for name in recurring if vocabulary.speak_of_classes([name])]
+    return vocabulary.are_occasions(folders) or 2 * len(classes) > len(recurring)
 
 
 def _below_top(path: Names) -> Names:

@@ -45,12 +45,15 @@ def read_pieces(
     count, last = 0, None
     with few_of_each():
         for _, tables in groupby(read_tables(data, expected), lambda table: table.file_of(0)):
-            before = count
+            heard, used = set[int](), set[int]()
             for last in _pieces_of_file(schema, tables, dialect or Dialect(), group, whole_files):
                 count += len(last)
+                heard.update(np.unique(last.table.origin["file"]).tolist())
+                used.update(last.table.origin["file"][last.rows].tolist())
                 yield last
-            if count == before and last is not None and last.table.files and schema.hop < ENDLESS:
-                log.warning(f"{last.source} is too short for one window.")
+            if last is not None and last.table.files and schema.hop < ENDLESS:
+                for file in sorted(heard - used):
+                    log.warning(f"{last.table.name_of(file)} is too short for one window.")
     if last is None:
         raise InputError(f"{data} has no rows of data.")
     if not count and schema.hop < ENDLESS:

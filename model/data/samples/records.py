@@ -18,7 +18,7 @@ from eigenliquid.model.data.notices import few_of_each, log
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.read import read_table
 from eigenliquid.model.data.read.expected import Expected
-from eigenliquid.model.data.samples.input_scale import check_scale
+from eigenliquid.model.data.samples.input_scale import check_scales
 from eigenliquid.model.data.samples.recording import Recording
 from eigenliquid.model.data.schema import Field, Schema
 from eigenliquid.model.data.signals import units
@@ -99,7 +99,11 @@ class Records:
     def encoded(self, schema: Schema, design: Design) -> Samples:
         """The raw words that the core takes."""
         samples = self.samples(schema)
-        check_scale(design, schema, samples.values, self.source)
+        files, names = Spans.of_lengths([len(samples.values)]), [self.source]
+        if self.table.of_takes and len(samples.values) == len(self.table):
+            files = Spans.between(changes(self.table.origin["file"]))
+            names = [*map(self.table.file_of, files.starts)]
+        check_scales(design, schema, samples.values, files, names)
         try:
             return samples.encoded(design)
         except InputError as error:

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,6 +39,11 @@ _STATED = re.compile(
     r"|\b(?P<period>sampl\w*[ _]?(?:interval|period|time)|dt))"
     r"(?P<before>[ _]?[(\[]?[a-zµ]{1,3}[)\]]?)?"
     r"[\s:=,;\"]+(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)[\s,;\"]*(?P<after>[a-zµ]*)"
+)
+# A frequency with no name before it: in a field of its own, or after "at".
+_BARE = re.compile(
+    r"(?i)(?:^\W*|[,;|]\s+|@\s*|\b(?:recorded|logged|taken|data) at )(?P<period>)(?P<before>)"
+    r"(?P<number>\d+(?:[.,]\d+)?) ?(?P<after>k?hz|k?sps|k?s(amples)?/s)(?=\s*(?:[,;|]|\W*$))"
 )
 
 
@@ -74,9 +81,10 @@ class Clock:
 
     def grid(self, times: Floats, rate: float, ahead: float) -> tuple[Floats, float]:
         """The places among these rows of readings at `rate`, and how far the next lies beyond."""
-        rows, steps = np.arange(len(times), dtype=float), np.diff(times) * self.rate
-        own = rows
-        if np.abs(times - np.linspace(times[0], times[-1], len(times))).max() * self.rate > 1:
+        own = rows = np.arange(len(times), dtype=float)
+        even = times[0] + rows * ((times[-1] - times[0]) / max(rows[-1], 1))
+        if np.abs(times - even).max() * self.rate > 1:
+            steps = np.diff(times) * self.rate
             skips = steps.min() > 0.5 and np.abs(steps - steps.round()).max() < 0.35
             own = np.append(0, np.cumsum(steps.round() if skips else steps))
         step = self.rate / rate
@@ -130,7 +138,7 @@ def _shown(table: Table, rows: slice, column: Column | None, near: float | None)
     steps = np.diff(stamps := stamps[np.isfinite(stamps)])
     if len(ticks := np.flatnonzero(steps > 0)) < _FEWEST_STEPS:
         return None
-    usual, steps = np.median(steps[ticks]), steps[ticks[0] : ticks[-1]]
+    usual, steps = _quantile(steps[ticks], 0.5), steps[ticks[0] : ticks[-1]]
     steps = steps[steps >= 0]
     if np.mean(np.abs(steps / usual - 1) < 0.35) > 0.8:
         steps = steps[steps < 1.75 * usual]  # the longer ones have lost readings
@@ -138,7 +146,7 @@ def _shown(table: Table, rows: slice, column: Column | None, near: float | None)
         bursts = steps[steps > LONGEST_GAP * usual]
         usual = np.median(bursts) if len(bursts) > max(2, len(steps) / 50) else usual
         steps = steps[steps <= LONGEST_GAP * usual]
-    step, jitter = steps.mean(), np.quantile(np.abs(steps - steps.mean()), 0.995)
+    step, jitter = steps.mean(), _quantile(np.abs(steps - steps.mean()), 0.995)
     tick = column and (1.0 if column.mostly_words else unit_in(column.name))
     if not (tick := tick or _likely_unit(stamps[0], step, near, counts=column is not None)):
         return None
@@ -150,6 +158,11 @@ def _shown(table: Table, rows: slice, column: Column | None, near: float | None)
         late=column is None or bool(np.mean(steps < step / 4) > 0.1),
         error=2 * jitter / steps.sum(),
     )
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """NumPy's own takes ten times as long on a short take."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 def _likely_unit(first: float, step: float, near: float | None, *, counts: bool) -> float | None:
@@ -176,6 +189,7 @@ def seconds_of(texts: Any) -> Floats:
     return np.asarray(np.dot([1, 3600, 60, 1], list(numbers)))
 
 
+@cache
 def unit_in(name: str) -> float | None:
     words = cells.words_of(name)
     found = (s for unit, s in _UNITS.items() for word in words if re.fullmatch(unit, word))
@@ -183,8 +197,9 @@ def unit_in(name: str) -> float | None:
 
 
 def rate_stated_in(heading: str) -> float | None:
-    """As in "Sample Rate = 250 Hz", "fs (kHz): 12" or "sampling interval: 4 ms"."""
-    for found in filter(None, map(_STATED.search, heading.splitlines())):
+    """As in "Sample Rate = 250 Hz", "fs (kHz): 12", "sampling interval: 4 ms" or "# 250 Hz"."""
+    lines = heading.splitlines()
+    for found in filter(None, chain(map(_STATED.search, lines), map(_BARE.search, lines))):
         number = float(re.sub(r"(?<!^0),(?=\d{3}$)", "", found["number"]).replace(",", "."))
         unit = f"{found['before'] or ''} {found['after']}".lower()
         if found["period"]:

@@ -43,6 +43,7 @@ _UNREAD = {
     "wma": rb"0&\xb2u",
     "amr": rb"#!AMR",
 }
+_CHUNK_HEAD = 8
 _BLOCK = 2**20  # readings decoded at once
 _SURVEYED = 2**22  # readings that show a file's scale, and whether its channels cancel
 _HEADROOM = 16  # times full scale, which a loud moment in floats may reach
@@ -189,6 +190,22 @@ def _check_format(path: Path, head: bytes) -> None:
         raise unread(path, path.suffix[1:])
 
 
+def _stale_length_at(path: Path, head: bytes) -> int | None:
+    """Where a WAV states its length, if sound goes on beyond it: the recorder never came back."""
+    if not (found := re.match(rb"(?s)RIFF....WAVE.*?data(....)", head)):
+        return None
+    stated = int.from_bytes(found[1], "little")
+    if (rest := path.stat().st_size - found.end() - stated) <= _CHUNK_HEAD:
+        return None
+    with path.open("rb") as file:
+        file.seek(found.end() + stated)
+        beyond = file.read(2**16)
+    chunk = re.match(rb"(?s)\0?[A-Za-z_][\w ]{3}(....)", beyond)
+    if (chunk and int.from_bytes(chunk[1], "little") <= rest) or re.match(rb"ID3|TAG", beyond):
+        return None
+    return found.start(1) if any(beyond) or not stated else None  # zeros only pad a file
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     import soundfile  # loads a system library
@@ -206,11 +223,10 @@ def _opened(path: Path) -> Iterator[Any]:
                 content, scaled, round(np.nan_to_num(payload.rate)), "FLOAT", format="WAV"
             )
             content.seek(0)
-        elif unclosed := re.match(rb"(?s)RIFF....WAVE.*?data(?=\0{4}(?!LIST|id3 ).)", head):
-            with path.open("rb") as file:  # the recorder never came back to write the length
+        elif (at := _stale_length_at(path, head)) is not None:
+            with path.open("rb") as file:
                 content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            size = min(len(content) - unclosed.end() - 4, 2**32 - 2) // 2 * 2
-            struct.pack_into("<I", content, unclosed.end(), size)
+            struct.pack_into("<I", content, at, min(len(content) - at - 4, 2**32 - 2) // 2 * 2)
         with soundfile.SoundFile(content) as sound:
             if not MIN_RATE <= sound.samplerate <= MAX_RATE:
                 raise InputError(

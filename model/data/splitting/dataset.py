@@ -239,6 +239,7 @@ def load_dataset(data: str | Path, options: DataOptions) -> Dataset:
         labels=options.labels,
         series=options.series,
         signal=options.window is not None and options.audio is None,
+        rows_known=options.series or options.window is not None,
         name_pattern=options.name_pattern,
         one_class=options.listens,
         no_label=options.anomaly and not options.labels,

@@ -88,7 +88,7 @@ class Column(Titled):
     def numeric(self) -> bool:
         return not len(self.word_rows)
 
-    @property
+    @cached_property
     def mostly_words(self) -> bool:
         return len(self.word_rows) > np.isfinite(self.values).sum()
 

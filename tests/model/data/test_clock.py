@@ -125,6 +125,10 @@ def test_a_slow_channel_breaks_nothing_and_an_empty_one_is_refused(stream):
         ("Sampling frequency (Hz),12.5", 12.5),
         ("# sampled at 1,000 Hz", 1000),
         ("# sample interval: 4 ms", 250),
+        ("# 250 Hz", 250),
+        ("# wrist @ 1.6kHz, 2 g", 1600),
+        ("# low-pass 40 Hz", None),
+        ("# 50 Hz notch", None),
         ("# baud rate: 9600", None),
     ],
 )

@@ -8,7 +8,8 @@ import pytest
 
 from eigenliquid.model import InputError
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.data.samples.input_scale import check_scale
+from eigenliquid.model.data.samples.input_scale import check_scales
+from eigenliquid.model.data.signals.windows import Spans
 from eigenliquid.model.kernel.front_end import frames_of
 from eigenliquid.model.stages.front_end import FrontEnd
 from eigenliquid.model.training.bands import design_bank, even_edges
@@ -23,7 +24,7 @@ MACHINE = RNG.normal([50, 5, 1500], [2, 0.3, 20], (500, 3))
 
 
 def checker(values, kind, *, anomalies=False, bank=None):
-    """`check_scale`, for the input stages that training fits to these values."""
+    """`check_scales`, for the input stages that training fits to these values."""
     samples = Samples.of_rows(values) if kind == "table" else Samples.of_log(values, 256, 256)
     encoder = fit_encoder(samples)
     raw = replace(samples, values=encoder.encode(values))
@@ -38,7 +39,13 @@ def checker(values, kind, *, anomalies=False, bank=None):
         prototypes=anomalies or None,
     )
     schema = SimpleNamespace(kind=kind, is_sound=False, with_role=lambda role: [])
-    return lambda new: check_scale(design, schema, new, "new.csv")
+
+    def check(*files):
+        names = [*(f"{at}.csv" for at in range(len(files) - 1)), "new.csv"]
+        spans = Spans.of_lengths([*map(len, files)])
+        check_scales(design, schema, np.vstack(files), spans, names)
+
+    return check
 
 
 @pytest.mark.parametrize("anomalies", [False, True])
@@ -58,7 +65,7 @@ def test_other_units_are_refused(trained, kind, bank, wrong, anomalies):
     check(trained)
     for values in wrong:
         with pytest.raises(InputError, match=r"new\.csv is not at the scale of the training data"):
-            check(values)
+            check(trained, trained[:99], values)
 
 
 def test_one_column_in_other_units_is_refused_where_it_cannot_be_a_fault():

@@ -6,11 +6,13 @@ import pytest
 import wfdb
 
 from eigenliquid.model import InputError
+from eigenliquid.model.data.read import small_files
 from eigenliquid.model.data.read.sources import is_data
 from eigenliquid.model.data.samples.ambient import list_ambient
 from helpers.tables import cases, classes, read_like, split_of
 
 KINDS = ("sit", "walk")
+BY_NAME = r"(?P<group>[^/]+)/(?P<class>[^\d_./]+)"
 
 
 @pytest.fixture
@@ -94,6 +96,7 @@ def test_numbered_folders_in_which_names_recur_are_groups(form, folder):
         ("{kind}/p{at}/1.csv", ("a01", "a02")),
         ("{kind}_{at}/Accelerometer.csv", KINDS),
         ("{kind}/{at}.csv", ("class1", "class2")),
+        ("{kind}/imu{at}.csv", KINDS),
     ],
 )
 def test_no_class_is_lost(form, names, folder):
@@ -106,6 +109,10 @@ def test_no_class_is_lost(form, names, folder):
     [
         (each("{kind}_{at}.csv", kinds=("a_800", "a_90")), "(?P<class>.+)[ _-]", ("a_800", "a_90")),
         (each("{at}/{kind}_1.csv", (0, 1)), "^(?P<class>[^/]+)/", ("0", "1")),
+        (each("{at}/{kind}_1.csv", ("oksana", "tariq")), BY_NAME, KINDS),
+        (each("{at}/{kind}/1.csv", ("kitchen", "office")), BY_NAME, KINDS),
+        (each("{at}/{kind}.csv", ("Ann", "Bob"), ("alpha", "beta")), BY_NAME, ("alpha", "beta")),
+        (each("{at}/{kind}.csv", ("ann", "bob")), "^(?P<class>[^/]+)/", ("ann", "bob")),
     ],
 )
 def test_two_likely_readings_are_refused_with_the_way_out(paths, pattern, names, folder):
@@ -113,6 +120,14 @@ def test_two_likely_readings_are_refused_with_the_way_out(paths, pattern, names,
         split_of(folder(*paths))
     assert pattern in str(refusal.value)
     assert split_of(folder(), name_pattern=pattern).train.classes == (names,)
+
+
+@pytest.mark.parametrize(
+    ("takes", "kinds"), [(("oksana", "tariq"), KINDS), (("ann", "bob"), ("alpha", "beta"))]
+)
+def test_class_folders_may_name_their_takes_after_people(takes, kinds, folder):
+    root = folder(*each("{kind}/{at}_1.csv", takes, kinds))
+    assert split_of(root, holdout=0).train.classes == (kinds,)
 
 
 def test_a_list_in_the_folder_outranks_the_files_names(folder, save):
@@ -139,6 +154,9 @@ def test_takes_of_one_class_have_their_folders_name(folder):
         ("{kind}-{at}/{sensor}.csv", ("acc", "gyro")),
         ("{kind}/{kind}_{sensor}_{at}.csv", ("acc", "gyro")),
         ("{kind}/take{at}/{sensor}.csv", ("ankle", "wrist")),
+        ("{kind}/session{at}/{sensor}.csv", ("imu1", "imu2")),
+        ("{kind}_{at}/{sensor}.csv", ("Sensor_1", "Sensor_2")),
+        ("{kind}/take{at}_{sensor}.csv", ("imu1", "imu2")),
     ],
 )
 def test_the_files_of_a_takes_sensors_are_aligned_by_time(form, sensors, save, tmp_path):
@@ -161,6 +179,35 @@ def test_with_series_each_row_of_a_folder_is_one(save, folder, tmp_path):
     assert cases(read_like(split, tmp_path / "rows")) == cases(split.train.samples)
     with pytest.raises(InputError, match="leave --series out"):
         split_of(folder(*each("logs/{kind}_{at}.csv")) / "logs", series=True)
+
+
+@pytest.mark.parametrize("takes", [(1,), (1, 2)])
+def test_rows_that_may_be_series_are_not_taken_for_channels(takes, save, tmp_path):
+    phases = np.random.default_rng(0).uniform(0, 6, (12, 1))
+    for path in each("{kind}_{at}.csv", takes):
+        save(pd.DataFrame(np.sin(phases + np.arange(64) / 9)), path, header=False)
+    with pytest.raises(InputError, match=r"could be a series of 64 readings.*--series"):
+        split_of(tmp_path)
+    assert split_of(tmp_path, window=2).train.samples.values.shape[1] == 64
+
+
+@pytest.mark.parametrize("names", ["", "time_ms;x;y\r\n"])
+def test_small_files_read_together_as_they_do_alone(names, save, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    for at, path in enumerate(each("{kind}/{at}.csv", range(9))):
+        lines = [f"{10 * t};{rng.random():.3f};{rng.random():.3f}" for t in range(20 + at)]
+        lines[9] += "\r\n" * (at == 11) + ";1" * (at == 12)  # two takes, and a damaged line
+        save(names * (at != 4) + names.upper() * (at == 4) + "\r\n".join(lines), path)
+    read, together = small_files.read_together, []
+    monkeypatch.setattr(small_files, "_BYTES_AT_ONCE", 1500)
+    monkeypatch.setattr(
+        small_files, "read_together", lambda *given: together.append(read(*given)) or together[-1]
+    )
+    fast = split_of(tmp_path, holdout=0).train
+    assert sum(table is not None for table in together) > 1
+    monkeypatch.setattr(small_files, "read_together", lambda *_: None)
+    slow = split_of(tmp_path, holdout=0).train
+    assert (cases(fast.samples), classes(fast)) == (cases(slow.samples), classes(slow))
 
 
 def test_wfdb_records(tmp_path):

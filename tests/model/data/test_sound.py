@@ -25,13 +25,25 @@ def plain(path, words=WORDS):
     soundfile.write(path, words, 8000, format="WAV")
 
 
-def unclosed(path):
-    plain(path)
-    path.write_bytes(path.read_bytes()[:40] + bytes(4) + path.read_bytes()[44:])
+def edited(length=None, tail=b""):
+    """Writes a WAV that states another length, or has more bytes after its sound."""
+
+    def write(path):
+        plain(path)
+        whole = path.read_bytes()
+        stated = whole[40:44] if length is None else length.to_bytes(4, "little")
+        path.write_bytes(whole[:40] + stated + whole[44:] + tail)
+
+    return write
 
 
 SPELLINGS = {
-    "no length.wav": unclosed,
+    "no length.wav": edited(0),
+    "stale length.wav": edited(256),
+    "endless.wav": edited(2**32 - 1),
+    "with a list.wav": edited(tail=b"LIST\x08\0\0\0INFOabcd"),
+    "tagged.wav": edited(tail=b"TAG" + b"title".ljust(125)),
+    "padded.wav": edited(tail=bytes(512)),
     "floats.wav": lambda path: soundfile.write(path, WORDS.astype(float), 8000, "FLOAT"),
     "cancelling.wav": lambda path: plain(path, np.c_[WORDS, -WORDS]),
     "edge.json": lambda path: path.write_text(json.dumps(PAYLOAD)),
