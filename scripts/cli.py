@@ -1,5 +1,7 @@
 """The `eigenliquid` program: its list of commands, and how errors become exit codes."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -106,3 +108,4 @@ def main(quiet: bool) -> None:
     log.handlers = [_Notices()]
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     log.propagate = False
+    atexit.register(gc.freeze)  # a last collection would take a tenth of a short command

@@ -13,10 +13,12 @@ from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.samples.pieces import read_pieces
 from eigenliquid.model.data.samples.records import Records
 from eigenliquid.model.estimators.model_file import Model
+from eigenliquid.model.kernel.specification import result_packet
 from eigenliquid.model.support.errors import InputError
 
 Decide = Callable[[Design, Samples], Decisions]  # such as `Connection.decide`
 
+_FEW_STEPS = 1024
 _ROOM_FOR_TWO = 6  # windows. In a shorter take, a second event is more likely the model's mistake.
 
 
@@ -42,10 +44,11 @@ def decisions_for(
     design, schema = model.design, model.schema
     remembers = bool(schema.stream_hop and (design.bank or design.timing.continuous))
     whole_files, stream = remembers and decide is not None, None  # each call restarts a board
-    if decide is None:
+    if decide is None and remembers:
         from eigenliquid.model.kernel import golden  # a board needs no numba
 
-        decide, stream = golden.decide, golden.Stream(design) if remembers else None
+        stream = golden.Stream(design)
+    decide = decide or _decide
     pieces = read_pieces(
         data, schema, dialect, group=group, name_pattern=name_pattern, whole_files=whole_files
     )
@@ -74,6 +77,18 @@ def decisions_for(
             yield records, Decisions.from_words(design, np.vstack(words))
         else:
             yield records, decide(design, raw)
+
+
+def _decide(design: Design, raw: Samples) -> Decisions:
+    """The slow specification is done with a few short samples before the kernel would be loaded."""
+    steps = raw.lengths.sum() * design.timing.steps_per_frame * len(design.liquids)
+    if steps > _FEW_STEPS or design.bank or design.timing.hop:
+        from eigenliquid.model.kernel import golden
+
+        return golden.decide(design, raw)
+    raw.check_against(design)
+    packets = [result_packet(design, raw.frames(at)) for at in range(len(raw))]
+    return Decisions.from_words(design, packets)
 
 
 def _check_lengths(design: Design, records: Records, lengths: Integers) -> None:

@@ -5,6 +5,8 @@ import filecmp
 import io
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -210,3 +212,12 @@ def test_bad_input_names_its_cause_and_changes_nothing(command, cause, spoiled, 
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
     assert contents(tmp_path) == spoiled
+
+
+@pytest.mark.slow
+def test_one_row_needs_no_compiler_and_is_decided_as_among_many(trained, tmp_path):
+    (tmp_path / "row.csv").write_text("".join(PLAIN.read_text().splitlines(True)[:2]))
+    code = "import sys, eigenliquid.scripts.cli as cli; sys.modules['numba'] = None; cli.main()"
+    arguments = ["predict", trained[0], "row.csv", "--margins"]
+    printed = subprocess.check_output([sys.executable, "-c", code, *arguments], text=True)
+    assert [*csv.reader(printed.splitlines())] == predict(trained[0], PLAIN, "--margins")[:2]
