@@ -151,6 +151,8 @@ def _tops_are_groups(paths: Sequence[Names], known: Collection[str], source: str
 
 def _may_be_occasions(folders: Collection[str], recurring: Collection[str]) -> bool:
     """Named folders are classes, unless the words point the other way, as in ann/walk_1."""
+    if all(re.match(rf"(?i)({_PERSON})[ _-]", folder) for folder in folders):
+        return True
     if vocabulary.speak_of_classes(folders) or vocabulary.are_occasions(recurring):
         return False
     classes = [name for name in recurring if vocabulary.speak_of_classes([name])]

@@ -13,8 +13,11 @@ _KIND = (
     r"|mag(n(etometer)?)?|orientation|wristmotion|baro(meter)?|e[cem]g|ppg|eda|bvp)"
 )
 _DEVICE = r"imu|sensor|device|dev|node|unit|mpu|channel|ch"
+_PLACE = r"((left|right|[lr])[ _-]?)?(wrist|ankle|hip|chest|thigh|waist|shank|shin|forearm|pocket)"
 SENSOR = re.compile(rf"(?i)(?<![a-z]){_KIND}(?![a-z])")
-_ONE_OF_SEVERAL = re.compile(rf"(?i)(?<![a-z])({_KIND}|{_DEVICE})[ _-]?\d\d?(?![^\W_])")
+_ONE_OF_SEVERAL = re.compile(
+    rf"(?i)(?<![a-z])(({_KIND}|{_DEVICE})[ _-]?(\d\d?|left|right|{_PLACE})|{_PLACE})(?![^\W_])"
+)
 _MOST_DEVICES = 20
 
 
@@ -39,13 +42,15 @@ def _is_one_take(above: Sequence[str], stems: Collection[str], usual: frozenset[
     """Its files are named as sensors, or are the few that most of a class's takes have."""
     if sum(bool(SENSOR.fullmatch(stem)) for stem in stems) > 1:
         return True
-    numbered = bool(above) and re.search(r"\d", above[-1]) and not names.is_class(above[-1])
-    if not (numbered and 1 < len(usual) <= _MOST_DEVICES and usual.issuperset(stems)):
+    if not (above and 1 < len(usual) <= _MOST_DEVICES and usual.issuperset(stems)):
         return False
+    numbered = bool(re.search(r"\d", above[-1])) and not names.is_class(above[-1])
     if all(map(_ONE_OF_SEVERAL.fullmatch, usual)):
-        return len(above) > 1 or len(names.class_in(above[0])) > 1
-    in_class = len(above) > 1 and not names.is_group(above[-1])
-    return in_class and not re.search(r"\d", above[-2] + "".join(usual))
+        named = any(len(names.class_in(each)) > 1 and not names.is_group(each) for each in above)
+        return named and (numbered or not re.search(r"\d", "".join(usual)))
+    in_class = len(above) > 1 and not (names.is_group(above[-1]) or re.search(r"\d", above[-2]))
+    only_counted = len({re.sub(r"\d", "", stem) for stem in usual}) < len(usual)
+    return numbered and in_class and not only_counted
 
 
 def _by_rest_of_name(stems: dict[Path, str]) -> Iterator[Take]:
@@ -58,7 +63,7 @@ def _by_rest_of_name(stems: dict[Path, str]) -> Iterator[Take]:
 
 
 def _parted(stem: str) -> tuple[str, str]:
-    """A sensor's name, and the rest. A number is the sensor's only if the take has one before."""
+    """A sensor's name, and the rest. One of several is a sensor only after the take's number."""
     found = _ONE_OF_SEVERAL.search(stem)
     if not (found and re.search(r"\d", stem[: found.start()])):
         found = SENSOR.search(stem)

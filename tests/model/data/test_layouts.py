@@ -110,6 +110,7 @@ def test_no_class_is_lost(form, names, folder):
         (each("{kind}_{at}.csv", kinds=("a_800", "a_90")), "(?P<class>.+)[ _-]", ("a_800", "a_90")),
         (each("{at}/{kind}_1.csv", (0, 1)), "^(?P<class>[^/]+)/", ("0", "1")),
         (each("{at}/{kind}_1.csv", ("oksana", "tariq")), BY_NAME, KINDS),
+        (each("subject_{at}/{kind}.csv", "AB", "xy"), BY_NAME, ("x", "y")),
         (each("{at}/{kind}/1.csv", ("kitchen", "office")), BY_NAME, KINDS),
         (each("{at}/{kind}.csv", ("Ann", "Bob"), ("alpha", "beta")), BY_NAME, ("alpha", "beta")),
         (each("{at}/{kind}.csv", ("ann", "bob")), "^(?P<class>[^/]+)/", ("ann", "bob")),
@@ -157,6 +158,9 @@ def test_takes_of_one_class_have_their_folders_name(folder):
         ("{kind}/session{at}/{sensor}.csv", ("imu1", "imu2")),
         ("{kind}_{at}/{sensor}.csv", ("Sensor_1", "Sensor_2")),
         ("{kind}/take{at}_{sensor}.csv", ("imu1", "imu2")),
+        ("{kind}/{at}_{sensor}.csv", ("imu_left", "imu_right")),
+        ("{kind}_{at}/{sensor}.csv", ("ankle", "wrist")),
+        ("{kind}/{at}/{sensor}.csv", ("BMP280", "LSM6DS3")),
     ],
 )
 def test_the_files_of_a_takes_sensors_are_aligned_by_time(form, sensors, save, tmp_path):
