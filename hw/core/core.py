@@ -46,7 +46,8 @@ class Core(wiring.Component):
 
     Where `placement` has some of the design in single-port RAM, `flash_image` is not empty. The
     core then has the pins of a flash that must hold it, and the `BOOT_STATUS` of `FlashBoot`. While
-    it is `booting` or `damaged`, it heeds no other port.
+    it is `booting` or `damaged`, it heeds no other port. Unless it `boots`, it has no such pins,
+    and its single-port RAM must be filled through `write`.
     """
 
     def __init__(
@@ -55,13 +56,14 @@ class Core(wiring.Component):
         design: Design | None = None,
         *,
         sleeps: bool = False,
+        boots: bool = True,
         placement: MemoryPlacement = IN_BLOCK_RAM,
     ) -> None:
         if design is not None:
             capacity.check_holds(design)
         self.capacity, self._design, self._sleeps = capacity, design, sleeps
         self._placement, self.flash_address = placement, placement.flash_address
-        self.flash_image = b"" if design is None else flash_image(design, capacity, placement)
+        self.flash_image = flash_image(design, capacity, placement) if design and boots else b""
         super().__init__(
             {
                 "frames": In(stream.Signature(signed(formats.RAW_BITS))),

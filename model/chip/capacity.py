@@ -60,6 +60,9 @@ class Capacity:
     residuals: int = _size(0, limits.MAX_RESIDUALS, "B", "residuals of each prototype", default=0)
     learns: bool = _switch("learning")  # a design must then have just these `bits`
     bypassed: int = _size(0, limits.MAX_INPUTS, "H", "inputs of an anomaly score", default=0)
+    halvings: int = _size(0, limits.MAX_HALVINGS, "B", default=0)  # for the bank's lowest band
+    levelled: bool = _switch("level control")
+    held: int = _size(0, limits.MAX_HISTORY, "I", stage="sleep", default=0)  # words, while asleep
 
     def __post_init__(self) -> None:
         check_range(

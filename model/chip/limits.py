@@ -22,6 +22,7 @@ MAX_LAG = 255
 MAX_VOTES = 15
 MAX_HOLD_OFF = 255  # results
 MAX_BANDS = 64
+MAX_HALVINGS = 3  # of a filter bank's rate
 MAX_STRIDE = 1024  # readings in a filter bank's frame
 MAX_HISTORY = 2**16  # raw words that the core keeps for windows and differences
 
