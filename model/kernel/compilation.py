@@ -31,6 +31,18 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
         config.CACHE_DIR = usual
 
 
+def inner(function: Callable[..., Any]) -> Any:
+    """A part of a kernel. Python cannot call it, which spares compiling its wrappers."""
+    return numba.njit(
+        function,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        forceinline=True,
+        error_model="numpy",
+        _nrt=False,
+    )
+
+
 @cache
 def _folder_for(package: Path, numbas_own: str) -> Path | None:
     sources = [path for each in (*_FOLDED_IN, package) for path in sorted(each.glob("*.py"))]

@@ -3,6 +3,7 @@
 Other packages take all of it from here. Its parts are `simulator`, `scoring` and `streams`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +23,15 @@ from eigenliquid.model.kernel.scoring import (
     scores_by_look,
     winning_margin,
 )
-from eigenliquid.model.kernel.simulator import Simulator
-from eigenliquid.model.kernel.streams import Stream, decide_runs
+from eigenliquid.model.kernel.simulator import Simulator, StackSimulator
+from eigenliquid.model.kernel.streams import Activity, Stream, decide_runs
+from eigenliquid.model.stages.layer import Layer
+from eigenliquid.model.stages.timing import Timing
 
 __all__ = [
+    "Activity",
     "Simulator",
+    "StackSimulator",
     "Stream",
     "Trace",
     "bypassed_states",
@@ -37,7 +42,10 @@ __all__ = [
     "read_out",
     "reduced_states",
     "scores_by_look",
+    "streams_of",
+    "totals_of",
     "trace",
+    "weighed_states",
     "winning_margin",
 ]
 
@@ -46,7 +54,7 @@ _VECTOR_FRAMES = 6  # synthetic series are short, so that slow simulators can ru
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Every neuron after every step, of shape (steps, neurons), the lattice first."""
+    """Every neuron after every step, of shape (steps, neurons): the lattices, then any inputs."""
 
     spike: Integers
     potential: Integers
@@ -61,9 +69,31 @@ def frames_of(design: Design, raw: Samples) -> Samples:
 
 def trace(design: Design, frames: NDArray[np.int16]) -> Trace:
     """Follow one sample of `frames_of`, of shape (frames, words), or a whole continuous run."""
-    simulator = Simulator(design.scaler, design.network, design.timing)
-    _, history = simulator.run(Samples.of_series([frames.T]), signals=4)
-    return Trace(*history[..., 0].swapaxes(0, 1))
+    simulator = StackSimulator(design.liquids, design.timing)
+    return Trace(*simulator.signals(Samples.of_series([frames.T]), 4)[0].swapaxes(0, 1))
+
+
+def totals_of(design: Design, frames: Samples) -> Integers:
+    """What `read_out` takes, for samples of `frames_of` that each start from rest."""
+    return StackSimulator(design.liquids, design.timing).totals(frames)
+
+
+def weighed_states(design: Design, frames: Samples) -> Integers:
+    """What the tasks weigh, for samples of `frames_of` that each start from rest.
+
+    That is (samples, looks, readout width). A continuous liquid gives each one's last whole window.
+    """
+    timing, totals = design.timing, totals_of(design, frames)
+    if timing.continuous:
+        edges = frames.lengths[:, None] // timing.hop + np.arange(-timing.bins, 1)
+        totals = np.pad(totals, ((0, 0), (1, 0), (0, 0)))[np.arange(len(frames))[:, None], edges]
+        totals = totals[:, 1:] - totals[:, :1]
+    return reduced_states(design, totals)
+
+
+def streams_of(liquids: Sequence[Layer], timing: Timing, frames: Samples) -> Samples:
+    """The stream after the first liquids of a stack, frame by frame, each sample from rest."""
+    return StackSimulator(liquids, timing, streams=True).stream(frames)
 
 
 def decide(design: Design, raw: Samples) -> Decisions:
@@ -71,7 +101,8 @@ def decide(design: Design, raw: Samples) -> Decisions:
     raw.check_against(design)
     frames = frames_of(design, raw)
     bypassed = bypassed_states(design, frames, raw)
-    return (decide_runs if design.timing.continuous else decide_samples)(design, frames, bypassed)
+    decider = decide_runs if design.timing.continuous else decide_samples
+    return decider(design, StackSimulator(design.liquids, design.timing), frames, bypassed)
 
 
 def make_vectors(design: Design, count: int = 8) -> Vectors:

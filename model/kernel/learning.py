@@ -29,8 +29,7 @@ def taught(design: Design, raw: Samples, lessons: Sequence[tuple[int, int, int]]
     rule = rule_of(design)
     raw.check_against(design)
     frames = front_end.frames_of(design.front_end, 0, raw)
-    totals = golden.Simulator(design.scaler, design.network, design.timing).totals(frames)
-    states, tasks = golden.reduced_states(design, totals)[:, 0], list(design.tasks)
+    states, tasks = golden.weighed_states(design, frames)[:, 0], list(design.tasks)
     bypassed = golden.bypassed_states(design, frames, raw)
     for sample, at, answer in lessons:
         heard = states[sample], int(frames.lengths[sample]), bypassed[sample]

@@ -1,79 +1,160 @@
-"""`Simulator`: the integer liquid, from frames to spike counts."""
+"""The integer liquids, from frames to spike counts and to the stream between them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel import integer_kernel
+from eigenliquid.model.kernel import batch_kernel, integer_kernel, neuron_table
 from eigenliquid.model.kernel.batches import feed, parts_in, run_blocks
-from eigenliquid.model.kernel.integer_kernel import State
+from eigenliquid.model.kernel.neuron_table import State
 from eigenliquid.model.kernel.vectors import WIDTH
+from eigenliquid.model.stages.layer import Layer
 from eigenliquid.model.stages.network import Network
 from eigenliquid.model.stages.scaler import Scaler
 from eigenliquid.model.stages.timing import Timing
 
-BLOCK = 1024  # samples in one call of the kernel, so that Python's share of the time is small
+_SAMPLES_AT_ONCE = 1024  # so that Python's share of the time is small
+_MANY_ROWS = 128  # from which `batch_kernel` is worth compiling
+_FRAMES_AT_ONCE = 2**17  # which bounds the memory of a stream
+_NO_FRAMES = np.empty((0, 0), np.int16)
 
 
-class Simulator:
-    """The integer liquid, ready to run samples of frames."""
+class Progress(NamedTuple):
+    """Where one liquid stands in an unbroken run."""
 
-    def __init__(self, scaler: Scaler, network: Network, timing: Timing) -> None:
-        self._scaler, self._timing, self._lattice = scaler, timing, network.neurons
-        self._neurons = integer_kernel.prepare(network)
+    state: State
+    heard: NDArray[np.int16]  # its latest frames, as far back as a lag reaches
+
+
+class StackSimulator:
+    """Liquids that are ready to run samples of frames. Each takes a whole block in its turn.
+
+    A run's `sums` are what the readout takes from each part of a sample: a lone liquid's spike
+    counts, or the stream of a stack. With `streams`, a lone liquid is the start of a stack.
+    """
+
+    def __init__(self, liquids: Sequence[Layer], timing: Timing, streams: bool = False) -> None:
+        self._liquids, self._timing = liquids, timing
+        self._streams = streams or len(liquids) > 1
+        self._width = liquids[0].basis.dimension if self._streams else liquids[0].network.neurons
+        self._tables = [
+            neuron_table.prepare(each.network, each.basis.weights if self._streams else None)
+            for each in liquids
+        ]
 
     def totals(self, raw: Samples) -> Integers:
-        """Running spike counts at the end of each part: (samples, parts, neurons)."""
-        totals = np.empty((len(raw), parts_in(self._timing, raw), self._lattice), np.int32)
+        """Running `sums` at the end of each part, on every thread: (samples, parts, width)."""
+        shape = len(raw), parts_in(self._timing, raw), self._width
+        totals = np.zeros(shape, np.int64 if self._streams else np.int32)
 
         def work(block: Integers) -> None:
-            found = self.run(raw.take(block))[0]
+            found = running(self.sums(raw.take(block)))
             totals[block, : found.shape[1]] = found
 
-        run_blocks(work, raw, BLOCK)
+        run_blocks(work, raw, block_size(raw))
         return totals
 
-    def run(self, raw: Samples, signals: int = 0) -> tuple[Integers, NDArray[np.int16]]:
-        """One block on this thread: its totals, and (steps, signals, neurons, samples).
+    def sums(self, raw: Samples, run: list[Progress] | None = None) -> Integers:
+        """One block on this thread: (samples, parts, width).
 
-        The signals are the first of spike, potential, recovery and synapse.
+        With a `run`, which changes, the one sample goes on from it.
         """
-        steps = raw.lengths.max() * self._timing.steps_per_frame if signals else 0
-        return self._run(raw, steps=steps, signals=signals)[:2]
+        timing, parts = self._timing, parts_in(self._timing, raw)
+        if not self._streams:
+            frames = np.full(len(raw), timing.hop) if timing.continuous else raw.lengths
+            steps = frames * timing.steps_per_frame // (1 if timing.continuous else parts)
+            rows = not timing.continuous and len(raw) >= _MANY_ROWS and raw.lengths.max() == 1
+            if rows and batch_kernel.takes_rows(layer := self._liquids[0]):
+                return batch_kernel.row_counts(layer, raw.values[raw.starts], parts, steps[0])
+            return self._run(raw, steps, parts, 1, run)[0][0][:, :, 0, : self._width]
+        stream = self.stream(raw, run)
+        # A frame counts in the time bin in which it ends.
+        lengths, edges = raw.lengths[:, None], np.arange(parts + 1)
+        edges = edges * timing.hop if timing.continuous else edges * lengths // parts
+        totals = np.zeros((len(stream.values) + 1, self._width), np.int64)
+        np.cumsum(stream.values, axis=0, out=totals[1:])
+        return np.diff(totals[stream.starts[:, None] + np.minimum(edges, lengths)], axis=1)
 
-    def by_frame(self, raw: Samples) -> Integers:
-        """Running counts and recoveries of at most WIDTH samples: (frames, 2, neurons, WIDTH)."""
-        return self._run(raw, frames=raw.lengths.max())[2]
+    def stream(self, raw: Samples, run: list[Progress] | None = None) -> Samples:
+        """After the last liquid, frame by frame."""
+        stream = self._run(raw, raw.lengths * self._timing.steps_per_frame, 0, 1, run)[1]
+        return replace(stream, values=stream.values[:, : self._width])
 
-    def at_rest(self) -> State:
-        """A state for `resume`."""
-        return integer_kernel.at_rest(self._neurons, len(self._scaler.lag))
+    def signals(
+        self, raw: Samples, count: int, every: int = 1, run: list[Progress] | None = None
+    ) -> Integers:
+        """The first `count` of spikes, potential, recovery and synapse, `every` so many steps.
 
-    def resume(self, state: State, frames: Integers, history: int) -> Integers:
-        """Run a continuous liquid on from a state, which changes: counts of (bins, neurons).
-
-        The first `history` frames have been run already, and are there for the lags.
+        That is (samples, times, count, neurons): each lattice in turn, and then any input neurons.
         """
-        rest = Samples(frames, np.array([history]), np.array([len(frames) - history]))
-        totals = self._run(rest, state=state, history=history)[0][0]
-        return np.diff(totals, axis=0, prepend=0)
+        times = int(raw.lengths.max(initial=0)) * self._timing.steps_per_frame // every
+        notes = self._run(raw, np.full(len(raw), every), times, count, run, inputs=True)[0]
+        table = self._tables[0]
+        inputs = notes[0][..., len(table.links) * WIDTH :][..., : self._liquids[0].input_neurons]
+        return np.concatenate([*(each[..., : table.neurons] for each in notes), inputs], axis=-1)
+
+    def at_rest(self) -> list[Progress]:
+        """The start of a run."""
+        return [Progress(neuron_table.at_rest(each), _NO_FRAMES) for each in self._tables]
 
     def _run(
         self,
         raw: Samples,
-        *,
-        steps: int = 0,
-        signals: int = 0,
-        frames: int = 0,
-        state: State | None = None,
-        history: int = 0,
-    ) -> tuple[Integers, NDArray[np.int16], Integers]:
-        totals = np.empty((len(raw), parts_in(self._timing, raw), self._lattice), np.int32)
-        trace = np.empty((steps, signals, len(self._neurons.bias), len(raw)), np.int16)
-        by_frame = np.empty((frames, 2, self._lattice, WIDTH), np.int32)
-        block = feed(self._scaler, self._timing, raw, history)
-        integer_kernel.simulate(
-            self._neurons, state or self.at_rest(), block, totals, trace, by_frame
-        )
-        return totals, trace, by_frame
+        spans: Integers,
+        parts: int,
+        signals: int,
+        run: list[Progress] | None,
+        inputs: bool = False,
+    ) -> tuple[list[Integers], Samples]:
+        """Each liquid's notes, as `integer_kernel.simulate` gives them, and the last stream."""
+        steps, found = self._timing.steps_per_frame, []
+        columns = len(self._tables[0].basis) * WIDTH
+        stream = np.zeros((raw.lengths.sum(), columns), np.int16)
+        starts, spans = raw.lengths.cumsum() - raw.lengths, spans.astype(np.int64)
+        for at, (layer, table) in enumerate(zip(self._liquids, self._tables, strict=True)):
+            state, heard = run[at] if run else (neuron_table.at_rest(table), _NO_FRAMES)
+            if run:
+                frames = np.vstack([heard, raw.frames(0)]) if len(heard) else raw.frames(0)
+                raw = Samples(frames, np.array([len(heard)]), raw.lengths)
+                reach = min(int(layer.scaler.lag.max()), len(frames))
+                run[at] = Progress(state, frames[len(frames) - reach :].copy())
+            groups = len(table.parameters if inputs else table.links)
+            notes = np.zeros((len(raw), parts, signals, groups, WIDTH), np.int32)
+            stream, block = stream.copy(), feed(layer.scaler, steps, raw, len(heard))
+            integer_kernel.simulate(table, state, block, spans, notes, stream)
+            found.append(notes.reshape(len(raw), parts, signals, groups * WIDTH))
+            raw = Samples(stream, starts, raw.lengths, is_encoded=True)
+        return found, raw
+
+
+class Simulator(StackSimulator):
+    """One liquid that has no basis yet, as in training."""
+
+    def __init__(self, scaler: Scaler, network: Network, timing: Timing) -> None:
+        super().__init__([Layer(scaler=scaler, network=network)], timing)
+
+    def run(self, raw: Samples, signals: int) -> tuple[None, Integers]:
+        return None, self.signals(raw, signals).transpose(1, 2, 3, 0)
+
+    def by_frame(self, raw: Samples) -> Integers:
+        """Running counts and recoveries after each frame: (frames, 2, neurons, samples)."""
+        found = self.signals(raw, 3, self._timing.steps_per_frame)[:, :, ::2, : self._width]
+        running(found[:, :, 0])
+        return np.ascontiguousarray(found.transpose(1, 2, 3, 0))
+
+
+def running(sums: Integers) -> Integers:
+    """Add each part to the next, in place. `cumsum` is many times slower along so short an axis."""
+    for part in range(1, sums.shape[1]):
+        sums[:, part] += sums[:, part - 1]
+    return sums
+
+
+def block_size(raw: Samples) -> int:
+    """The most of these samples that one call of the kernel should take."""
+    return min(_SAMPLES_AT_ONCE, _FRAMES_AT_ONCE // int(raw.lengths.max(initial=1)) + 1)

@@ -16,8 +16,6 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 32
-_HALF = WIDTH // 2
-_HALF_WORDS = ir.VectorType(ir.IntType(16), _HALF)
 
 # numba's own annotation keeps the first argument, which callers do not pass.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
@@ -54,35 +52,33 @@ def _widest(*operands: Any) -> _Vector:
     return _Vector(max((kind.bits for kind in operands if isinstance(kind, _Vector)), default=32))
 
 
-def _indices(start: int, count: int) -> Any:
-    return ir.VectorType(ir.IntType(32), count)(list(range(start, start + count)))
+def _accessors(stride: int) -> tuple[Any, Any]:
+    """To read and to write WIDTH elements of a contiguous array, from an index times `stride`."""
+
+    def place(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+        data = context.make_array(kind)(context, builder, array).data
+        first = builder.gep(data, [builder.mul(index, index.type(stride))])
+        return builder.bitcast(first, _Vector(kind.dtype.bitwidth).llvm.as_pointer())
+
+    def read(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return builder.load(place(context, builder, array, *values), align=1)
+
+        return _Vector(array.dtype.bitwidth)(array, types.intp), emit
+
+    def write(_: Any, array: Any, index: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+            narrow = _convert(builder, values[2], _Vector(array.dtype.bitwidth))
+            builder.store(narrow, place(context, builder, array, *values[:2]), align=1)
+
+        return types.void(array, types.intp, vector), emit
+
+    return intrinsic(read), intrinsic(write)
 
 
-def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    vector = _Vector(kind.dtype.bitwidth).llvm
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [row])
-
-
-@intrinsic
-def load(_: Any, array: Any, row: Any) -> Any:
-    """A row of a contiguous array of shape (rows, WIDTH)."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_row(context, builder, array, *values), align=1)
-
-    return _Vector(array.dtype.bitwidth)(array, row), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
-    """Write a row. The values must fit the array's type."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        narrow = _convert(builder, values[2], _Vector(array.dtype.bitwidth))
-        builder.store(narrow, _row(context, builder, array, *values[:2]), align=1)
-
-    return types.void(array, row, vector), emit
+# What is stored must fit the array's type.
+load, store = _accessors(WIDTH)  # by row, as if the shape were (rows, WIDTH)
+load_from, store_from = _accessors(1)  # by element
 
 
 @intrinsic
@@ -96,32 +92,38 @@ def wide(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def to_bytes(_: Any, condition: Any) -> Any:
-    """-1 where a comparison holds, else 0. The bytes are in an order that `lifted` undoes.
-
-    Pairing each element of the first half with one of the second needs no shuffle.
-    """
+def saturated(_: Any, vector: Any, bits: Any) -> Any:
+    """Held within so many signed bits, at most 16, in 16 bits."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        words = builder.sext(values[0], _Vector(16).llvm)
-        halves = (builder.shuffle_vector(words, words, _indices(at, _HALF)) for at in (0, _HALF))
-        masks = (_HALF_WORDS([mask] * _HALF) for mask in (0xFF, -0x100))
-        return builder.bitcast(builder.or_(*map(builder.and_, halves, masks)), _Vector(8).llvm)
+        one = values[1].type(1)
+        high = builder.sub(builder.shl(one, builder.sub(values[1], one)), one)
+        held = _built_in("smax", builder, values[0], _convert(builder, builder.not_(high), vector))
+        held = _built_in("smin", builder, held, _convert(builder, high, vector))
+        return _convert(builder, held, _Vector(16))
+
+    return _Vector(16)(vector, bits), emit
+
+
+@intrinsic
+def mask_of(_: Any, condition: Any) -> Any:
+    """Bytes of -1 where a comparison holds, else 0."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.sext(values[0], _Vector(8).llvm)
 
     return _Vector(8)(condition), emit
 
 
 @intrinsic
-def lifted(_: Any, vector: Any) -> Any:
-    """Bytes in the order of `to_bytes` as words in the usual order, times 256."""
+def bits_of(_: Any, mask: Any) -> Any:
+    """A mask as an integer, whose lowest bit is the first element."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        pairs = builder.bitcast(values[0], _HALF_WORDS)
-        first = builder.shl(pairs, _HALF_WORDS([8] * _HALF))
-        second = builder.and_(pairs, _HALF_WORDS([-0x100] * _HALF))
-        return builder.shuffle_vector(first, second, _indices(0, WIDTH))
+        signs = builder.icmp_signed("<", values[0], mask.llvm(None))
+        return builder.zext(builder.bitcast(signs, ir.IntType(WIDTH)), ir.IntType(64))
 
-    return _Vector(16)(vector), emit
+    return types.int64(mask), emit
 
 
 def repeating(values: Any, kind: Any) -> Any:

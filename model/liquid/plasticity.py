@@ -76,13 +76,13 @@ def observe(reservoir: Reservoir, raw: Samples, rng: np.random.Generator) -> Act
 
     timing = Timing(steps_per_frame=per_frame)
     simulator = golden.Simulator(reservoir.scaler, liquid.quantised(), timing)
-    _, history = simulator.run(Samples(raw.values, starts, lengths), signals=4)
+    history = simulator.signals(Samples(raw.values, starts, lengths), 4)
     steps = lengths * per_frame
     window = min(max(WINDOW_STEPS, per_frame), steps.max())
     ends = np.arange(window, steps.max() + 1, window)
-    spike_and_synapse = history[: ends[-1], ::3, : liquid.neurons]
-    sums = spike_and_synapse.reshape(len(ends), window, 2, -1, size).sum(axis=1, dtype=np.int32)
-    rate, synapse = sums.transpose(1, 0, 3, 2)[:, ends[:, None] <= steps] / window
+    spike_and_synapse = history[:, : ends[-1], ::3, : liquid.neurons]
+    sums = spike_and_synapse.reshape(size, len(ends), window, 2, -1).sum(axis=2, dtype=np.int32)
+    rate, synapse = sums.transpose(2, 1, 0, 3)[:, ends[:, None] <= steps] / window
     return Activity(rate, synapse / formats.CURRENT_SCALE)
 
 

@@ -1,4 +1,8 @@
-"""The float reference: Eq. 7 in millivolts and milliseconds, with nothing rounded."""
+"""The float reference: Eq. 7 in millivolts and milliseconds, with nothing rounded.
+
+It keeps one array row per neuron and one column per sample, so that the innermost loops run across
+samples and compile to vector instructions.
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,16 +14,14 @@ from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel.batches import (
     Feed,
-    Links,
     centred_input,
     feed,
-    list_links,
-    note_finished_parts,
     parts_in,
     run_blocks,
 )
 from eigenliquid.model.kernel.compilation import compiled
 from eigenliquid.model.liquid.lattice import BIAS_OFFSET, BIAS_UNIT, Liquid
+from eigenliquid.model.stages.network import delays, senders
 from eigenliquid.model.stages.scaler import Scaler
 from eigenliquid.model.stages.timing import Timing
 
@@ -41,6 +43,15 @@ _PLANES = 4  # steps of spikes that are kept: the one being written, and the lon
 _LINKS_AT_ONCE = 4
 
 
+class Links(NamedTuple):
+    """The links that exist. Those of neuron n are first[n]:first[n + 1]."""
+
+    first: Integers
+    sender: Integers
+    delay: Integers
+    weight: NDArray[Any]
+
+
 class Neurons(NamedTuple):
     """Parameters of the lattice neurons, then of the input neurons."""
 
@@ -49,6 +60,24 @@ class Neurons(NamedTuple):
     retention: Floats  # the share of the synaptic current that outlasts a step
     graded: Floats  # for each lattice neuron or for none: its drive's retention, then its weights
     constants: Floats  # for each neuron: a, b, c and d
+
+
+def _list_links(liquid: Liquid, lattice_weights: Floats, input_weights: Floats) -> Links:
+    """Links to the lattice neurons, followed by empty lists for the input neurons.
+
+    Links of weight zero fill each list up to a multiple of _LINKS_AT_ONCE.
+    """
+    (neurons, inputs), multiple = input_weights.shape, _LINKS_AT_ONCE
+    from_inputs = np.broadcast_to(neurons + np.arange(inputs), input_weights.shape)
+    spare = ((0, 0), (0, multiple))
+    sender = np.pad(np.hstack([senders(liquid.rows, liquid.columns), from_inputs]), spare)
+    delay = np.full(sender.shape, formats.DELAY)
+    delay[:, : len(formats.NEIGHBOURS)] = delays(liquid.rows, liquid.columns)
+    weight = np.pad(np.hstack([lattice_weights, input_weights]), spare)
+    keep = weight != 0
+    keep[:, -multiple:] = np.arange(multiple) < -keep.sum(1, keepdims=True) % multiple
+    first = np.pad(keep.sum(axis=1), (1, inputs)).cumsum()
+    return Links(first, sender[keep], delay[keep], weight[keep])
 
 
 @compiled
@@ -103,7 +132,26 @@ def _gather(links: Links, spikes: NDArray[Any], neuron: int, step: int, out: NDA
 
 
 @compiled
-def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np.bool_]) -> None:
+def _note_finished_parts(
+    lengths: Integers, bin_frames: int, tick: int, counts: Integers, totals: Integers
+) -> None:
+    """Copy out the running counts of each sample whose part ends with this tick."""
+    for sample, length in enumerate(lengths):
+        part, rest = divmod(np.uint32(tick + 1), np.uint32(bin_frames or length))
+        if rest == 0 and part <= totals.shape[1]:
+            for neuron in range(totals.shape[2]):
+                totals[sample, part - 1, neuron] = counts[neuron, sample]
+
+
+@compiled
+def _simulate(
+    neurons: Neurons, feed: Feed, ticks: int, bin_frames: int, totals: Integers, raster: Any
+) -> None:
+    """A frame has as many `ticks` as a sample has parts, so a part is as many ticks as frames.
+
+    With `bin_frames` above 0, a frame is one tick, and parts of that length follow without end.
+    """
+    steps_per_tick = feed.steps_per_frame // ticks
     samples, lattice, everyone = len(feed.starts), totals.shape[2], len(neurons.bias)
     shape = (everyone, _padded_width(samples))
     v, u = np.full(shape, FLOOR), np.full(shape, B * FLOOR)
@@ -113,16 +161,17 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
     spikes, counts = np.zeros((_PLANES, *shape), np.float32), np.zeros(shape, np.int32)
 
     codes = np.zeros((len(feed.scale), shape[1]))
-    for tick in range(feed.lengths.max() * feed.ticks):
-        if tick % feed.ticks == 0:
+    for tick in range(feed.lengths.max() * ticks):
+        if tick % ticks == 0:
             for index, scale in enumerate(feed.scale):
                 for sample in range(samples):
-                    value = centred_input(feed, sample, tick // feed.ticks, index)
+                    frame = min(tick // ticks, feed.lengths[sample] - 1)  # a finished one idles
+                    value = centred_input(feed, sample, frame, index)
                     codes[index, sample] = input_code(value, scale)
             for n in range(lattice, everyone):
                 drives[n] = CODE_UNIT * codes[n - lattice]
             _filter_drives(neurons.graded, codes, drives)
-        for step in range(tick * feed.steps_per_tick, (tick + 1) * feed.steps_per_tick):
+        for step in range(tick * steps_per_tick, (tick + 1) * steps_per_tick):
             plane = spikes[step % _PLANES]
             for n in range(everyone):
                 _gather(neurons.links, spikes, n, step, kicks)
@@ -137,7 +186,7 @@ def _simulate(neurons: Neurons, feed: Feed, totals: Integers, raster: NDArray[np
             if len(raster):
                 for n, s in np.ndindex(everyone, samples):
                     raster[step, n, s] = plane[n, s] > 0
-        note_finished_parts(feed.lengths, feed.bin_frames, tick, counts, totals)
+        _note_finished_parts(feed.lengths, bin_frames, tick, counts, totals)
 
 
 class FloatSimulator:
@@ -155,13 +204,7 @@ class FloatSimulator:
         # The chip's biases count from rest, which moves with b.
         bias = liquid.bias + (own[1] - B) * FLOOR
         self._neurons = Neurons(
-            list_links(
-                liquid.rows,
-                liquid.columns,
-                gain * liquid.lattice_weights,
-                from_inputs,
-                _LINKS_AT_ONCE,
-            ),
+            _list_links(liquid, gain * liquid.lattice_weights, from_inputs),
             np.append(bias, [INPUT_BIAS] * inputs),
             np.append(1 - 0.5**liquid.decay, [0.0] * inputs),
             graded,
@@ -188,5 +231,8 @@ class FloatSimulator:
     def _run(self, raw: Samples, steps: int) -> tuple[Integers, NDArray[np.bool_]]:
         totals = np.empty((len(raw), parts_in(self._timing, raw), self._lattice), np.int32)
         raster = np.empty((steps, len(self._neurons.bias), len(raw)), np.bool_)
-        _simulate(self._neurons, feed(self._scaler, self._timing, raw), totals, raster)
+        timing = self._timing
+        clock = (1, int(timing.hop)) if timing.continuous else (int(timing.parts), 0)
+        block = feed(self._scaler, timing.steps_per_frame, raw)
+        _simulate(self._neurons, block, *clock, totals, raster)
         return totals, raster

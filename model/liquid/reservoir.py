@@ -82,7 +82,7 @@ class Reservoir:
         Steps past the end of a shorter sample mean nothing.
         """
         if rounded:
-            return self._golden().run(raw, signals=1)[1][:, 0].transpose(2, 0, 1) > 0
+            return self._golden().signals(raw, 1)[:, :, 0] > 0
         return reference.FloatSimulator(self.scaler, self.liquid, self.timing).raster(raw)
 
     def _golden(self) -> golden.Simulator:

@@ -10,7 +10,7 @@ import eigenliquid.model
 
 pytestmark = pytest.mark.slow
 
-PROGRAM = "from eigenliquid.model.kernel.integer_kernel import input_code as f; print(f(1024, 1))"
+PROGRAM = "from eigenliquid.model.liquid.reference import input_code as f; print(int(f(1024, 1)))"
 
 
 @pytest.fixture

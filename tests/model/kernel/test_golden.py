@@ -6,22 +6,15 @@ import pytest
 
 from eigenliquid.model.chip import formats as f
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel import golden, specification, streams
+from eigenliquid.model.kernel import golden, integer_kernel, specification, streams
+from eigenliquid.model.kernel.specification import neuron_states
 from eigenliquid.model.liquid.random_design import random_design, random_samples
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.stages.filter_bank import band_energies
 from eigenliquid.model.stages.graded_inputs import GradedInputs
-from eigenliquid.model.stages.layer import run_layer
 from eigenliquid.model.stages.scaler import Scaler
 from eigenliquid.model.stages.timing import Timing
 from helpers.reservoirs import lively_reservoir
-
-
-def plain_trace(design, frames):
-    """(4, steps, neurons)"""
-    return np.array(
-        list(run_layer(design.liquids[0], frames, design.timing.steps_per_frame))
-    ).swapaxes(0, 1)
 
 
 def signals(design, frames):
@@ -59,7 +52,7 @@ def test_a_link_round_the_top_edge_takes_a_step_more(down, delay):
         gain=np.full(16, 8),
         bias=np.where(np.arange(16) == sender, 1000, 0),
     )
-    spike, _, _, synapse = plain_trace(design.replace(network=network), np.int16([[0, 0]]))
+    spike, _, _, synapse = neuron_states(design.replace(network=network), np.int16([[0, 0]]))
     assert spike[0, sender] == 1
     assert synapse[: delay + 1, 0].tolist() == [0] * delay + [3 * 8 // 4]
 
@@ -71,7 +64,7 @@ def test_every_state_follows_the_equations(rows, columns, graded):
     timing = Timing(steps_per_frame=6, frames=9, max_frames=9)
     design = random_design(rng, rows=rows, columns=columns, max_lag=3, timing=timing, graded=graded)
     frames = random_samples(rng, design, 1).values
-    expected = plain_trace(design, frames)
+    expected = neuron_states(design, frames)
 
     assert expected[0, :, : rows * columns].sum() > 20
     np.testing.assert_array_equal(signals(design, frames), expected)
@@ -93,7 +86,7 @@ def test_extreme_parameters_saturate_and_never_wrap(inputs):
     )
     scaler = replace(design.scaler, scale=np.full(inputs, 32767), centre=np.full(inputs, -32768))
     design, frames = design.replace(network=network, scaler=scaler), np.int16([[32767]])
-    expected = plain_trace(design, frames)
+    expected = neuron_states(design, frames)
 
     assert (expected[3].min(), expected[3].max()) == (-32768, 32767)
     np.testing.assert_array_equal(signals(design, frames), expected)
@@ -114,7 +107,7 @@ def test_sums_on_both_sides_of_the_kernel_s_narrow_types_are_exact(weight):
     )
     scaler = replace(design.scaler, scale=np.full(130, 32767), centre=np.full(130, -32768))
     design, frames = design.replace(network=network, scaler=scaler), np.int16([[32767]])
-    expected = plain_trace(design, frames)
+    expected = neuron_states(design, frames)
 
     np.testing.assert_array_equal(signals(design, frames), expected)
     totals = golden.Simulator(scaler, network, timing).totals(Samples.of_rows(frames))
@@ -137,7 +130,7 @@ def test_extreme_graded_inputs_saturate_and_never_wrap():
     scaler = replace(design.scaler, scale=np.full(70, 32767))
     design = design.replace(network=network, scaler=scaler)
     frames = np.int16([[32767]] * 3 + [[-32768]] * 3)
-    np.testing.assert_array_equal(signals(design, frames), plain_trace(design, frames))
+    np.testing.assert_array_equal(signals(design, frames), neuron_states(design, frames))
 
 
 BYPASS = {"classes": (3, 2), "prototypes": 2, "residuals": 3, "bypassed": 2}
@@ -207,7 +200,7 @@ def test_scores_are_weighted_counts_of_each_bin_whatever_the_batch():
     scores = golden.decide(design, raw).scores[0]
 
     for sample in (0, 31, 32, 69):
-        spikes = plain_trace(design, raw.frames(sample))[0, :, :16]
+        spikes = neuron_states(design, raw.frames(sample))[0, :, :16]
         counts = spikes.reshape(2, -1, 16).sum(axis=1).ravel()
         wanted = task.weights @ design.basis @ counts + task.bias[0] * raw.lengths[sample]
         assert scores[sample].tolist() == wanted.tolist()
@@ -265,3 +258,15 @@ def test_a_sample_ends_at_the_first_look_with_a_wide_margin(early, looks):
     result = golden.decide(design, Samples.of_rows(np.zeros((1, 2), np.int16)))
     assert result.looks.item() == looks
     assert result.scores[0][0].tolist() == bias[looks - 1].tolist()
+
+
+@pytest.mark.parametrize(("inputs", "parts"), [(3, {"looks": 2}), (40, {"bins": 2})])
+def test_many_rows_side_by_side_give_the_results_of_each_alone(inputs, parts, monkeypatch):
+    rng, timing = np.random.default_rng(0), Timing(steps_per_frame=260, **parts)
+    design = random_design(rng, rows=3, columns=5, inputs=inputs, timing=timing)
+    raw = random_samples(rng, design, 600)
+    alone = [golden.totals_of(design, raw.take(part)) for part in np.split(np.arange(600), 6)]
+
+    monkeypatch.delattr(integer_kernel, "simulate")
+    simulator = golden.StackSimulator(design.liquids, timing)
+    np.testing.assert_array_equal(simulator.sums(raw).cumsum(axis=1), np.vstack(alone))

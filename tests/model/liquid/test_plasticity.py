@@ -79,7 +79,7 @@ def test_bcm_strengthens_a_quiet_neurons_links_and_weakens_a_busy_ones(level, si
 def test_observed_activity_is_the_golden_models():
     reservoir, raw = lively_reservoir(ROWS, 1)
     simulator = golden.Simulator(reservoir.scaler, reservoir.liquid.quantised(), ROWS)
-    spike, _, _, synapse = simulator.run(raw, signals=4)[1][:, :, :16, 0].mean(axis=0)
+    spike, _, _, synapse = simulator.signals(raw, 4)[0, :, :, :16].mean(axis=0)
     activity = plasticity.observe(reservoir, raw, np.random.default_rng(0))
     np.testing.assert_allclose(activity.rate, [spike])
     np.testing.assert_allclose(activity.drive, [synapse / 10.24])
