@@ -13,35 +13,43 @@ from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import index_bits
 from eigenliquid.model.contract import memory_map
-from eigenliquid.model.stages.filter_bank import BAND_WORDS
+from eigenliquid.model.stages.filter_bank import BAND_WORDS, HALVING_BITS
 
 PHASES = BAND_WORDS
 
 # A resonator's rows. Its input of two readings ago is in the one of `_PAST` that is next written.
+# The half-band filter that follows a band lies where its first resonator would have an energy.
 _REAL, _IMAGINARY, _PAST, _ENERGY = 0, 1, 2, 4
 
 
 def turn_layout(capacity: Capacity) -> data.StructLayout:
-    """One resonator's turn of `PHASES` clocks. A turn that is not `live` only finishes the last."""
+    """One section's turn of `PHASES` clocks. A turn that is not `live` only finishes the last."""
     return data.StructLayout(
         {
             "live": 1,
             "second": 1,  # resonator of its band
-            "band": index_bits(capacity.bands),
+            "halving": 1,  # the half-band filter after its band
+            "band": index_bits(capacity.bands),  # from a clock before the turn
             "word": index_bits(capacity.inputs),  # of the frame
-            "odd": 1,  # reading
+            "odd": 1,  # reading, at this rate
             "has_state": 1,  # not a sample's first reading
-            "has_past": 1,  # nor its second
+            "has_past": 1,  # nor its second at this rate
             "leaks": 1,  # a frame's first reading
         }
     )
 
 
-class BandFilters(wiring.Component):
-    """Runs one resonator in each turn, and writes its results back in the next.
+# A band's last word in `bands`.
+RATE = data.StructLayout({"halvings": HALVING_BITS, "last_at_rate": 1})
 
-    `phase` has one bit set in each clock of a turn, and none between turns. In the turn after a
-    band's second resonator, `energy` is that band's from phase 4 on. What the RAM does:
+
+class BandFilters(wiring.Component):
+    """Runs one section in each turn, and writes its results back in the next.
+
+    `phase` has one bit set in each clock of a turn, and none between turns. The turns filter the
+    `reading` that was last taken, until a half-band filter puts its own output in its place. The
+    `rate` is that of the turn's band in phase 1. While `emitting`, it follows the band by two
+    clocks, and `energy` follows the word by two. What the RAM does:
 
         phase   0      1           2      3            4      5        6         7
         read    real   imaginary   past                       energy
@@ -49,14 +57,17 @@ class BandFilters(wiring.Component):
     """
 
     def __init__(self, capacity: Capacity) -> None:
-        plan = memory_map.shapes(capacity)
+        self._capacity, plan = capacity, memory_map.shapes(capacity)
         super().__init__(
             {
                 "phase": In(PHASES),
-                "resting": In(1),  # between readings: zeros keep the multipliers still
+                "resting": In(1),  # the reading is taken, and zeros keep the multipliers still
+                "emitting": In(1),
                 "turn": In(turn_layout(capacity)),
                 "reading": In(signed(formats.RAW_BITS)),
+                "taken": Out(signed(formats.RAW_BITS)),
                 "energy": Out(formats.ENERGY_BITS),
+                "rate": Out(RATE),
                 "bands": Out(read_port(plan["bands"])),
                 "filters": Out(both_ports(plan["filters"])),
             }
@@ -66,21 +77,28 @@ class BandFilters(wiring.Component):
         m = Module()
         m.submodules.shrunk = shrunk = ShrunkSum()
         phase, turn, write = self.phase, self.turn, self.filters.write
-        shifted = self.reading.shift_left(formats.READING_SHIFT)
-        x = stage(m, Mux(turn.second, shrunk.result, shifted), "x", when=phase[1])
-        self._feed(m, shrunk, x)
+        signal = Signal(signed(formats.FILTER_BITS), reset_less=True)
+        x = stage(m, Mux(turn.second, shrunk.result, signal), "x", when=phase[1])
+        value = self._feed(m, shrunk, x)
+        with m.If(self.resting):
+            m.d.sync += signal.eq(self.reading.shift_left(formats.READING_SHIFT))
+        m.d.comb += self.taken.eq(signal[formats.READING_SHIFT :])
+        if self._capacity.halvings:
+            with m.If(turn.halving & phase[2]):
+                m.d.sync += signal.eq(value)
+            m.d.comb += self.rate.eq(self.bands.data)
         self._address(m)
+        total = self._add_energy(m, write.data[: formats.FILTER_BITS])
 
         with m.If(phase[1] | phase[6]):
             m.d.sync += write.data.eq(shrunk.result.as_unsigned())
         with m.If(phase[3]):
             m.d.sync += write.data.eq(x.as_unsigned())
         with m.If(phase[5]):
-            m.d.sync += write.data.eq(self.energy)
-        self._add_energy(m, write.data[: formats.FILTER_BITS])
+            m.d.sync += write.data.eq(total)
         return m
 
-    def _feed(self, m: Module, shrunk: ShrunkSum, x: Value) -> None:
+    def _feed(self, m: Module, shrunk: ShrunkSum, x: Value) -> Value:
         """From phase 2: real, imaginary and past, the three again, and then x."""
         phase, turn = self.phase, self.turn
         stored = self.filters.read.data[: formats.FILTER_BITS]
@@ -92,17 +110,21 @@ class BandFilters(wiring.Component):
         m.d.sync += value.eq(Mux(blank, 0, Mux(fetching, stored, Mux(phase[7], x, again))))
 
         # A band's coefficients are in the order of these values, and are read a clock ahead.
-        index = Cat(phase[1::2].any(), (phase[2:4] | phase[6:]).any(), phase[4:].any())
+        # Between turns it is the last, which is the band's rate.
+        index = ~Cat(phase[::2].any(), (phase[:2] | phase[4:6]).any(), phase[:4].any())
+        bands = self._capacity.bands
+        section = Mux(turn.halving, Mux(turn.odd, bands + 1, bands), turn.band)
         m.d.comb += [
-            self.bands.addr.eq(stage(m, Cat(index, turn.band), "coefficient_row")),
+            self.bands.addr.eq(stage(m, Cat(index, section), "coefficient_row")),
             shrunk.coefficient.eq(self.bands.data),
             shrunk.value.eq(value),
             shrunk.end.eq(stage(m, phase[0] | phase[3], "end")),
         ]
+        return value
 
     def _address(self, m: Module) -> None:
         phase, turn = self.phase, self.turn
-        this = Cat(turn.second, turn.word)
+        this = Cat(turn.halving, turn.second, turn.word)
         last = stage(m, this, "last_resonator", when=phase[7])
         was_live = Signal()
         with m.If(phase[7]):
@@ -113,22 +135,26 @@ class BandFilters(wiring.Component):
         m.d.sync += row.eq(
             Mux(phase[0] | phase[2], _IMAGINARY, _REAL)
             | Mux(phase[1] | phase[3], past, 0)
-            | Mux(phase[4] | phase[5], _ENERGY, 0)
+            | Mux(phase[4] | phase[5] | self.emitting, _ENERGY, 0)
         )
         lagging = stage(m, phase[2] | phase[5] | phase[6], "lagging")
-        address = Cat(row, Mux(lagging, last, this))
-        finishing = was_live & (phase[2] | phase[5] & last[0] | phase[6])
+        place = Mux(lagging, last, this)
+        address = Cat(row[:2], row[2] | place[0], place[1:])
+        finishing = was_live & (phase[2] | phase[5] & last[1] | phase[6])
         m.d.sync += self.filters.write.en.eq(finishing | turn.live & phase[3])
         m.d.comb += [self.filters.read.addr.eq(address), self.filters.write.addr.eq(address)]
 
-    def _add_energy(self, m: Module, imaginary: Value) -> None:
+    def _add_energy(self, m: Module, imaginary: Value) -> Value:
         phase, turn, stored = self.phase, self.turn, self.filters.read.data
         kept = Mux(turn.leaks, stored[formats.ENERGY_LEAK_SHIFT :], stored)
-        before = stage(m, Mux(turn.has_state, kept, 0), "before", when=phase[6] & turn.live)
+        wanted = phase[6] & turn.second | self.emitting
+        before = stage(m, Mux(turn.has_state, kept, 0), "before", when=wanted)
+        m.d.comb += self.energy.eq(before)
 
         # -x >> k is ~x >> k, plus one where the shift drops only zeros.
         negative, shift = imaginary[-1], formats.ENERGY_SHIFT
         size = Mux(negative, ~imaginary[shift:-1], imaginary[shift:-1])
-        size = stage(m, size, "size", when=phase[2])
-        exact = stage(m, negative & (imaginary[:shift] == 0), "exact", when=phase[2])
-        m.d.comb += self.energy.eq(stage(m, before + size + exact, "total"))
+        due = phase[2] & ~turn.second
+        size = stage(m, size, "size", when=due)
+        exact = stage(m, negative & (imaginary[:shift] == 0), "exact", when=due)
+        return stage(m, before + size + exact, "total")

@@ -6,13 +6,15 @@ whenever the filter bank does.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Integers
+from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.chip.limits import check_range
-from eigenliquid.model.stages.base import Stage
+from eigenliquid.model.stages.base import Context, Stage
 
 PEAK_SHIFT = 4  # the fraction bits that the peak has beyond a word's
 SETTING_BITS = 4  # unsigned, of `release` and of `depth`
@@ -34,6 +36,16 @@ class LevelControl(Stage):
     @property
     def top(self) -> int:
         return self.depth << formats.LOG_FRACTION_BITS
+
+    def sizes(self, context: Context) -> dict[str, Any]:
+        return {"levelled": True}
+
+    def settings(self, context: Context, geometry: Geometry) -> dict[str, int]:
+        return {"release": self.release, "depth": self.depth}
+
+    @staticmethod
+    def setting_widths(geometry: Geometry) -> dict[str, int]:
+        return dict.fromkeys(("release", "depth"), SETTING_BITS * geometry.capacity.levelled)
 
 
 def peaks(level: LevelControl, frames: Integers, before: Integers | int = 0) -> Integers:

@@ -52,7 +52,9 @@ def banks_to_try(
     if np.median(lengths) < _LONG_SERIES or bands < _LEAST_BANDS or not (recipe.may_learn or fine):
         return [None]
     stride = stride_for(lengths, hop, rate)
-    return [None, design_bank(_edges(bands, None, fine), stride)] if stride else [None]
+    if not stride:
+        return [None]
+    return [None, design_bank(_edges(bands, None, fine), stride, multirate=False)]
 
 
 def share_a_shape(raw: Samples) -> bool:
@@ -92,7 +94,7 @@ def _wanted_bank(
             else f"The shortest series has {lengths.min():,}. Leave it out, or give --bank 0."
         )
         raise InputError(f"A filter bank makes a frame of about {usual} readings. {cause}")
-    return design_bank(_edges(bands, rate, low), stride)
+    return design_bank(_edges(bands, rate, low), stride, multirate=bool(rate) and not low)
 
 
 def sound_stride(rate: int) -> float:
@@ -134,15 +136,35 @@ def _edges(bands: int, sound_rate: int | None, low: bool) -> Floats:
     return mel_edges(bands, sound_rate) if sound_rate else even_edges(bands)
 
 
-def design_bank(edges: Floats, stride: int) -> FilterBank:
-    """Resonators with a gain of 1 at their centres."""
-    one = 2**formats.COEFFICIENT_SHIFT
-    angle, width = 2 * np.pi * edges[1:-1], 2 * np.pi * _OVERLAP * (edges[2:] - edges[:-2])
-    pole = np.exp(-width / 2 + 1j * angle)
-    z = np.exp(1j * angle)
-    response = np.abs((z**2 - 1) * pole.imag / ((z - pole) * (z - pole.conj())))
+def design_bank(edges: Floats, stride: int, *, multirate: bool = True) -> FilterBank:
+    """A `multirate` bank does half the work for sound, but a loud tone leaves aliases in it."""
+    one, halvings = 2**formats.COEFFICIENT_SHIFT, _halvings(edges, stride) * multirate
     cosine, sine, gain = (
         np.trunc(one * values).clip(1 - one, one - 1).astype(np.int64)
-        for values in (pole.real, pole.imag, 1 / response)
+        for values in _resonators(edges, halvings)
     )
-    return FilterBank(stride=stride, cosine=cosine, sine=sine, gain=gain)
+    slowed = halvings if halvings.any() else None
+    return FilterBank(stride=stride, cosine=cosine, sine=sine, gain=gain, halvings=slowed)
+
+
+def _halvings(edges: Floats, stride: int) -> Integers:
+    """A band runs at the lowest rate that holds the band above it, and at which its gain fits."""
+    rates = np.arange(limits.MAX_HALVINGS + 1)[:, None]
+    able = (edges[2:] * 2**rates <= 1 / 2) & (stride % 2**rates == 0)
+    able &= _resonators(edges, rates * able)[2] < 1
+    most = able[1:].cumprod(axis=0).sum(axis=0)
+    halvings = np.zeros_like(most)
+    for band in reversed(range(len(most) - 1)):
+        halvings[band] = min(most[: band + 1].min(), halvings[band + 1] + 1)
+    return halvings
+
+
+def _resonators(edges: Floats, halvings: Integers) -> tuple[Floats, Floats, Floats]:
+    """Their cosines and sines, and what gives them a gain of 1 at their centres."""
+    centres = edges[1:-1] * 2**halvings
+    # Near half its rate a resonator's lower skirt spreads, so there it is made narrower.
+    narrowed = np.sinc(centres) / np.sinc(edges[1:-1]) * 2**halvings
+    angle, width = 2 * np.pi * centres, 2 * np.pi * _OVERLAP * (edges[2:] - edges[:-2]) * narrowed
+    pole, z = np.exp(-width / 2 + 1j * angle), np.exp(1j * angle)
+    response = np.abs((z**2 - 1) * pole.imag / ((z - pole) * (z - pole.conj())))
+    return pole.real, pole.imag, 1 / response

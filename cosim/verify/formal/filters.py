@@ -10,6 +10,7 @@ from eigenliquid.cosim.verify.formal.streams import assert_offer_stands
 from eigenliquid.hw.core.drive import GradedDrive
 from eigenliquid.hw.frontend.bands import BandFilters
 from eigenliquid.hw.frontend.bank import BankEngine
+from eigenliquid.hw.frontend.level import PeakFollower
 from eigenliquid.hw.frontend.logarithm import Logarithm
 from eigenliquid.hw.frontend.resonator import MOST_TERMS, ShrunkSum
 from eigenliquid.model.chip import formats, limits
@@ -17,6 +18,7 @@ from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.liquid.random_design import random_design
 from eigenliquid.model.stages.graded_inputs import DRIVE_WIDTHS
+from eigenliquid.model.stages.level import PEAK_SHIFT
 
 _SHIFT = formats.COEFFICIENT_SHIFT
 _LOUDEST = 1 << formats.FILTER_BITS - 1 - formats.ENERGY_SHIFT  # the energy of one reading
@@ -67,24 +69,27 @@ def energy() -> Harness:
     harness, inside = Harness(fragment), signals_of(fragment)
     m, past, turn, stored = harness.module, harness.past, part.turn, part.filters.read.data
     readings = Signal(range(limits.MAX_STRIDE))  # of this frame, so far
-    harness.leave_free(part.phase, turn, part.reading, part.bands.data, stored, readings)
+    harness.leave_free(
+        part.phase, turn, part.resting, part.reading, part.bands.data, stored, readings
+    )
 
     def bound(readings: Value) -> Value:
         return _MOST_ENERGY // _LEAK + readings.shift_left(_LOUDEST.bit_length() - 1)
 
     kept, size, counted = Signal.like(stored), Signal(formats.FILTER_BITS), Signal.like(readings)
-    with m.If(part.phase[6] & turn.live):
+    with m.If(part.phase[6] & turn.second):
         m.d.comb += Assume(stored <= Mux(turn.leaks, _MOST_ENERGY, bound(readings)))
         leaked = Mux(turn.leaks, stored.shift_right(formats.ENERGY_LEAK_SHIFT), stored)
         m.d.sync += [kept.eq(Mux(turn.has_state, leaked, 0)), counted.eq(readings)]
-    with m.If(part.phase[2]):
+    with m.If(part.phase[2] & ~turn.second):
         imaginary = part.filters.write.data[: formats.FILTER_BITS].as_signed()
         m.d.sync += size.eq(abs(imaginary).shift_right(formats.ENERGY_SHIFT))
+    total = inside["total"]
     m.d.comb += [
         Assert((inside["before"] == kept) & (kept <= bound(counted))),
         Assert((inside["size"] + inside["exact"] == size) & (size <= _LOUDEST)),
-        Assert(part.energy == past(kept + size)),
-        Assert((part.energy <= bound(past(counted) + 1)) & (part.energy <= _MOST_ENERGY)),
+        Assert(total == past(kept + size)),
+        Assert((total <= bound(past(counted) + 1)) & (total <= _MOST_ENERGY)),
     ]
     return harness
 
@@ -120,24 +125,48 @@ def drive() -> Harness:
 
 
 def logarithm() -> Harness:
-    """The word of any energy that a frame can reach, at any stride."""
+    """The word of any energy that a frame can reach, at any stride and any band's rate."""
     part = Logarithm()
     harness = Harness(part)
-    harness.leave_free(part.energy, part.stride)
-    m, fraction = harness.module, formats.LOG_FRACTION_BITS
-    total = Signal(formats.ENERGY_BITS + 1)
-    m.d.comb += part.start.eq(~harness.past(Const(1)))
+    harness.leave_free(part.energy, part.stride, part.halvings)
+    m, fraction, past = harness.module, formats.LOG_FRACTION_BITS, harness.past
+    total, energy = Signal(formats.ENERGY_BITS + 1), part.energy << part.halvings
+    m.d.comb += part.start.eq(past(Const(1)) & ~past(Const(1), 2))
     with m.If(part.start):
-        m.d.comb += Assume((part.energy <= _MOST_ENERGY) & (part.stride >= 1))
-        m.d.sync += total.eq(part.energy + part.stride.shift_left(formats.ENERGY_FLOOR_SHIFT))
+        whole = (part.stride >> part.halvings << part.halvings) == part.stride
+        m.d.comb += Assume((energy <= _MOST_ENERGY) & (part.stride >= 1) & whole)
+        m.d.comb += Assume(
+            (part.stride == past(part.stride)) & (part.halvings == past(part.halvings))
+        )
+        m.d.sync += total.eq(energy + part.stride.shift_left(formats.ENERGY_FLOOR_SHIFT))
 
     word: Value = Const(0, signed(formats.RAW_BITS))
     for top in range(len(total)):
         below = total.shift_left(fraction)[top : top + fraction]
         word = Mux(total[top], (top << fraction) + below, word)
-    m.d.comb += Assert(part.words.valid == harness.past(Const(1), part.LATENCY))
-    with m.If(part.words.valid):
-        m.d.comb += Assert(part.words.payload == word)
+    m.d.comb += Assert(part.valid == past(Const(1), part.LATENCY + 1))
+    with m.If(part.valid):
+        m.d.comb += Assert(part.word == word)
+    return harness
+
+
+def level() -> Harness:
+    """From any peak, a word raises it, and is levelled, as the equation says."""
+    part = PeakFollower()
+    fragment = Fragment.get(part, platform=None)
+    harness, peak = Harness(fragment), signals_of(fragment)["peak"]
+    harness.leave_free(part.word, part.rise, part.fall, part.release, part.depth)
+    m, past, word = harness.module, harness.past, part.word
+    steady = past(Const(1), 2) & (past(word) == past(word, 2)) & (past(peak) == past(peak, 2))
+    loudest = past(word).shift_left(PEAK_SHIFT)
+    with m.If(steady & past(part.fall) & (past(peak) >= past(part.release))):
+        m.d.comb += Assert(peak == past(peak) - past(part.release))
+    with m.If(steady & past(part.rise & ~part.fall)):
+        m.d.comb += Assert(peak == Mux(loudest > past(peak), loudest, past(peak)))
+    whole = past(peak).shift_right(PEAK_SHIFT)
+    height = past(word) - whole + past(part.depth).shift_left(formats.LOG_FRACTION_BITS)
+    with m.If(steady & (past(word) <= whole)):
+        m.d.comb += Assert(part.levelled == Mux(height < 0, 0, height))
     return harness
 
 

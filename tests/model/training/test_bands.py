@@ -21,14 +21,27 @@ def float_bank(bank, signal):
 
 
 def test_the_integer_bank_is_within_its_logarithm_s_error_of_floating_point():
-    bank = bands.design_bank(bands.mel_edges(16, 16000), 256)
+    bank = bands.design_bank(bands.mel_edges(16, 16000), 256, multirate=False)
     signal = np.random.default_rng(0).normal(0, 3000, 4096).astype(np.int16)
     words = RunningBank(bank, 1).feed(signal[:, None])
     assert np.abs(float_bank(bank, signal) - words).max() < 2.5
     assert np.abs(float_bank(bank, 1.2 * signal) - words).min() > 2.5
 
 
-@pytest.mark.parametrize("edges", [bands.mel_edges(16, 16000), bands.even_edges(8)])
+@pytest.mark.parametrize("size", [10, 3000])
+def test_a_multirate_bank_is_within_2_db_of_one_at_the_full_rate(size):
+    edges, signal = bands.mel_edges(16, 16000), np.random.default_rng(0).normal(0, size, 8192)
+    bank, full = (bands.design_bank(edges, 256, multirate=each) for each in (True, False))
+    words = RunningBank(bank, 1).feed(signal.round().astype(np.int16)[:, None])
+    assert bank.halvings.tolist() == [3] * 4 + [2] * 4 + [1] * 4 + [0] * 4
+    assert np.abs((float_bank(full, signal) - words).mean(axis=0)).max() < 2 * 16 / 6.02
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [bands.mel_edges(*sizes) for sizes in [(16, 16000), (5, 8000), (64, 48000)]]
+    + [bands.even_edges(8)],
+)
 def test_a_full_scale_tone_is_loudest_in_its_own_band_and_at_one_level(edges):
     bank, found = bands.design_bank(edges, 512), []
     for pitch in edges[1:-1]:
