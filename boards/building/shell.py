@@ -44,7 +44,8 @@ class StartUp(wiring.Component):
 class Shell(Elaboratable):
     """Runs a component on a board. `pins` gives the package pin of each of its ports.
 
-    A port is one bit, in or out, or else `Out(io.Buffer.Signature("io", 1))` for both ways.
+    A port is one bit, in or out, or else `Out(io.Buffer.Signature("io", 1))` for both ways. An
+    input `NAME_pad` beside the output `NAME` has no pin of its own, and reads that one's level.
     """
 
     def __init__(
@@ -86,14 +87,20 @@ class Shell(Elaboratable):
 
         for name, pin in self._pins.items():
             member, port = inner.signature.members[name], getattr(inner, name)
+            level = getattr(inner, f"{name}_pad", None)
             if member.is_signature:
                 wiring.connect(m, port, buffer(name, pin, "io"))
             elif member.flow == In:
                 m.d.comb += port.eq(buffer(name, pin, "i").i)
             elif pin in leds(board) and pin in board.chip.led_driver_pins(platform):
                 lights[pin] = pad(name, pin, "o"), ~port
-            else:
+                if level is not None:  # a current sink cannot be read
+                    m.d.comb += level.eq(port)
+            elif level is None:
                 m.d.comb += buffer(name, pin, "o").o.eq(port)
+            else:
+                both = buffer(name, pin, "io")
+                m.d.comb += [both.o.eq(port), both.oe.eq(1), level.eq(both.i)]
         if lights:
             board.chip.add_led_driver(m, platform, lights)
         for pin in board.pull_ups:
