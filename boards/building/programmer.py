@@ -21,6 +21,8 @@ _SOURCES = {
     "dfu-util": "`sudo apt install dfu-util` or `brew install dfu-util`",
 }
 
+_GONE_AT_RESET = 251  # dfu-util's status if the board has restarted before it is reset
+
 # openFPGALoader exits 0 after each of these.
 _PROTECTED = "block protection is set"
 _FAILED = re.compile(rf"^.*(\bfail\b|verification failed|{_PROTECTED}).*", re.I | re.M)
@@ -68,7 +70,7 @@ def _send(command: list[str], file: Path, board: Board) -> None:
     # Colour codes would hide a word's edges, and the file's name may hold any word.
     said = re.sub(r"\x1b\[[\d;]*m", "", output.replace(path, ""))
     failed = _FAILED.search(said)
-    if not (status or failed):
+    if not failed and (not status or (status == _GONE_AT_RESET and "Done!" in said)):
         return
     if _PROTECTED in said:
         again = shlex.join([*command, "--unprotect-flash", path])

@@ -14,6 +14,23 @@ _COLORLIGHT_FACTS: dict[str, Any] = {
     "baud": 115_200,  # KEY+ is the button's line, and may have a capacitor
     "buffered_headers": True,
 }
+_BITSY_DFU = ("dfu-util", "-d", "1d50:6146")
+_FOMU = {"loader": ("--board", "fomu"), "bootloader": "Plug it in again", "flash_start": 0x40000}
+
+# By the name of a platform class. They also hold for classes that are derived from it.
+_FLASHING: dict[str, dict[str, Any]] = {
+    "FomuPVTPlatform": _FOMU,
+    "FomuHackerPlatform": _FOMU,
+    # Its bootloader takes 128 KiB into each of two zones, which lie side by side.
+    "ICEBreakerBitsyPlatform": {
+        "bootloader": "Hold its button down while you plug it in",
+        "flash_start": 0x80000,
+        "programmer": (*_BITSY_DFU, "-a", "0", "-R", "-D"),
+        "weights_programmer": (*_BITSY_DFU, "-a", "1", "-D"),
+    },
+    "ICESugarPlatform": {"programmer": ("icesprog",)},
+    "PicoIce": {"programmer": ("dfu-util", "-d", "1209:b1c0", "-a", "0", "-R", "-D")},
+}
 
 BOARDS = (
     Board(
@@ -40,6 +57,35 @@ BOARDS = (
         (*_ICE40_LOADER, "--cable", "ft232"),
         uart=("2", "46"),
         note="Close the OSC jumper, and wire a 3.3 V serial adapter to the UART pins.",
+    ),
+    Board(
+        "icesugar",
+        "iCESugar",
+        "amaranth_boards.icesugar:ICESugarPlatform",
+        headers=tuple((f"pmod {number}", f"PMOD{number + 1}") for number in range(4)),
+        **_FLASHING["ICESugarPlatform"],
+    ),
+    Board(
+        "icebreaker-bitsy",
+        "iCEBreaker-bitsy v1",
+        "amaranth_boards.icebreaker_bitsy:ICEBreakerBitsyPlatform",
+        uart=("47", "44"),
+        note="Wire a 3.3 V serial adapter to the UART pins. 47 and 44 are marked 0 and 1.",
+        **_FLASHING["ICEBreakerBitsyPlatform"],
+    ),
+    Board(
+        "pico-ice",
+        "pico-ice",
+        "eigenliquid.boards.plan.platforms:PicoIce",
+        uart=("21", "19"),  # the RP2040's own bridge, on 27 and 25, drops most of a long request
+        note="Wire a 3.3 V serial adapter to the UART pins, on the Pmod that the RP2040 shares.",
+        headers=(
+            ("pmod 0", "the Pmod by the USB port"),
+            ("pmod 1", "the Pmod by the LED"),
+            ("pmod 2", "the RP2040's Pmod"),
+        ),
+        buttons=("27", "25"),
+        **_FLASHING["PicoIce"],
     ),
     *(
         Board(
@@ -97,30 +143,6 @@ BOARDS = (
     ),
 )
 
-_FOMU = {
-    "loader": ("--board", "fomu"),
-    "bootloader": "Plug it in again",
-    "flash_start": 0x40000,
-}
-_BITSY = ("dfu-util", "-d", "1d50:6146")
-
-# For these platforms of boards that are not listed, and for classes that are derived from them.
-_UNLISTED: dict[str, dict[str, Any]] = {
-    "FomuPVTPlatform": _FOMU,
-    "FomuHackerPlatform": _FOMU,
-    # Its bootloader takes 128 KiB into each of two slots, which lie side by side.
-    "ICEBreakerBitsyPlatform": {
-        "bootloader": "Hold its button down while you plug it in",
-        "flash_start": 0x80000,
-        "programmer": (*_BITSY, "-a", "0", "-R", "-D"),
-        "weights_programmer": (*_BITSY, "-a", "1", "-D"),
-    },
-    "ICESugarPlatform": {
-        "programmer": ("icesprog",),
-        "headers": tuple((f"pmod {number}", f"PMOD{number + 1}") for number in range(4)),
-    },
-}
-
 
 def find_board(board: str | Board) -> Board:
     """The board of a listed name, or of an import path such as `package.module:Platform`."""
@@ -140,5 +162,5 @@ def find_board(board: str | Board) -> Board:
         if import_platform(known.platform_path) is platform:
             return known
     for ancestor in platform.__mro__:
-        facts |= _UNLISTED.get(ancestor.__name__, {})
+        facts |= _FLASHING.get(ancestor.__name__, {})
     return Board(platform.__name__.lower(), platform.__name__, board, **facts)

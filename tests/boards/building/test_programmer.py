@@ -117,6 +117,18 @@ def test_a_bitsy_gets_its_weights_in_the_second_slot_before_it_restarts(loader):
         flash(bitstream(loader, WITH_WEIGHTS + bytes(1 << 17)), BITSY)
 
 
+@pytest.mark.parametrize(
+    ("board", "command"),
+    [("icesugar", "icesprog"), ("pico-ice", "dfu-util -d 1209:b1c0 -a 0 -R -D")],
+)
+def test_a_boards_own_programmer_gets_the_whole_file(loader, board, command):
+    program, *arguments = command.split()
+    loader.rename(program)
+    path = bitstream(loader, WITH_WEIGHTS)
+    flash(path, board)
+    assert loader.with_name("arguments").read_text().splitlines() == [*arguments, str(path)]
+
+
 @pytest.mark.parametrize("board", [FOMU, BITSY])
 def test_a_cable_never_overwrites_an_ice40s_bootloader(loader, board):
     with pytest.raises(InputError, match="overwrite its bootloader"):

@@ -11,8 +11,6 @@ from eigenliquid.model.liquid.random_design import random_design
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.scripts.cli import main
 
-ICESUGAR = "amaranth_boards.icesugar:ICESugarPlatform"
-BITSY = "amaranth_boards.icebreaker_bitsy:ICEBreakerBitsyPlatform"
 NO_CRYSTAL = "amaranth_boards.upduino_v1:UpduinoV1Platform"
 
 
@@ -36,8 +34,9 @@ def estimated(tmp_path):
     [
         ("icebreaker", (), "4 2 47 45"),
         ("icebreaker", ("--pin", "rx=3"), "43 38 34 31"),  # a Pmod could drive pin 3
-        (ICESUGAR, (), "46 44 42 37"),  # PMOD1 has the UART and USB
-        (BITSY, (), "47 48 4 9"),
+        ("icesugar", (), "46 44 42 37"),  # PMOD1 has the UART and USB
+        ("icebreaker-bitsy", (), "43 32 26 28"),  # the first Pmod has the UART
+        ("pico-ice", (), "4 2 47 45"),
         ("ulx3s-25f", (), "C10 B10 A11 C11"),  # GN3 to GN0, and then ground and 3.3 V
     ],
 )
@@ -52,7 +51,8 @@ def test_no_output_is_on_the_sensors_pmod(estimated):
 
 
 @pytest.mark.parametrize(
-    ("board", "red"), [("upduino", "41"), ("orangecrab-25f", "K4"), ("ecpix5-45f", "T23")]
+    ("board", "red"),
+    [("upduino", "41"), ("pico-ice", "41"), ("orangecrab-25f", "K4"), ("ecpix5-45f", "T23")],
 )
 def test_error_is_the_red_of_a_lone_rgb_led(estimated, board, red):
     assert estimated(board)["pins"]["error"] == red
