@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ import numpy as np
 
 from eigenliquid.boards.exports.inputs import Inputs
 from eigenliquid.boards.exports.rendering import render
-from eigenliquid.model.chip import formats
+from eigenliquid.model.chip import formats, limits
+from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.formats import dot_bound
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Vectors, packet_words
@@ -53,9 +56,10 @@ class CModel:
 
     def __init__(self, design: Design) -> None:
         self._design, timing = design, design.timing
-        steps = timing.max_steps // timing.bins
+        self._neurons = len(design.liquids) * design.network.neurons
+        steps = timing.steps_per_frame if design.stacked else timing.max_steps // timing.bins
         self._count_bits = _bits_for(steps)
-        projection = dot_bound(design.network.neurons, timing.max_steps, design.bits, 0)
+        projection = dot_bound(self._neurons, timing.max_steps, design.bits, 0)
         self._state_bits = _bits_for(steps if design.basis is None else projection)
         from_inputs = design.input_neurons << formats.INPUT_WEIGHT_BITS + formats.INPUT_WEIGHT_SHIFT
         from_links = len(formats.NEIGHBOURS) << formats.LATTICE_WEIGHT_BITS
@@ -65,6 +69,9 @@ class CModel:
         )
         self._bin_width = design.basis_rows if design.shares_basis else design.network.neurons
         self._history = design.history // design.frame_words
+        self._stream_history = 1 + max(
+            (int(each.scaler.lag.max()) for each in design.liquids[1:]), default=0
+        )
         if not timing.hop:
             self._history = min(self._history, timing.max_frames)
 
@@ -129,20 +136,21 @@ class CModel:
         return tables
 
     def _working_state(self) -> list[CArray]:
-        design, timing, neurons = self._design, self._design.timing, self._design.network.neurons
-        counters = ["frames", "newest", "now", "steps", "part"]
+        design, timing, neurons = self._design, self._design.timing, self._neurons
+        counters = ["frames", "newest", "steps", "part"]
         counters += ["due" if timing.hop and not timing.continuous else "age"]
         counters += ["readings"] * bool(design.bank) + ["answered"] * bool(design.learning)
         bin_bits = self._state_bits if design.shares_basis else self._count_bits
         state = [
             *(CArray(name, 32) for name in counters),
-            CArray("history", 16, (self._history, design.frame_words)),
-            CArray("codes", 8, (design.inputs,)),
+            CArray("now", 32, (len(design.liquids),)),
+            CArray("history", 16, (self._history * design.frame_words,)),
+            CArray("codes", 8, (max(each.inputs for each in design.contexts),)),
             CArray("potential", 16, (neurons + design.input_neurons,)),
             CArray("recovery", 16, (neurons + design.input_neurons,)),
             CArray("synapse", 16, (neurons,)),
             CArray("arriving", self._arriving_bits, (_DELAYS, neurons)),
-            CArray("counts", self._count_bits, (neurons,)),
+            CArray("counts", self._count_bits, (design.network.neurons,)),
             CArray("bins", bin_bits, (timing.bins * self._bin_width,)),
         ]
         if design.bank:
@@ -150,6 +158,10 @@ class CModel:
             state.append(CArray("energy", 32, (design.frame_words,)))
         if design.network.graded:
             state.append(CArray("drive", 16, (neurons,)))
+        if design.stacked:
+            rings = len(design.liquids) - 1, self._stream_history * self._bin_width
+            state += [CArray("streams", 16, rings), CArray("stream", 16, (self._bin_width,))]
+            state += [CArray("newest_stream", 32), CArray("bin", bin_bits, (self._bin_width,))]
         if bypass := design.bypass:
             state.append(CArray("calm_readings", 32))
             state.append(CArray("sums", 32, (bypass.inputs,)))
@@ -166,7 +178,9 @@ class CModel:
             "NEURONS": network.neurons,
             "LINKS": len(formats.NEIGHBOURS),
             "INPUTS": design.inputs,
+            "FRAME_WORDS": design.frame_words,
             "HISTORY": self._history,
+            "MAX_LAG": limits.MAX_LAG,
             "STEPS_PER_FRAME": design.timing.steps_per_frame,
             "PARTS": design.timing.parts,
             "DELAYS": _DELAYS,
@@ -176,6 +190,8 @@ class CModel:
         for layer, neuron in (("LATTICE", network.neuron), ("INPUT", None)):
             named = vars(neuron or NeuronConstants())
             constants |= {f"{layer}_{name.upper()}": value for name, value in named.items()}
+        if design.stacked:
+            constants |= {"LAYERS": len(design.liquids), "STREAM_HISTORY": self._stream_history}
         if design.bank:
             constants["BANDS"] = design.bank.bands
         if design.prototypes:
@@ -227,32 +243,39 @@ def _padded(size: int, arrays: list[CArray]) -> int:
     return size + -size % max(array.bits // 8 for array in arrays)
 
 
+def _of_layers(design: Design, field: str) -> Integers:
+    """Each layer's values in turn."""
+    return np.concatenate([attrgetter(field)(layer).ravel() for layer in design.liquids])
+
+
 def _liquid_tables(design: Design) -> list[CArray]:
-    scaler, network = design.scaler, design.network
+    network, joined = design.network, partial(_of_layers, design)
     # The C model follows each spike to its hearers, so it keeps a link's weight with its sender.
-    by_hearer = network.lattice_weights.reshape(network.rows, network.columns, -1)
+    lattices = len(design.liquids), network.rows, network.columns
+    by_hearer = joined("network.lattice_weights").reshape(*lattices, -1)
     by_sender = [
-        np.roll(by_hearer[..., link], offset, axis=(0, 1))
+        np.roll(by_hearer[..., link], offset, axis=(1, 2))
         for link, offset in enumerate(formats.NEIGHBOURS)
     ]
     link_rows, link_columns = zip(*formats.NEIGHBOURS, strict=True)
     tables = [
-        _table("input_words", scaler.channel),
-        _table("input_lags", scaler.lag),
-        _table("input_centres", scaler.centre),
-        _table("input_scales", scaler.scale),
+        _table("first_inputs", np.cumsum([0, *(each.inputs for each in design.contexts)])),
+        _table("input_words", joined("scaler.channel")),
+        _table("input_lags", joined("scaler.lag")),
+        _table("input_centres", joined("scaler.centre")),
+        _table("input_scales", joined("scaler.scale")),
         _table("link_rows", link_rows),
         _table("link_columns", link_columns),
-        _table("links", np.stack(by_sender, axis=2), "sender, link"),
-        _table("gains", network.gain),
-        _table("decays", network.decay),
-        _table("neuron_biases", network.bias),
+        _table("links", np.stack(by_sender, axis=-1), "sender, link"),
+        _table("gains", joined("network.gain")),
+        _table("decays", joined("network.decay")),
+        _table("neuron_biases", joined("network.bias")),
     ]
-    if graded := network.graded:
+    if network.graded:
         tables += [
-            _table("input_weights", network.input_weights, "neuron, input"),
-            _table("drive_gains", graded.gain),
-            _table("retentions", graded.retention),
+            _table("input_weights", joined("network.input_weights"), "neuron, input"),
+            _table("drive_gains", joined("network.graded.gain")),
+            _table("retentions", joined("network.graded.retention")),
         ]
     else:
         tables.append(_table("input_weights", network.input_weights.T, "input, neuron"))
@@ -270,8 +293,8 @@ def _fixed_readout_tables(design: Design) -> list[CArray]:
         _table("early_margins", [task.early_margin for task in tasks]),
     ]
     if design.basis is not None:
-        order = "dimension, neuron" if design.shares_basis else "dimension, state"
-        tables.append(_table("basis", design.basis, order))
+        order = "layer, dimension, neuron" if design.shares_basis else "dimension, state"
+        tables.append(_table("basis", _of_layers(design, "basis.weights"), order))
     if design.prototypes:
         tables.append(_table("whitening", design.prototypes.weights, "residual, state"))
     if bypass := design.bypass:

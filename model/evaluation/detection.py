@@ -46,7 +46,7 @@ class Listener:
     def __init__(self, design: Design, decide: Decide | None = None) -> None:
         self._design, self._decide = design, decide
         self._window, self._hop = window_and_hop(design)
-        self._stream = golden.Stream(design)
+        self.stream = golden.Stream(design)
         self._restart()
 
     def feed(self, piece: Recording) -> Results:
@@ -54,7 +54,7 @@ class Listener:
             self._restart()
         words = self._design.encoder.encode(piece.readings)
         if self._decide is None:
-            decisions = self._stream.feed(words)
+            decisions = self.stream.feed(words)
         else:
             windows = replace(Samples.of_log(words, self._window, self._hop), is_encoded=True)
             decisions = self._decide(self._design, windows)
@@ -63,7 +63,7 @@ class Listener:
         return Results(words, piece.time_after(ends - 1), decisions, self._events.feed(decisions))
 
     def _restart(self) -> None:
-        self._stream.restart()
+        self.stream.restart()
         self._events = EventStream(self._design)
         self._wanted = self._window  # readings until the next result
 

@@ -28,8 +28,8 @@ def check_stack(layers: Sequence[Layer], timing: Timing) -> None:
         raise InputError("A stack of liquids needs series or windows, not table rows.")
     if not all(each.network.graded for each in layers):
         raise InputError("Each liquid of a stack needs graded inputs.")
-    if len({(each.network.rows, each.network.columns) for each in layers}) > 1:
-        raise InputError("The liquids of a stack must have the same lattice.")
+    if len({(each.network.rows, each.network.columns, each.network.neuron) for each in layers}) > 1:
+        raise InputError("The liquids of a stack must have the same lattice and kind of neuron.")
     bases = [each.basis.weights for each in layers if each.basis.weights is not None]
     shape = (layers[0].basis.dimension, layers[0].network.neurons)
     if [basis.shape for basis in bases] != [shape] * len(layers):

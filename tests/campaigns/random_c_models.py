@@ -107,12 +107,17 @@ def _any_design(rng, seed):
     kind = TIMINGS[seed % len(TIMINGS)]
     timing, whole = _timing(rng, kind), kind != "looks"
     large = seed % LARGE_EVERY == LARGE_EVERY - 1  # so that sums need the wider C types
+    stacked = kind not in TIMINGS[:2] and timing.max_frames > 1 and seed % 5 == 3
+    layers = pick(2, 3, 4) if stacked else 1
+    if stacked:  # which needs no multiple of the time bins
+        timing = replace(timing, steps_per_frame=timing.steps_per_frame - 1)
     design = random_design(
         rng,
         rows=pick(16, 32) if large else pick(3, 4, 5, 9),
         columns=pick(16, 32) if large else pick(3, 4, 7),
         channels=pick(1, 2, 3),
-        inputs=(inputs := pick(40, 300) if large else pick(1, 3, 8)),
+        inputs=(inputs := pick(40, 300) if large else pick(1, 3, 8)) + np.arange(layers),
+        layers=layers,
         max_lag=pick(0, 2, 9),
         classes=[pick(2, 3, 6) for _ in range(pick(1, 2, 3))],
         bits=pick(2, 3, 4, 8),
@@ -124,7 +129,7 @@ def _any_design(rng, seed):
         stride=pick(1, 2, 7),
         prototypes=pick(0, 1, 3) * whole,
         residuals=pick(1, 4),
-        bypassed=(seed % 3 != 1) * (inputs + 1) // 2,
+        bypassed=(seed % 3 != 1 and not stacked) * (inputs + 1) // 2,
         number=pick(False, whole),
     )
     raw = random_samples(rng, design, SAMPLES)
@@ -168,32 +173,32 @@ def _at_the_limits(rng, design, raw):
         drawn = rng.integers(least if low is None else low, most, np.shape(like), endpoint=True)
         return np.where(rng.random(drawn.shape) < 0.3, most, drawn)
 
-    network, scaler = design.network, design.scaler
-    gains = network.graded and anywhere(network.gain, formats.GRADED_GAIN_BITS + 1, 0)
-    network = replace(
-        network,
-        gain=anywhere(network.gain, formats.GAIN_BITS + 1, 0),
-        bias=anywhere(network.bias, formats.GRADED_BIAS_BITS),
-        graded=network.graded and replace(network.graded, gain=gains),
-        neuron=NeuronConstants(*rng.integers([1, -2048, 0, 0], [2048, 2048, 9000, 9000]).tolist())
-        if rng.random() < 0.5
-        else None,
-    )
-    scaler = replace(scaler, centre=anywhere(scaler.lag, 16), scale=anywhere(scaler.lag, 16))
+    def widened(layer):
+        network, lag = layer.network, layer.scaler.lag
+        gains = network.graded and anywhere(network.gain, formats.GRADED_GAIN_BITS + 1, 0)
+        network = replace(
+            network,
+            gain=anywhere(network.gain, formats.GAIN_BITS + 1, 0),
+            bias=anywhere(network.bias, formats.GRADED_BIAS_BITS),
+            graded=network.graded and replace(network.graded, gain=gains),
+            neuron=neuron,
+        )
+        scaler = replace(layer.scaler, centre=anywhere(lag, 16), scale=anywhere(lag, 16))
+        return replace(layer, network=network, scaler=scaler)
+
+    constants = rng.integers([1, -2048, 0, 0], [2048, 2048, 9000, 9000]).tolist()
+    neuron = NeuronConstants(*constants) if rng.random() < 0.5 else None
     loud = replace(raw, values=anywhere(raw.values, 16).astype(np.int16))
-    return design.replace(network=network, scaler=scaler), loud
+    return design.replace(liquids=tuple(map(widened, design.liquids))), loud
 
 
 def _states(design, raw):
-    """What the tasks weigh in each sample, read through tasks that pass it on, and its frames."""
-    width, (task, *_) = design.readout_width, design.tasks
-    rows = np.eye(width + 1, width, dtype=np.int64)
-    probes = tuple(
-        type(task)(label="", classes=("",) * len(part), weights=part, bias=0 * part[None, :, 0])
-        for part in np.array_split(rows, width // 200 + 1)
-    )
-    scores = golden.decide(design.replace(tasks=probes, learning=None), raw).scores
-    return np.hstack(scores)[:, :width], raw.lengths // design.stride
+    """What the tasks weigh in each sample, and its frames."""
+    frames = golden.frames_of(design, raw)
+    heard = frames
+    if design.timing.continuous:
+        heard = replace(frames, starts=0 * frames.starts, lengths=frames.starts + frames.lengths)
+    return golden.weighed_states(design, heard)[:, 0], frames.lengths
 
 
 def _with_lessons(design, raw, lessons):

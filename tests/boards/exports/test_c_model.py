@@ -17,7 +17,7 @@ from eigenliquid.model.support.errors import InputError
 from helpers.exported import compile_c, run, small_design, vectors_of
 
 STREAM = Timing(steps_per_frame=4, frames=4, max_frames=4, hop=2, bins=2, continuous=True)
-SEEDS = (1, 2, 3, 7, 8, 10, 12, 22, 23)
+SEEDS = (1, 2, 7, 8, 9, 10, 12, 22, 28, 93)
 NAMES = ('*/ "; abort(); //', "%s%n", "??/", "é\\", "$(shell false)")
 
 
@@ -31,26 +31,27 @@ def test_random_designs_give_the_golden_results_events_and_lessons(seed, tmp_pat
 def test_the_seeds_have_every_stage():
     assert set().union(*(features(draw(seed)[0]) for seed in SEEDS)) >= {
         *("filter bank", "graded inputs", "continuous", "looks", "folded", "factored", "shared"),
-        *("number", "anomaly", "bypass", "events", "learning"),
+        *("number", "anomaly", "bypass", "events", "learning", "stack"),
     }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("file", "old", "new", "kind"),
+    ("seed", "file", "old", "new", "kind"),
     [
-        ("ip_liquid.c", "DELAY + wraps", "DELAY", "results"),
-        ("ip_liquid.c", "(above - below)", "(above + below)", "lessons"),
-        ("ip_liquid.h", "voter->wait--", "voter->wait = 0", "events"),
+        (22, "ip_liquid.c", "DELAY + wraps", "DELAY", "results"),
+        (23, "ip_liquid.c", "streams[layer - 1]", "streams[0]", "results"),
+        (22, "ip_liquid.c", "(above - below)", "(above + below)", "lessons"),
+        (22, "ip_liquid.h", "voter->wait--", "voter->wait = 0", "events"),
     ],
 )
-def test_a_planted_fault_shows(file, old, new, kind, tmp_path):
+def test_a_planted_fault_shows(seed, file, old, new, kind, tmp_path):
     def plant():
         text = (tmp_path / file).read_text()
         assert text.count(old) == 1
         (tmp_path / file).write_text(text.replace(old, new))
 
-    assert kind in mismatches(*draw(22), tmp_path, plant)
+    assert kind in mismatches(*draw(seed), tmp_path, plant)
 
 
 def make(design, folder):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from eigenliquid.model import load_model, save_model
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel import golden, specification
 from eigenliquid.model.liquid.random_design import random_design, random_samples
@@ -147,3 +148,12 @@ def test_windows_from_rest_show_a_row_of_spikes_for_each_step_of_time(hop):
     _, spikes, embedding = watched(golden.Stream(design), in_pieces(rng, raw.values))
     np.testing.assert_array_equal(spikes, [wanted])
     np.testing.assert_array_equal(embedding, (wanted[::2] + wanted[1::2]) @ design.basis.T)
+
+
+def test_a_stack_comes_back_from_its_file(tmp_path):
+    rng = np.random.default_rng(4)
+    design = random_design(rng, layers=4, inputs=(3, 4, 5, 6), max_lag=2, timing=CONTINUOUS)
+    save_model(design, tmp_path / "stack.npz")
+    stored, raw = load_model(tmp_path / "stack.npz").design, random_samples(rng, design, 4)
+    assert stored.digest() == design.digest()
+    assert golden.decide(stored, raw).words().tolist() == specified(design, raw)
