@@ -80,7 +80,7 @@ class LiquidEstimator(LiquidOptions, TransformerMixin, BaseEstimator):
         raw = self._encoded(X)
         design = self.design_
         frames = golden.frames_of(design, raw)
-        totals = golden.Simulator(design.scaler, design.network, design.timing).totals(frames)
+        totals = golden.totals_of(design, frames)
         return rates_of(totals, frames.lengths, design.timing) @ self._basis
 
     def spikes(self, X: Any) -> Any:

@@ -16,20 +16,20 @@ _UPDATES_AT_ONCE = 2**24
 
 
 def spike_trains(design: Design, raw: Samples) -> Any:
-    """The lattice's spikes, (samples, steps, neurons), or a list if the samples' lengths differ."""
-    frames, neurons = golden.frames_of(design, raw), design.network.neurons
+    """The lattices' spikes, (samples, steps, neurons), or a list if the samples' lengths differ."""
+    frames, neurons = golden.frames_of(design, raw), len(design.liquids) * design.network.neurons
     steps = frames.lengths * design.timing.steps_per_frame
     if (updates := int(steps.sum()) * neurons) > MAX_UPDATES:
         raise InputError(
             f"These spike trains would take {updates:,} bytes; the limit is {MAX_UPDATES:,}. "
             "Ask for fewer samples at a time."
         )
-    simulator = golden.Simulator(design.scaler, design.network, design.timing)
+    simulator = golden.StackSimulator(design.liquids, design.timing)
     size = max(1, _UPDATES_AT_ONCE // design.neuron_updates(int(frames.lengths.max())))
     trains: list[NDArray[np.bool_]] = []
     for part in (slice(start, start + size) for start in range(0, len(frames), size)):
-        history = simulator.run(frames.take(part), signals=1)[1]
-        trains += [history[:end, 0, :neurons, at] > 0 for at, end in enumerate(steps[part])]
+        history = simulator.signals(frames.take(part), 1)
+        trains += [history[at, :end, 0, :neurons] > 0 for at, end in enumerate(steps[part])]
     return np.stack(trains) if np.ptp(steps) == 0 else trains
 
 

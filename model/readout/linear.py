@@ -14,6 +14,7 @@ class Readout:
     bias: Floats
     strength: float  # of the regularisation
     block: Floats | None = None  # the basis as the chip would hold it; `basis` may repeat it
+    step: float = 0.0  # above 0, the weights are whole multiples of it, and need no rounding
 
     @property
     def folded(self) -> Floats:

@@ -40,6 +40,8 @@ class Shape:
     lags: tuple[int, ...]  # at which each word is an input
     timing: Timing
     graded: bool
+    stream: int = 0  # the dimension of a basis that is tuned with the liquid
+    deeper: tuple[tuple[int, ...], ...] = ()  # the lags of each further liquid of a stack
 
     @classmethod
     def of(cls, reservoir: Reservoir) -> Self:
@@ -104,6 +106,11 @@ class Budget:
             range(min(_LEAST_DIMENSION, most), most + 1), lambda size: self.in_time(shape, size)
         )
 
+    def holds(self, shape: Shape) -> bool:
+        """Whether a shape that has its own bases fits, and keeps within the deadline."""
+        fits = self._board is None or self._fits(shape, shape.stream)
+        return fits and self.in_time(shape, shape.stream)
+
     def in_time(self, shape: Shape, dimension: int) -> bool:
         return self._deadline is None or self._time(shape, dimension) <= self._deadline
 
@@ -159,13 +166,16 @@ class Budget:
 
     def _outline(self, shape: Shape, dimension: int) -> Design:
         """A design of these sizes, with every weight zero."""
-        timing, inputs = shape.timing, inputs_of(shape.words, shape.lags)
+        timing, inputs = shape.timing, [inputs_of(shape.words, shape.lags)]
+        inputs += [inputs_of(dimension, lags) for lags in shape.deeper]
         width = timing.bins * (dimension or shape.neurons)
         tasks = tuple(target.outline(width, timing.looks, shape.words) for target in self._targets)
         learning = Learning(centres=zeros(width), threshold=1) if self._plan.learn else None
         return Design(
             front_end=self._front_end,
-            liquids=(Layer.blank(shape.lattice, *inputs, shape.graded, dimension),),
+            liquids=tuple(
+                Layer.blank(shape.lattice, *each, shape.graded, dimension) for each in inputs
+            ),
             readout=Readouts(bits=self._plan.bits, tasks=tasks, learning=learning),
             timing=timing,
         )

@@ -9,23 +9,16 @@ import numpy as np
 from eigenliquid.model.chip import limits
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.geometry import LEAST_DRIVE_CLOCKS
-from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.budget import FOLDED, SIDES, Budget, Shape
+from eigenliquid.model.training.budget import SIDES, Shape
 from eigenliquid.model.training.front_ends import Framing
 from eigenliquid.model.training.graded_wiring import GradedStyle
 from eigenliquid.model.training.plan import Plan
-from eigenliquid.model.training.states import States
 from eigenliquid.model.training.wiring import Style
 
-MOST_WORK = 80_000_000  # of tuning: neurons times frames times batches, unless --epochs says
 TABLE_STEPS = 256
-_BINS = (1, 2, 4, 8)
+BINS = (1, 2, 4, 8)
 _GRADED_STEPS = 4
-_TUNED_STEPS = 8  # of a frame; a table row gets its square
-_LEAST_UPDATES_IF_LARGE = 3_500  # so the largest lattice is tuned on short series only
-_LARGEST_BATCH = 2**19  # neurons times frames; the gradient then needs about a gigabyte
 _MOST_GRADED_INPUTS = 36  # with 256 neurons, their weights take 36 kbit
-_GRADED_REACH = 0.6  # of a series' length
 _SPECTRUM_LAG = 3  # frames
 # Eight taps at every dilation that is a power of two.
 _DILATED_LAGS = np.unique(np.outer(2 ** np.arange(6), np.arange(1, 9)))[:-1]
@@ -55,14 +48,14 @@ class Candidate:
     rank: int = 0  # among candidates of its kind, the lowest is preferred
 
 
-def _steps_for(wanted: int, plan: Plan, max_frames: int) -> int:
+def steps_for(wanted: int, plan: Plan, max_frames: int) -> int:
     """Steps a frame: the user's, or the nearest to `wanted` that the parts and counters allow."""
     parts = int((plan.bins or 1) * plan.looks)
     wanted = min(wanted, limits.MAX_STEPS // max_frames // parts * parts)
     return int(plan.steps or -(-wanted // parts) * parts)
 
 
-def _graded_lags(lengths: Integers, words: int, plan: Plan, banked: bool) -> list[tuple[int, ...]]:
+def graded_lags(lengths: Integers, words: int, plan: Plan, banked: bool) -> list[tuple[int, ...]]:
     """The sets of lags to try, from the most wanted. Past a few, each input takes time."""
     length = float(np.median(lengths))
     choices = [max(_MOST_GRADED_INPUTS // words - 1, 2 * words <= limits.MAX_INPUTS)]
@@ -75,7 +68,7 @@ def _dilated_lags(length: float, spare: int, banked: bool) -> tuple[int, ...]:
     """0, and as many lags as there are inputs to spare."""
     if banked and spare == 1:
         return (0, _SPECTRUM_LAG)
-    lags = _DILATED_LAGS[max(_GRADED_REACH * length, length > 1) >= _DILATED_LAGS]
+    lags = _DILATED_LAGS[length > _DILATED_LAGS]
     if len(lags) > spare:
         octaves = 2 ** np.arange(int(np.log2(max(lags[-1] / 4, 1))) + 1)
         lags = np.unique(octaves[np.linspace(0, len(octaves) - 1, spare).round().astype(int)])
@@ -89,8 +82,8 @@ def candidates(framing: Framing, plan: Plan) -> Iterator[Candidate]:
     def timed(style: Style | GradedStyle, wanted: int, lags: tuple[int, ...] = (0,)) -> Candidate:
         graded = isinstance(style, GradedStyle)
         lattice = plan.lattice or (SIDES[0], SIDES[0]) if graded else plan.usual_lattice
-        steps = _steps_for(wanted, plan, framing.timing.max_frames)
-        bins = _bin_choices(steps, lattice, _BINS[-2] if graded else _BINS[-1])
+        steps = steps_for(wanted, plan, framing.timing.max_frames)
+        bins = bin_choices(steps, lattice, BINS[-2] if graded else BINS[-1])
         if plan.bins or lengths.max() == 1:
             bins = (plan.bins or 1,)
         timing = replace(framing.timing, steps_per_frame=steps, bins=bins[0], looks=plan.looks)
@@ -112,55 +105,14 @@ def candidates(framing: Framing, plan: Plan) -> Iterator[Candidate]:
             yield timed(_CHANGES, max(steps // 2, 8), lags)
     if plan.may_learn:
         steps = _GRADED_STEPS if length >= 64 else 2 * _GRADED_STEPS
-        for lags in _graded_lags(lengths, channels, plan, banked):
+        for lags in graded_lags(lengths, channels, plan, banked):
             for rank, style in enumerate(_SPECTRUM_STYLES if banked else _GRADED_STYLES):
                 yield replace(timed(style, steps, lags), rank=rank)
 
 
-def shape_to_tune(drawn: States, horizon: int, plan: Plan) -> Shape | None:
-    """The one that does the most work in the time and memory, for batches of `horizon` frames."""
-    budget = Budget(drawn.reservoir.front_end, drawn.targets, plan, plan.board)
-
-    def suits(shape: Shape) -> bool:
-        dimension = budget.dimension(shape)
-        ample = dimension == FOLDED or (dimension or 0) >= budget.ample_dimension
-        return shape.neurons * horizon <= _LARGEST_BATCH and (ample or dimension == plan.dimension)
-
-    length, wanted = float(np.median(drawn.raw.lengths)), _tunable_shapes(drawn, horizon, plan)
-    if found := [shape for each in wanted for shape in budget.shapes(each, length) if suits(shape)]:
-        return max(found, key=lambda shape: shape.neurons * shape.timing.steps_per_frame)
-    if plan.epochs and plan.deadline_us:
-        raise InputError(
-            f"No liquid that can be tuned keeps within {plan.deadline_us:g} microseconds. "
-            "Allow more, or leave --epochs out."
-        )
-    if plan.epochs:
-        board = f" Or it does not fit the {plan.board.name}." if plan.board else ""
-        raise InputError(
-            f"No liquid can be tuned on series of {horizon:,} frames: neurons times frames may be "
-            f"at most {_LARGEST_BATCH:,}.{board} Give --bank, a smaller lattice or --epochs 0."
-        )
-    return None
-
-
-def _tunable_shapes(drawn: States, horizon: int, plan: Plan) -> Iterator[Shape]:
-    """Behind the drawn liquid's front end, from the most bins and lags."""
-    timing, frames, banked = drawn.reservoir.timing, drawn.raw, drawn.reservoir.bank is not None
-    rows, words = frames.lengths.max() == 1, frames.values.shape[1]
-    large = not rows and SIDES[0] ** 2 * horizon * _LEAST_UPDATES_IF_LARGE <= MOST_WORK
-    lattice = plan.lattice or (SIDES[not large], SIDES[not large])
-    steps = _steps_for(_TUNED_STEPS**2 if rows else _TUNED_STEPS, plan, timing.max_frames)
-    # A tuned liquid has more to say about the order of events than the drawn one that chose.
-    most = _BINS[-1] if timing.bins >= _BINS[-2] or plan.acoustic else timing.bins
-    for bins in [plan.bins] if plan.bins else reversed(_bin_choices(steps, lattice, most)):
-        timed = replace(timing, steps_per_frame=steps, bins=bins)
-        for lags in _graded_lags(frames.lengths, words, plan, banked):
-            yield Shape(lattice=lattice, words=words, lags=lags, timing=timed, graded=True)
-
-
-def _bin_choices(steps: int, lattice: tuple[int, int], most: int) -> tuple[int, ...]:
+def bin_choices(steps: int, lattice: tuple[int, int], most: int) -> tuple[int, ...]:
     most = min(most, limits.MAX_STATES // math.prod(lattice))
-    return tuple(bins for bins in _BINS if steps % bins == 0 and bins <= most)
+    return tuple(bins for bins in BINS if steps % bins == 0 and bins <= most)
 
 
 def _lags(longest: float, count: int) -> tuple[int, ...]:

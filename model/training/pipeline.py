@@ -196,7 +196,9 @@ def _add_tasks(
 
 
 def _trained(design: Design, states: States, readouts: list[Readout], plan: Plan) -> Trained:
-    exact = replace(states, rounded=False)
-    refitted = fit_readouts(exact, readouts[0].basis, plan, like=readouts)
+    refitted = readouts  # tuned bases were tuned with the readouts, which suit either kind of state
+    if not (states.taught or states.reservoir.stacked):
+        exact = replace(states, rounded=False)
+        refitted = fit_readouts(exact, readouts[0].basis, plan, like=readouts)
     twin = FloatModel(states.reservoir, tuple(refitted), tuple(map(type, states.targets)))
     return Trained(design, twin, states, readouts, plan)

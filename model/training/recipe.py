@@ -93,6 +93,15 @@ class LiquidOptions:
         "N",
         of_liquid=True,
     )
+    layers: int | None = option(
+        None,
+        Whole(1, limits.MAX_LIQUIDS),
+        "Liquids in a stack, each of which hears the one before. Default: the deepest stack, up to "
+        "3, that fits the board, where it validates better than one liquid.",
+        "Common",
+        "N",
+        of_liquid=True,
+    )
     bank: int | None = option(
         None,
         Whole(0, limits.MAX_BANDS),
@@ -307,6 +316,7 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
         "PATH",
     )
     board: Target | None = None
+    pretrained: bool = True  # whether sound may start from the stack that knows speech
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -390,6 +400,11 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
                 "epochs trains a new liquid by gradient, so it cannot go with plasticity, "
                 "input_gain, inhibitory, link_density, neuron, the least-squares readout or the "
                 "paper's preset."
+            )
+        if (self.layers or 1) > 1 and (not self.may_learn or self.layout in ("folded", "factored")):
+            raise InputError(
+                "A stack of liquids is tuned with a shared basis in each, so layers cannot go with "
+                "epochs 0, another layout, the paper's preset or the options of a random liquid."
             )
         if self.listens and (solves or self.looks > 1):
             raise InputError("Events need the logistic readout and a single look.")

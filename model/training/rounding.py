@@ -1,6 +1,7 @@
 """The integer stage: float readouts become a `Design`, in one of its layouts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ _UNCLIPPED = 0.98  # of a shared basis vector's entries; the few largest would u
 
 def fit_design(states: States, plan: Plan) -> tuple[Design, list[Readout]]:
     """A new design, and the float readouts that were rounded to give it."""
+    if states.taught or states.reservoir.stacked:
+        layers = states.reservoir.layers
+        readouts = _in_tuned_bases(states, plan)
+        tasks = round_tasks(states, readouts, plan, layers[0].basis.dimension)
+        return _assemble(states, plan, tasks, layers), readouts
     readouts = fit_readouts(states, choose_basis(states, plan), plan)
     return to_design(states, readouts, plan), readouts
 
@@ -37,7 +43,7 @@ def fit_tasks(design: Design, states: States, plan: Plan) -> tuple[tuple[Task, .
 
     Their early margins stay 0, or they would move the look at which a sample ends.
     """
-    basis = choose_basis(states, plan) if design.basis is None else design.basis.T.astype(float)
+    basis = choose_basis(states, plan) if design.basis is None else states.reservoir.basis
     readouts = fit_readouts(states, basis, plan)
     return round_tasks(states, readouts, plan, design.basis_rows), readouts
 
@@ -52,7 +58,9 @@ def to_design(states: States, readouts: Sequence[Readout], plan: Plan) -> Design
     elif plan.layout == "factored":
         design = _with_basis(states, readouts, plan, _factored_codes(basis, plan))
     else:
-        design = _assemble(states, plan, round_tasks(states, readouts, plan, 0), None)
+        design = _assemble(
+            states, plan, round_tasks(states, readouts, plan, 0), _lone(states, None)
+        )
         if plan.layout == "auto" and smaller:
             factored = _with_basis(states, readouts, plan, _factored_codes(basis, plan))
             as_good = (_merits(factored, states) >= _merits(design, states) - _TOLERATED_LOSS).all()
@@ -76,11 +84,24 @@ def training_scores(design: Design, states: States) -> list[Floats]:
     return [task[:, -1] / lengths[:, None] for task in scores]
 
 
+def _in_tuned_bases(states: States, plan: Plan) -> list[Readout]:
+    """Those that were tuned with the liquids, where a task keeps them. The rest are fitted."""
+    taught: Sequence[Readout | None] = states.taught or [None] * len(states.targets)
+    block = states.reservoir.basis
+    basis = np.kron(np.eye(states.reservoir.timing.bins), block)
+    return [
+        replace(
+            own if own and each.keeps_taught else each.fit(states, basis, plan, None), block=block
+        )
+        for each, own in zip(states.targets, taught, strict=True)
+    ]
+
+
 def _with_basis(states: States, readouts: Sequence[Readout], plan: Plan, codes: Floats) -> Design:
     """Fit again within the rounded basis, which absorbs most of its error."""
     refitted = fit_readouts(states, codes.astype(float), plan, like=readouts)
     tasks = round_tasks(states, refitted, plan, codes.shape[1])
-    return _assemble(states, plan, tasks, codes.T.astype(np.int8))
+    return _assemble(states, plan, tasks, _lone(states, codes.T.astype(np.int8)))
 
 
 def _factored_codes(basis: Floats, plan: Plan) -> NDArray[Any]:
@@ -98,14 +119,18 @@ def _shared_codes(basis: Floats | None, plan: Plan) -> Floats:
     return np.rint(basis * high / size).clip(low, high)
 
 
+def _lone(states: States, basis: Integers | None) -> tuple[Layer]:
+    network = states.reservoir.liquid.quantised()
+    return (Layer(scaler=states.reservoir.scaler, network=network, basis=Basis(basis)),)
+
+
 def _assemble(
-    states: States, plan: Plan, tasks: tuple[Task, ...], basis: Integers | None
+    states: States, plan: Plan, tasks: tuple[Task, ...], liquids: tuple[Layer, ...]
 ) -> Design:
     reservoir = states.reservoir
-    network = reservoir.liquid.quantised()
     return Design(
         front_end=reservoir.front_end,
-        liquids=(Layer(scaler=reservoir.scaler, network=network, basis=Basis(basis)),),
+        liquids=liquids,
         readout=Readouts(bits=int(plan.bits), tasks=tasks),
         timing=reservoir.timing,
     )

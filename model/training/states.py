@@ -36,6 +36,7 @@ class States:
     targets: Sequence["Objective"]
     rounded: bool = True
     unseen: NDArray[np.bool_] | None = None  # of a tuned liquid: the samples kept from tuning
+    taught: Sequence[Readout] | None = None  # and its readouts, if tuned at the chip's width
 
     @property
     def tuned(self) -> bool:
@@ -108,6 +109,7 @@ class Objective(ABC):
     labelling: Labelling  # each sample's weight, and the stratum that subsamples are spread over
     background: tuple[int, ...] = ()  # the strata that raise no event
     guides: ClassVar[bool] = True  # whether its losses can choose and tune a liquid
+    keeps_taught: ClassVar[bool] = False  # whether a readout from tuning beats one fitted after
     selects_neurons: ClassVar[bool] = False  # whether choosing them one by one is worth it
 
     def take(self, which: Integers | NDArray[np.bool_]) -> Self:
@@ -135,8 +137,8 @@ class Objective(ABC):
         return Task(label=self.label, classes=("",) * rows, weights=weights, bias=bias)
 
     @abstractmethod
-    def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
-        """The loss that tuning lowers, on the samples `which`, in the array library `xp`."""
+    def loss_slope(self, scores: Floats, which: Integers) -> Floats:
+        """The gradient of the mean loss that tuning lowers, at scores of the samples `which`."""
 
     @abstractmethod
     def held_out_scores(self, states: States, held: NDArray[np.bool_]) -> Floats:

@@ -40,6 +40,17 @@ class Score(NamedTuple):
         return cls(losses, min(merits, default=1.0))
 
     @classmethod
+    def given(cls, scores: Floats, targets: Sequence[Objective]) -> Self:
+        """Of the scores of every task, side by side."""
+        losses, merits = np.zeros(len(scores)), []
+        by_task = np.hsplit(scores, np.cumsum([target.outputs for target in targets])[:-1])
+        for target, each in zip(targets, by_task, strict=True):
+            if target.labelling.weight.any():
+                losses += target.loss(each)
+                merits.append(target.merit(each))
+        return cls(losses, min(merits, default=1.0))
+
+    @classmethod
     def left_out(cls, rates: Floats, targets: Sequence[Objective]) -> Self:
         """Of each sample or group in turn, which suits a liquid that has seen no label."""
         losses = np.zeros(len(rates))

@@ -179,7 +179,7 @@ def train(
     for first, *_ in ambient:  # in other units it would set the thresholds at random
         check_scale(design, schema, next(first.read()).readings, str(first.path))
     points, reduction = trained.findings.operating_points if trained.findings else (), None
-    if design.basis is not None and base is None:
+    if design.basis is not None and base is None and not trained.states.reservoir.layers:
         whole = trained.unreduced()
         results = held_out_results(replace(trained, design=whole), split)
         reduction = Reduction(unreduced_rom_bits=whole.rom_bits, unreduced_tasks=results)

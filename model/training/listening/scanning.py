@@ -8,7 +8,6 @@ from scipy.linalg import solve
 
 from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel.golden import Simulator
 from eigenliquid.model.kernel.vectors import WIDTH
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.labelling import Labelling
@@ -69,7 +68,7 @@ def _scores_of_runs(
             (runs[:, None] * RUN + np.arange(RUN)).ravel().clip(max=len(windows) - 1)
         )
         return rates_of(reservoir.totals(each), each.lengths, timing) @ weights
-    simulator = Simulator(reservoir.scaler, reservoir.liquid.quantised(), timing)
+    simulator = reservoir.simulator()
     frames = np.arange(-reservoir.lead_in, (RUN - 1) * timing.hop + timing.frames)
     values = windows.values.take(windows.starts[runs * RUN, None] + frames, axis=0, mode="clip")
     totals = simulator.totals(Samples.of_series(list(values.swapaxes(1, 2))))

@@ -34,7 +34,8 @@ from eigenliquid.model.training.objectives.classification import Classification
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.states import Objective, States
-from eigenliquid.model.training.tuning.stage import distortion_for, tuned
+from eigenliquid.model.training.tuning import augmentation
+from eigenliquid.model.training.tuning.stage import tuned
 
 if TYPE_CHECKING:
     from eigenliquid.model.data.samples.ambient import AmbientFile
@@ -120,10 +121,12 @@ class StreamTraining:
             for _ in range(searches if any(each.background for each in self._targets) else 0):
                 few = examples.states(reservoir, _QUICK_WINDOWS, None)
                 examples.search(reservoir, quick_readout(few))
-            return examples.states(reservoir, most, distortion_for(drawn, plan))
+            usual = augmentation.SOUND if plan.acoustic else augmentation.SPECTRA
+            usual = usual if reservoir.bank else augmentation.STREAMS
+            return examples.states(reservoir, most, usual)
 
         states = states_of(reservoir, _SEARCHES)
-        if not may_tune or (better := tuned(states, plan, self._rng, examples)) is states:
+        if not may_tune or (better := tuned(states, plan, self._rng)) is states:
             return states
         states = states_of(better.reservoir, 1)
         return replace(states, unseen=np.zeros(len(states.raw), bool))

@@ -87,8 +87,8 @@ class Anomaly(Objective):
         near = Prototypes(weights=zeros(rows, width), bias=zeros(count, rows), bypass=bypass)
         return replace(super().outline(width, looks, words), prototypes=near)
 
-    def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
-        return 0.0
+    def loss_slope(self, scores: Floats, which: Integers) -> Floats:
+        return np.zeros_like(scores)
 
     def held_out_scores(self, states: States, held: NDArray[np.bool_]) -> Floats:
         return np.zeros((np.count_nonzero(held), self.outputs))

@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from eigenliquid.model.chip import formats
-from eigenliquid.model.chip.arrays import Floats
+from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.chip.formats import dot_bound
 from eigenliquid.model.metrics.spread import mean_and_range
 from eigenliquid.model.readout import calibration, leave_one_out, logistic, paper
@@ -76,17 +77,16 @@ class ClassResult(Reported):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classification(Objective):
     classes: NDArray[Any]  # in the order of their numbers in `labelling`
+    keeps_taught = True
 
     @property
     def outputs(self) -> int:
         return len(self.classes)
 
-    def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
-        scores = scores - scores.max(axis=1, keepdims=True)
-        logs = scores - xp.log(xp.exp(scores).sum(axis=1, keepdims=True))
-        right = xp.eye(self.outputs)[xp.asarray(self.labelling.index)[which]]
+    def loss_slope(self, scores: Floats, which: Integers) -> Floats:
+        right = self.labelling.index[which, None] == np.arange(self.outputs)
         wanted = (1 - _LABEL_SMOOTHING) * right + _LABEL_SMOOTHING / self.outputs
-        return -(xp.asarray(self.labelling.weight)[which] * (wanted * logs).sum(axis=1)).mean()
+        return self.labelling.weight[which, None] * (softmax(scores, axis=1) - wanted) / len(which)
 
     def held_out_scores(self, states: States, held: NDArray[np.bool_]) -> Floats:
         rest = self.labelling.without(held)
@@ -112,7 +112,7 @@ class Classification(Objective):
             return Readout(basis=basis, weights=weights, bias=np.zeros(len(weights)), strength=0.0)
         rates, prior = states.rates, states.prior
         if like is not None or prior is not None:
-            strength = like.strength if like else _strength(states)
+            strength = (like and like.strength) or _strength(states)
         else:
             some = spread_sample([labelling], CHOOSING_SAMPLES)
             strength = logistic.choose_strength(rates[some], labelling.take(some), basis)
@@ -129,7 +129,7 @@ class Classification(Objective):
             return errors(reduced @ task.weights.T + task.bias[-1])
 
         tasks = [self._rounded(states, readout, plan, basis_rows)]
-        may_refit = plan.readout == "logistic" and plan.quantiser != "paper"
+        may_refit = plan.readout == "logistic" and plan.quantiser != "paper" and not readout.step
         if may_refit and errors(readout.scores(states.rates)).beats(on_chip(tasks[0])):
             for factor in STRONGER_RIDGES[1:]:
                 like = replace(readout, strength=factor * readout.strength)
@@ -140,7 +140,9 @@ class Classification(Objective):
     def _rounded(self, states: States, readout: Readout, plan: Plan, basis_rows: int) -> Task:
         timing, factored = states.reservoir.timing, basis_rows > 0
         weights = readout.weights if factored else readout.folded
-        if plan.quantiser == "paper":
+        if readout.step:
+            codes, scale = np.rint(weights / readout.step), readout.step
+        elif plan.quantiser == "paper":
             codes = paper.normalise_and_round(weights, plan.bits)
             scale = 1 / paper.quantisation_scale(weights, plan.bits)
         else:
@@ -171,13 +173,12 @@ class Classification(Objective):
     def validate(self, states: States, readout: Readout, scores: Floats) -> Validation:
         some, unseen = spread_sample([self.labelling], _VALIDATING_SAMPLES), states.unseen
         if unseen is not None and self.labelling.weight[unseen].any():
-            rest = self.labelling.without(unseen)
             some = np.flatnonzero(unseen & (self.labelling.weight > 0))
-            fitted = readout.basis, readout.strength, states.prior
-            logits = logistic.fit_logistic(states.rates, rest, *fitted).scores(states.rates[some])
-        elif (
-            readout.strength
-        ):  # the paper's readout has none, and is judged on what it was fitted to
+            if readout.strength:
+                rest, fitted = self.labelling.without(unseen), (readout.basis, readout.strength)
+                refitted = logistic.fit_logistic(states.rates, rest, *fitted, states.prior)
+                logits = refitted.scores(states.rates[some])
+        elif readout.strength:  # one with none cannot be refitted, and is judged as it is
             fitted = readout.basis, readout.strength, states.prior
             logits = logistic.held_out_scores(
                 states.rates[some], self.labelling.take(some), *fitted
@@ -219,6 +220,8 @@ class Classification(Objective):
     def _biases(self, states: States, readout: Readout, rounded: Floats, plan: Plan) -> Floats:
         """A bias per look that makes up for rounding, and for the counts that are still to come."""
         looks = states.reservoir.timing.looks
+        if readout.step:
+            return readout.bias[None]
         if plan.readout == "least-squares" and plan.quantiser == "paper":
             return np.zeros((looks, len(self.classes)))  # the paper has no intercept
         seen: list[Any] = [*(states.totals[:, look] for look in range(looks - 1)), states.rates]

@@ -59,9 +59,9 @@ class Regression(Objective):
     def outputs(self) -> int:
         return 1
 
-    def batch_loss(self, xp: Any, scores: Any, which: Any) -> Any:
-        errors = scores[:, 0] - xp.asarray(self.values)[which]
-        return (xp.asarray(self.labelling.weight)[which] * errors**2).mean()
+    def loss_slope(self, scores: Floats, which: Integers) -> Floats:
+        errors = scores - self.values[which, None]
+        return 2 * self.labelling.weight[which, None] * errors / len(which)
 
     def held_out_scores(self, states: States, held: NDArray[np.bool_]) -> Floats:
         rest = replace(self, labelling=self.labelling.without(held))

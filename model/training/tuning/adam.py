@@ -1,39 +1,53 @@
-"""Adam (Kingma and Ba), with a clipped gradient and one cycle of the learning rate."""
+"""AdamW (Loshchilov and Hutter), with a clipped gradient and one cycle of the learning rate."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from eigenliquid.model.training.tuning.parameters import Parameters
+from eigenliquid.model.training.tuning.twin import Singles
 
-_PEAK_RATE = 0.025
-_FIRST_RATE, _LAST_RATE = _PEAK_RATE / 25, _PEAK_RATE / 250_000
-_WARM_UP = 0.1  # of the updates
+Parameters = dict[str, Singles]
+
+_FIRST_RATE, _LAST_RATE = 1 / 25, 1 / 250_000  # of the peak
+_WARM_UP = 0.15  # of the updates
 _SHORTEST_CYCLE = 20
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
+_WEIGHT_DECAY = 0.02
 
 
 class Adam:
-    def __init__(self, start: Parameters, updates: int) -> None:
-        self._cycle, self._done = max(updates, _SHORTEST_CYCLE), 0
-        self._means = {name: np.zeros_like(each) for name, each in start.items()}
-        self._squares = {name: np.zeros_like(each) for name, each in start.items()}
+    """It makes each of the parameters a view of one vector, which it changes in place."""
 
-    def step(self, parameters: Parameters, gradient: Parameters) -> Parameters:
-        rate = learning_rate(self._done, self._cycle)
-        self._done += 1
-        norm = max(1.0, sum(float(np.square(each).sum()) for each in gradient.values()) ** 0.5)
-        moved = {}
-        for name, value in parameters.items():
-            mean, square, clipped = self._means[name], self._squares[name], gradient[name] / norm
-            mean += (1 - _MEAN_DECAY) * (clipped - mean)
-            square += (1 - _SQUARE_DECAY) * (clipped**2 - square)
-            size = np.sqrt(square / (1 - _SQUARE_DECAY**self._done)) + _EPSILON
-            moved[name] = value - rate * mean / (1 - _MEAN_DECAY**self._done) / size
-        return moved
+    def __init__(self, groups: Sequence[Parameters], updates: int, peak: float) -> None:
+        self._groups, self._peak = groups, peak
+        self._cycle, self.done = max(updates, _SHORTEST_CYCLE), 0
+        self._values = self._joined(groups)
+        self._mean, self._square = np.zeros_like(self._values), np.zeros_like(self._values)
+        start = 0
+        for group in groups:
+            for name, each in group.items():
+                group[name] = self._values[start : (start := start + each.size)].reshape(each.shape)
 
+    @property
+    def pace(self) -> float:
+        """The next learning rate as a share of the peak: half a cosine up, and half down."""
+        peak = int(_WARM_UP * self._cycle)
+        low = _FIRST_RATE if self.done < peak else _LAST_RATE
+        phase = np.interp(self.done, [0, peak, self._cycle], [-np.pi, 0, np.pi])
+        return low + (1 - low) * (1 + math.cos(phase)) / 2
 
-def learning_rate(done: int, cycle: int) -> float:
-    """Half a cosine up to the peak, and half a cosine down."""
-    peak = int(_WARM_UP * cycle)
-    low = _FIRST_RATE if done < peak else _LAST_RATE
-    phase = np.interp(done, [0, peak, cycle], [-np.pi, 0, np.pi])
-    return float(low + (_PEAK_RATE - low) * (1 + np.cos(phase)) / 2)
+    def step(self, gradients: Sequence[Parameters]) -> None:
+        rate, gradient = self._peak * self.pace, self._joined(gradients)
+        self.done += 1
+        gradient /= max(1.0, float(gradient @ gradient) ** 0.5)
+        self._mean += (1 - _MEAN_DECAY) * (gradient - self._mean)
+        self._square += (1 - _SQUARE_DECAY) * (gradient * gradient - self._square)
+        size = np.sqrt(self._square / (1 - _SQUARE_DECAY**self.done)) + _EPSILON
+        self._values *= 1 - rate * _WEIGHT_DECAY
+        self._values -= rate / (1 - _MEAN_DECAY**self.done) * self._mean / size
+
+    def _joined(self, groups: Sequence[Parameters]) -> Singles:
+        pairs = zip(self._groups, groups, strict=True)
+        parts = [group[name].ravel() for own, group in pairs for name in own]
+        return np.concatenate(parts, dtype=np.float32)

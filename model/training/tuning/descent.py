@@ -1,110 +1,192 @@
-"""Gradient descent on a liquid, with a float readout that serves only to guide it."""
+"""`Tuner`: gradient descent on one liquid or a stack of them, with the readouts."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-import autograd
-import autograd.numpy as anp
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Floats, Integers
+from eigenliquid.model.chip.formats import signed_range
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel import golden
 from eigenliquid.model.kernel.vectors import WIDTH
-from eigenliquid.model.liquid.lattice import Liquid
-from eigenliquid.model.stages.scaler import Scaler
+from eigenliquid.model.liquid.reservoir import Reservoir, lead_in_of
+from eigenliquid.model.readout.linear import Readout
+from eigenliquid.model.stages.front_end import FrontEnd
 from eigenliquid.model.stages.timing import Timing
-from eigenliquid.model.training.states import Objective
-from eigenliquid.model.training.tuning import twin
+from eigenliquid.model.training.states import States, rates_of
 from eigenliquid.model.training.tuning.adam import Adam
-from eigenliquid.model.training.tuning.augmentation import Batch
-from eigenliquid.model.training.tuning.parameters import Parameters, Wiring, within_bounds
+from eigenliquid.model.training.tuning.layer import LayerStart, Traits, TunedLayer
+from eigenliquid.model.training.tuning.readout import Linear, Pooling, TunedReadout
+from eigenliquid.model.training.tuning.threads import Aside, prefetched
+from eigenliquid.model.training.tuning.twin import Singles
 
-BATCH = WIDTH  # the golden model runs this many samples side by side
+__all__ = ["BATCH", "Linear", "Start", "Tuner", "prefetched"]
 
-_DROPOUT = 0.15  # of the neurons
-_READOUT_SIZE = 64.0  # scores for rates of one spike a step, before the root of the states
-_LONGEST_TWIN_FRAME = 32  # steps; a longer frame is retraced in pieces
+BATCH = WIDTH
 
+Slope = Callable[[Singles], Floats]  # the gradient of a loss, from scores of its own shape
 
-class Linear(NamedTuple):
-    """Every task's scores side by side: spikes a frame, by state, @ weights + bias."""
-
-    weights: Floats  # (states, outputs)
-    bias: Floats
-
-    @classmethod
-    def joined(cls, readouts: "Sequence[Linear]") -> Self:
-        return cls(*(np.hstack(parts) for parts in zip(*readouts, strict=True)))
+_LONGEST_TWIN_FRAME = 32  # steps; a table row is retraced in pieces
+_PACES = 0.02, 0.3  # at which statistics follow the batches, at the least and most learning rate
 
 
-class Descent:
-    """The learning rate's one cycle lasts `updates` batches."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Start:
+    """What is to be tuned, and how hard."""
 
-    def __init__(
-        self,
-        wiring: Wiring,
-        timing: Timing,
-        targets: Sequence[Objective],
-        updates: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self._wiring, self._bins, self._targets, self._rng = wiring, timing.bins, targets, rng
-        whole = timing.steps_per_frame
-        longest = whole if wiring.remembers else min(whole, _LONGEST_TWIN_FRAME)
-        self._steps = max(steps for steps in range(1, longest + 1) if whole % steps == 0)
-        self._pieces = whole // self._steps
-        outputs, states = sum(target.outputs for target in targets), wiring.neurons * timing.bins
-        self._parameters = wiring.start(rng) | {
-            "readout": np.zeros((states, outputs), np.float32),
-            "offset": np.zeros(outputs, np.float32),
-        }
-        self._solver = Adam(self._parameters, updates)
+    front_end: FrontEnd
+    layers: tuple[LayerStart, ...]
+    timing: Timing
+    bits: int
+    linked: bool = True
+    pretrained: bool = False
+    rate: float  # of learning, at its peak
+    dropout: float  # the share of neurons that each sample does without
 
     @property
-    def liquid(self) -> Liquid:
-        return self._wiring.liquid(self._parameters)
+    def lead_in(self) -> int:
+        return lead_in_of([each.scaler for each in self.layers], self.timing)
+
+    @property
+    def dimension(self) -> int:
+        """Of the bases. A lone liquid may have none, and its readout is then only a guide."""
+        return len(self.layers[0].parameters["basis"])
+
+    @property
+    def neurons(self) -> int:
+        return sum(len(each.excitatory) for each in self.layers)
+
+    def __str__(self) -> str:
+        (rows, columns), count = self.layers[0].lattice, len(self.layers)
+        kind = "pretrained " * self.pretrained + f"{rows}x{columns} liquid"
+        return f"a stack of {count} {kind}s" if count > 1 else f"one {kind}"
+
+
+class Tuner:
+    """The learning rate's one cycle lasts `updates` batches. `outputs` has each task's number."""
+
+    def __init__(
+        self, start: Start, outputs: Sequence[int], updates: int, rng: np.random.Generator
+    ) -> None:
+        self._start, self._outputs, self._rng = start, outputs, rng.spawn(1)[0]
+        timing, whole = start.timing, start.timing.steps_per_frame
+        longest = whole if timing.max_frames > 1 else min(whole, _LONGEST_TWIN_FRAME)
+        steps = max(steps for steps in range(1, longest + 1) if whole % steps == 0)
+        self._pieces, largest = whole // steps, signed_range(start.bits)[1]
+        traits = Traits(
+            steps=steps,
+            largest_basis=min(largest, largest_basis_weight(start.neurons, whole)),
+            linked=start.linked,
+            remembers=timing.max_frames > 1,
+        )
+        self._layers = [
+            TunedLayer(each, traits, hears_stream=at > 0) for at, each in enumerate(start.layers)
+        ]
+        width, rounded = start.dimension or start.neurons, largest * bool(start.dimension)
+        self._readout = TunedReadout(width, timing.bins, outputs, rounded, self._rng)
+        self._parts: list[TunedLayer | TunedReadout] = [*self._layers, self._readout]
+        self._solver = Adam([part.parameters for part in self._parts], updates, start.rate)
+        self._aside = Aside()
+
+    def learn(
+        self, frames: NDArray[np.number], slope: Slope, lengths: Integers | None = None
+    ) -> None:
+        """One update, from the front end's frames (BATCH, time, words), each sample from rest.
+
+        `slope` gets scores of (BATCH, windows, outputs). A continuous liquid has a window at each
+        hop, and any other has one, of `lengths` frames.
+        """
+        of_scores = slope(self._forward(frames, lengths))
+        of_readout, of_signal = self._readout.backward(of_scores)
+        gradients = [each.backward(of_signal, self._aside) for each in reversed(self._layers)]
+        self._aside.finish()
+        self._solver.step([*reversed(gradients), of_readout])
+        for part in self._parts:
+            part.keep_within_bounds()
+
+    @property
+    def reached(self) -> Start:
+        """For more tuning to start from."""
+        return replace(self._start, layers=tuple(each.reached for each in self._layers))
+
+    @property
+    def reservoir(self) -> Reservoir:
+        """As the latest batch ran it."""
+        layers = tuple(each.layer for each in self._layers)
+        return Reservoir.of_layers(self._start.front_end, layers, self._start.timing)
 
     @property
     def readout(self) -> Linear:
-        weights, steps = self._parameters["readout"], self._steps * self._pieces
-        scale = _READOUT_SIZE / len(weights) ** 0.5 * self._bins / steps
-        return Linear(weights * scale, self._parameters["offset"])
+        """Of the reservoir's states, which for a lone liquid come before its basis."""
+        weights, bias = self._readout.linear
+        weights = self._basis() @ weights if self._start.dimension else weights / self._pieces
+        return Linear(weights, bias)
 
-    def learn(self, batch: Batch, which: Integers) -> None:
-        """One update, from a batch made of the training samples `which`."""
-        codes = batch.codes.repeat(self._pieces, axis=1)
-        kept = self._rng.random((BATCH, 1, self._wiring.neurons)) > _DROPOUT
-        frames = np.arange(codes.shape[1]) - batch.lead_in
-        pooling = _pooling(batch.lengths * self._pieces, frames, self._bins, self._steps)
-        run = twin.chip_run(self._wiring, self._steps, codes, self._by_frame(codes), pooling)
-        gradient = autograd.grad(self._loss)(self._parameters, run, kept, which)
-        self._parameters = within_bounds(self._solver.step(self._parameters, gradient))
+    @property
+    def taught(self) -> list[Readout] | None:
+        """Each task's readout, if it has been trained at the chip's width."""
+        if not self._start.dimension:
+            return None
+        (weights, bias), basis = self._readout.linear, self._basis()
+        tasks = np.split(np.arange(len(bias)), np.cumsum(self._outputs)[:-1])
+        return [
+            Readout(
+                basis=basis,
+                weights=weights[:, own].T,
+                bias=bias[own],
+                strength=0.0,
+                step=float(self._readout.steps[own[0]]),
+            )
+            for own in tasks
+        ]
 
-    def _by_frame(self, codes: Integers) -> Integers:
-        samples, frames, inputs = codes.shape
-        zero = np.zeros(inputs, np.int64)
-        unit = zero + (1 << formats.SCALE_SHIFT)
-        unchanged = Scaler(channel=np.arange(inputs), lag=zero, centre=zero, scale=unit)
-        timing = Timing(steps_per_frame=self._steps)
-        flat = codes.reshape(-1, inputs)
-        raw = Samples(flat, np.arange(samples) * frames, np.full(samples, frames))
-        return golden.Simulator(unchanged, self.liquid.quantised(), timing).by_frame(raw)
+    def states(self, like: States) -> States:
+        """Of the same samples and tasks."""
+        unseen = np.zeros(len(like.raw), bool) if like.unseen is None else like.unseen
+        return replace(like, reservoir=self.reservoir, taught=self.taught, unseen=unseen)
 
-    def _loss(self, parameters: Parameters, run: twin.ChipRun, kept: Any, which: Integers) -> Any:
-        rates = twin.rates(run, *twin.coefficients(parameters, self._wiring, self._steps))
-        rates = rates * (kept / np.float32(1 - _DROPOUT))
-        readout = parameters["readout"] * _READOUT_SIZE / len(parameters["readout"]) ** 0.5
-        scores = rates.reshape(BATCH, -1) @ readout + parameters["offset"]
-        by_task = anp.split(scores, np.cumsum([t.outputs for t in self._targets])[:-1], axis=1)
-        tasks = zip(self._targets, by_task, strict=True)
-        return sum(target.batch_loss(anp, each, which) for target, each in tasks)
+    def scores(self, frames: NDArray[np.number]) -> Floats:
+        """The integer model's, laid out as in `learn`, for any number of samples and frames."""
+        timing, (weights, bias), (count, length, words) = (
+            self._start.timing,
+            self.readout,
+            frames.shape,
+        )
+        values = np.ascontiguousarray(frames, np.int16).reshape(-1, words)
+        raw = Samples(values, np.arange(count) * length, np.full(count, length))
+        totals = self.reservoir.simulator().totals(raw)
+        if not timing.continuous:
+            return (rates_of(totals, raw.lengths, timing) @ weights + bias)[:, None]
+        sums = np.diff(totals, axis=1, prepend=0).astype(np.float32)
+        by_bin = weights.reshape(timing.bins, -1, len(bias)).astype(np.float32) / timing.frames
+        places = sliding_window_view(sums, sums.shape[1] - timing.bins + 1, axis=1).swapaxes(2, 3)
+        return sum((places[:, at] @ each for at, each in enumerate(by_bin)), bias)
+
+    def _forward(self, frames: NDArray[np.number], lengths: Integers | None) -> Singles:
+        start, timing, solver = self._start, self._start.timing, self._solver
+        pace = max(float(np.interp(solver.pace, [0, 1], _PACES)), 1 / (solver.done + 1))
+        signal = np.ascontiguousarray(frames.T.repeat(self._pieces, axis=1), np.float32)
+        for layer, each in zip(self._layers, start.layers, strict=True):
+            kept = self._rng.random((len(each.excitatory), BATCH), np.float32) >= start.dropout
+            signal = layer.forward(signal, kept / np.float32(1 - start.dropout), pace)
+        if timing.continuous:
+            pooling = Pooling.of_hops(signal.shape[1], timing.hop)
+        else:
+            lengths = np.full(BATCH, frames.shape[1]) if lengths is None else lengths
+            whole = len(self._layers) > 1
+            pooling = Pooling.of_parts(
+                signal.shape[1], lengths * self._pieces, timing.bins, whole=whole
+            )
+        return self._readout.forward(signal, pooling, pace)
+
+    def _basis(self) -> Floats:
+        """What takes the reservoir's states to the readout's."""
+        return np.kron(np.eye(self._start.timing.bins), self.reservoir.basis)
 
 
-def _pooling(lengths: Integers, frames: Integers, bins: int, steps: int) -> twin.Singles:
-    """What a spike in each frame adds to each time bin's rate: (samples, bins, frames)."""
-    width = lengths[:, None, None] / bins
-    begins = width * np.arange(bins)[:, None]
-    overlap = np.minimum(frames + 1, begins + width) - np.maximum(frames, begins)
-    return (overlap.clip(0) / width / steps).astype(np.float32)
+def largest_basis_weight(neurons: int, steps: int) -> int:
+    """With which a stream stays a word, though all of a stack's neurons fire at every step."""
+    return signed_range(formats.RAW_BITS)[1] // (neurons * steps)

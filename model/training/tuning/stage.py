@@ -1,145 +1,135 @@
-"""Whether to tune, which liquid, and for how long."""
+"""Whether to tune, from which start, and for how long."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import Protocol
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.chip.arrays import Integers
+from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel.vectors import WIDTH
-from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.support.progress import progress
-from eigenliquid.model.training.budget import Shape
-from eigenliquid.model.training.candidates import MOST_WORK, shape_to_tune
 from eigenliquid.model.training.plan import Plan
-from eigenliquid.model.training.scaling import fit_scaler
 from eigenliquid.model.training.states import Objective, States
-from eigenliquid.model.training.tuning import augmentation
-from eigenliquid.model.training.tuning.descent import Descent, Linear
-from eigenliquid.model.training.tuning.parameters import Wiring
+from eigenliquid.model.training.tuning.batches import Augmenter, Batch, distortion_for
+from eigenliquid.model.training.tuning.descent import BATCH, Start, Tuner
+from eigenliquid.model.training.tuning.starts import starts_for
+from eigenliquid.model.training.tuning.threads import prefetched
 from eigenliquid.model.training.validation import VALIDATION_SHARE, Score, held_for_validation
 
 _log = logging.getLogger(__name__)
 
 # On fewer samples than these, a validation split is too small to show a gain.
-_LEAST_SERIES, _LEAST_ROWS = 1_000, 10_000
+_LEAST_SOUNDS, _LEAST_SERIES, _LEAST_ROWS = 200, 1_000, 10_000
 _GOOD_ENOUGH = 0.99  # a drawn liquid's merit, above which tuning is not tried
-_USUAL_EPOCHS = 50
-_UPDATES = (1_000, 6_000)  # the least and most batches, unless --epochs says
-_PILOT = 0.15  # of the batches, after which validation decides whether to go on
+_USUAL_EPOCHS, _UPDATES = 50, (1_000, 6_000)  # and the least and most batches, unless --epochs says
+_ROUGH_FACTOR = 1.6  # sound is distorted so much that it is worth more passes
+_MOST_WORK = 250_000_000  # neurons times frames times batches, unless --epochs says
+_PILOT = 0.08  # of the batches, on which each start is tried
+_SCALING_BATCHES = 16
 _CALIBRATION_SHARE = 0.04
 _LEAST_CALIBRATED = 50
 
 
-class Source(Protocol):
-    """Where batches come from. They are numbers of its `frames`."""
+def tuned(drawn: States, plan: Plan, rng: np.random.Generator) -> States:
+    """The states of a tuned liquid, or `drawn` if tuning is not wanted or shows no gain."""
+    frames, rough = drawn.raw, drawn.reservoir.front_end.level is not None
+    least = _LEAST_ROWS if frames.lengths.max() == 1 else _LEAST_SOUNDS if rough else _LEAST_SERIES
+    wanted = bool(plan.epochs) or (plan.layers or 1) > 1
+    if not plan.may_learn or (not wanted and len(frames) < least):
+        return drawn
+    held = held_for_validation(drawn)
+    to_beat = None if wanted else Score.of(drawn, held)
+    if to_beat and to_beat.merit >= _GOOD_ENOUGH and not rough:
+        return drawn
+    passes = _Passes(drawn, plan, rng)
+    if not (starts := starts_for(drawn, plan, passes.usual_frames() if rough else frames, rng)):
+        return drawn
 
-    frames: Samples
-    targets: Sequence[Objective]
+    start = starts[0]
+    if to_beat or (len(starts) > 1 and len(frames) >= least):
+        tried = [passes.tried(each, held) for each in starts]
+        start, score = tried[preferred([score for _, score in tried])]
+        # Clean validation clips cannot show what rough training is for, so a tie goes to it.
+        if to_beat and (to_beat.beats(score) if rough else not score.beats(to_beat)):
+            _log.info("Tuning shows no gain in validation, so the drawn liquid stays.")
+            return drawn
+    unseen, updates = _for_calibration(held), passes.updates(start)
+    _log.info(f"Tuning {start} on {updates:,} batches.")
+    return passes.taught(start, updates, unseen, "Tuning").states(replace(drawn, unseen=unseen))
 
-    @property
-    def size(self) -> int:
-        """The samples in an epoch."""
 
-    @property
-    def events(self) -> Samples:
-        """Those that the inputs' range must suit."""
+def preferred(scores: Sequence[Score]) -> int:
+    """The first, unless a later one beats it."""
+    best = 0
+    for at, score in enumerate(scores):
+        best = at if score.beats(scores[best]) else best
+    return best
 
-    def batches(
-        self, count: int, held: NDArray[np.bool_], so_far: Callable[[], tuple[Reservoir, Linear]]
-    ) -> Iterable[Integers]:
-        """None has a sample that is `held` of the drawn liquid's. `so_far` gives the model."""
+
+def best_start(
+    starts: Sequence[Start], teach: Callable[[Start, int], Floats], updates: int
+) -> Start:
+    """By short pilots. `teach` trains for so many batches, and gives each validation loss."""
+    return starts[preferred([Score(teach(each, int(_PILOT * updates))) for each in starts])]
+
+
+def joined(batches: Iterable[Batch]) -> Samples:
+    """Their frames, as samples."""
+    return Samples.of_series([each.T for batch in batches for each in batch.frames])
+
+
+def loss_slope(targets: Sequence[Objective], which: Integers, scores: Floats) -> Floats:
+    """Of all the tasks' losses, for one window of each of the samples `which`."""
+    by_task = np.hsplit(scores[:, 0], np.cumsum([each.outputs for each in targets])[:-1])
+    tasks = zip(targets, by_task, strict=True)
+    return np.hstack([target.loss_slope(each, which) for target, each in tasks])[:, None]
 
 
 class _Passes:
     """Shuffled passes over the labelled samples."""
 
-    def __init__(self, drawn: States, rng: np.random.Generator) -> None:
-        self.frames = self.events = drawn.raw
-        self.targets, self.size, self._rng = drawn.targets, len(drawn.raw), rng
+    def __init__(self, drawn: States, plan: Plan, rng: np.random.Generator) -> None:
+        self._drawn, self._plan, self._rng = drawn, plan, rng
+        front_end, frames = drawn.reservoir.front_end, drawn.raw
+        self._augmenter = Augmenter(front_end, frames, distortion_for(front_end, frames, plan))
         self._labelled = np.any([labelling.weight > 0 for labelling in drawn.labellings], axis=0)
 
-    def batches(self, count: int, held: NDArray[np.bool_], so_far: object) -> Integers:
-        which = np.flatnonzero(self._labelled & ~held)
-        passes = [self._rng.permutation(which) for _ in range(count * WIDTH // len(which) + 1)]
-        return np.concatenate(passes)[: count * WIDTH].reshape(count, WIDTH)
+    def usual_frames(self) -> Samples:
+        return joined(batch for batch, _ in self._batches(_SCALING_BATCHES, self._labelled))
 
+    def updates(self, start: Start) -> int:
+        epochs = self._plan.epochs
+        batches = -(-(epochs or _USUAL_EPOCHS) * len(self._labelled) // BATCH)
+        usual = np.clip(batches, *_UPDATES) * (_ROUGH_FACTOR if start.front_end.level else 1)
+        most = _MOST_WORK // (start.neurons * self._augmenter.horizon)
+        return batches if epochs else min(int(usual), most)
 
-def tuned(
-    drawn: States, plan: Plan, rng: np.random.Generator, source: Source | None = None
-) -> States:
-    """The states of a tuned liquid, or `drawn` if tuning is not wanted or shows no gain."""
-    frames, least = drawn.raw, _LEAST_ROWS if drawn.raw.lengths.max() == 1 else _LEAST_SERIES
-    if not plan.may_learn or (not plan.epochs and len(frames) < least):
-        return drawn
-    if (shape := shape_to_tune(drawn, augmentation.horizon(frames), plan)) is None:
-        return drawn
-    # Most of a stream is quiet, and a range that suits that would clip the events.
-    loud = source.events if source and not drawn.reservoir.bank else frames
-    start, wiring = _start(drawn.reservoir, loud, shape, plan, rng)
-    held = held_for_validation(drawn)
-    unseen = _for_calibration(held) & (source is None)
-    source = source or _Passes(drawn, rng)
-    samples = len(frames) if plan.epochs else source.size
-    updates = _updates(samples, wiring.neurons * augmentation.horizon(frames), plan)
-    to_beat = None if plan.epochs else Score.of(drawn, held)
-    if to_beat and to_beat.merit >= _GOOD_ENOUGH:
-        return drawn
-    # A few takes give too few batches, and too few events to validate on, for a pilot to tell.
-    pilot = 0 if plan.epochs or plan.listens else int(_PILOT * updates)
+    def tried(self, start: Start, held: NDArray[np.bool_]) -> tuple[Start, Score]:
+        """What a short pilot reaches, and how that does on the `held` samples."""
+        tuner = self.taught(start, int(_PILOT * self.updates(start)) + 1, held, "Trying")
+        targets = [target.take(held) for target in self._drawn.targets]
+        rates = States(tuner.reservoir, self._drawn.raw.take(held), targets).rates
+        weights, bias = tuner.readout
+        score = Score.given(rates @ weights + bias, targets)
+        _log.debug(f"A pilot of {start} has a merit of {score.merit:.3f}.")
+        return tuner.reached, score
 
-    descent = Descent(wiring, start.timing, source.targets, updates, rng)
-    augmenter = augmentation.Augmenter(start, source.frames, distortion_for(drawn, plan))
+    def taught(self, start: Start, updates: int, held: NDArray[np.bool_], title: str) -> Tuner:
+        targets = self._drawn.targets
+        tuner = Tuner(start, [target.outputs for target in targets], updates, self._rng)
+        batches = prefetched(self._batches(updates, self._labelled & ~held))
+        for batch, which in progress(batches, title, updates):
+            tuner.learn(batch.frames, partial(loss_slope, targets, which), batch.lengths)
+        return tuner
 
-    def states() -> States:
-        return replace(drawn, reservoir=replace(start, liquid=descent.liquid), unseen=unseen)
-
-    def so_far() -> tuple[Reservoir, Linear]:
-        return states().reservoir, descent.readout
-
-    batches = chain(
-        source.batches(pilot, held, so_far), source.batches(updates - pilot, unseen, so_far)
-    )
-    _log.info(f"Tuning a {wiring.rows}x{wiring.columns} liquid on {updates:,} batches.")
-    for done, which in enumerate(progress(batches, "Tuning", updates)):
-        if to_beat and 0 < pilot == done and not Score.of(states(), held).beats(to_beat):
-            _log.info("Tuning shows no gain in validation, so the drawn liquid stays.")
-            return drawn
-        descent.learn(augmenter.batch(which, rng), which)
-    return states()
-
-
-def _start(
-    reservoir: Reservoir, frames: Samples, shape: Shape, plan: Plan, rng: np.random.Generator
-) -> tuple[Reservoir, Wiring]:
-    """The drawn reservoir with the inputs and timing for tuning, and the lattice to tune."""
-    scaler, _ = fit_scaler(frames, shape.lags, unclipped=reservoir.bank is None)
-    wiring = Wiring.draw(
-        shape.lattice,
-        rng,
-        inputs=len(scaler.lag),
-        linked=plan.links,
-        remembers=frames.lengths.max() > 1,
-    )
-    return replace(reservoir, scaler=scaler, timing=shape.timing), wiring
-
-
-def distortion_for(drawn: States, plan: Plan) -> augmentation.Distortion:
-    if drawn.reservoir.bank:
-        return augmentation.SOUND if plan.acoustic else augmentation.SPECTRA
-    if plan.listens:
-        return augmentation.STREAMS
-    return augmentation.ROWS if drawn.raw.lengths.max() == 1 else augmentation.SIGNALS
-
-
-def _updates(samples: int, work: int, plan: Plan) -> int:
-    batches = -(-(plan.epochs or _USUAL_EPOCHS) * samples // WIDTH)
-    return batches if plan.epochs else min(int(np.clip(batches, *_UPDATES)), MOST_WORK // work)
+    def _batches(self, count: int, usable: NDArray[np.bool_]) -> Iterator[tuple[Batch, Integers]]:
+        some = np.flatnonzero(usable)
+        passes = [self._rng.permutation(some) for _ in range(count * BATCH // len(some) + 1)]
+        for which in np.concatenate(passes)[: count * BATCH].reshape(count, BATCH):
+            yield self._augmenter.batch(which, self._rng), which
 
 
 def _for_calibration(held: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -1,174 +1,233 @@
-"""The smooth twin of the liquid, through which gradients go back.
+"""A liquid's run, and the way back through its smooth twin.
 
-The golden model runs each batch first. The twin then retraces that run once a frame, with its
-counts and recoveries set to the chip's, so every value going forward is the chip's own:
+The chip's own integers go forward, for a batch side by side. Gradients go back through these
+equations, once a frame, with each drive, synapse, recovery and count set to the chip's:
 
-    drive    = retention * drive + (1 - retention) * (weights @ code)
+    drive    = retention * drive + (1 - retention) * gain * (weights @ code)
     synapse  = lasting * synapse + (1 - lasting) * (links @ count)
     count    = firing_count(drive + synapse + bias - recovery)
     recovery = relaxing * recovery + d * count
 
-The way back through the frames is written out, because autograd takes several times as long.
+A signal is an array of singles, (rows, frames, WIDTH). `of_x` is the gradient with respect to x.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-import autograd.numpy as anp
 import numpy as np
-from autograd.extend import defvjp_argnums, primitive
-from autograd.tracer import getval
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Integers
+from eigenliquid.model.kernel.compilation import compiled, inner
+from eigenliquid.model.kernel.integer_kernel import next_synapse, update_neuron
+from eigenliquid.model.kernel.neuron_table import synapse_factors
+from eigenliquid.model.kernel.vectors import WIDTH, load, saturating_sum, store
 from eigenliquid.model.liquid import reference
-from eigenliquid.model.training.tuning.parameters import Parameters, Wiring
+from eigenliquid.model.stages.network import Network, delays, senders
+from eigenliquid.model.training.tuning.singles import (
+    at_least,
+    at_most,
+    floor,
+    get,
+    put,
+    root,
+    total,
+    zeros,
+)
 
 Singles = NDArray[np.float32]
+Vector = Any  # of `singles`: one value for each sample of a batch
 
 # Above an onset, a Class I neuron's rate is close to linear in its current less its recovery.
 ONSET = 16.0
 CURRENT_PER_RATE = 130.0
 SOFTNESS = 128.0  # of the corner at the onset, as a squared current
 FASTEST_RATE = 0.44  # spikes a step, towards which the twin saturates
-LATTICE_DAMPING = 0.5  # of the gradient; undamped, it can grow from frame to frame
 RESTING_RECOVERY = reference.B * reference.FLOOR
+CURRENT_UNIT, RECOVERY_UNIT = 1 / formats.CURRENT_SCALE, reference.D / formats.JUMP
+
+# What a trace holds of each neuron as each frame starts: (frames, neurons, TRACED, WIDTH).
+RECOVERY, SYNAPSE, STEADY = range(TRACED := 3)  # the last is the drive with the bias
+
+RING = formats.DELAY + 2  # steps of spikes that are kept: the longest delay, and the newest
+# The rows of a run's state, and the columns of its neurons' constants.
+_POTENTIAL, _RECOVERY, _SYNAPSE, _DRIVE, _STEADY, _TALLY = range(VARIABLES := 6)
+_BIAS, _DECAY, _UNITS, _FRACTION, _RETENTION, _GAIN = range(6)
+_LINKS = len(formats.NEIGHBOURS)
+
+_TINY = 1e-20  # keeps a fading gradient from the denormal numbers, which are slow
+_RELAXING = 1 - reference.A * reference.DT
 
 
-class Coefficients(NamedTuple):
-    """Those of the equations above, with a row for each neuron."""
-
-    weights: Any
-    retention: Any
-    links: Any
-    lasting: Any
-    bias: Any
+@inner
+def saturated(value: Vector, bits: int) -> Vector:
+    return at_most(at_least(value, -(1 << bits - 1)), (1 << bits - 1) - 1)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChipRun:
-    """A batch as the golden model ran it."""
-
-    wiring: Wiring
-    steps: int
-    codes: Singles  # (frames, inputs, samples)
-    counts: Singles  # (frames, neurons, samples)
-    recoveries: Singles  # likewise, at the end of each frame
-    pooling: Singles  # (samples, bins, frames)
-
-
-def chip_run(
-    wiring: Wiring, steps: int, codes: Integers, by_frame: Integers, pooling: Singles
-) -> ChipRun:
-    """For codes (samples, frames, inputs) and their run in the golden model."""
-    recoveries = by_frame[:, 1].astype(np.float32) * (reference.D / formats.JUMP)
-    return ChipRun(
-        wiring=wiring,
-        steps=steps,
-        codes=np.ascontiguousarray(codes.transpose(1, 2, 0), np.float32),
-        counts=np.diff(by_frame[:, 0].astype(np.float32), axis=0, prepend=np.float32(0)),
-        recoveries=recoveries + RESTING_RECOVERY,
-        pooling=pooling,
+def constants_of(network: Network) -> Integers:
+    """For `run`."""
+    assert network.graded is not None
+    columns = (
+        network.bias << formats.BIAS_SHIFT,
+        *synapse_factors(network),
+        network.graded.retention,
+        network.graded.gain,
     )
+    return np.stack(columns, axis=1, dtype=np.int16)
 
 
-def coefficients(parameters: Parameters, wiring: Wiring, steps: int) -> Coefficients:
-    """Rounded as on the chip going forward, and not at all going back."""
-    real = wiring.physical(parameters, anp)
-    input_levels, link_levels, decay = (
-        each + getval(anp.round(each) - each)
-        for each in (real.input_levels, real.link_levels, real.decay)
-    )
-    return Coefficients(
-        weights=input_levels * real.input_gain[:, None],
-        retention=real.retention[:, None],
-        links=link_levels * real.link_gain[:, None] / steps,
-        lasting=anp.exp(-steps / 2**decay)[:, None],
-        bias=real.bias[:, None],
-    )
+def heard_rows(rows: int, columns: int) -> Integers:
+    """The row of a ring of spikes that each link hears, by the step: (RING, neurons, 12)."""
+    plane = (np.arange(RING)[:, None, None] - delays(rows, columns)) % RING
+    return (plane * rows * columns + senders(rows, columns)).astype(np.uint16)
 
 
-@primitive
-def rates(run: ChipRun, *_coefficients: Any) -> Singles:
-    """The chip's rates, (samples, bins, neurons), with the twin's gradient."""
-    return run.pooling @ np.ascontiguousarray(run.counts.transpose(2, 0, 1))
+@inner
+def _step(
+    constants: Integers, links: Integers, heard: Integers, state: Integers, ring: Integers, at: int
+) -> None:
+    for n in range(len(constants)):
+        own, events = n * VARIABLES, load(ring, 0) & 0
+        for link in range(_LINKS):
+            events = events + (load(ring, heard[at, n, link]) & links[n, link])
+        synapse = load(state, own + _SYNAPSE)
+        factors = constants[n, _DECAY], constants[n, _UNITS], constants[n, _FRACTION]
+        synapse = next_synapse(synapse, events, synapse & 0, factors)
+        current = saturating_sum(load(state, own + _STEADY), synapse)
+        before = load(state, own + _POTENTIAL), load(state, own + _RECOVERY)
+        potential, recovery, spike = update_neuron(before[0], before[1], current)
+        store(state, own + _POTENTIAL, potential)
+        store(state, own + _RECOVERY, recovery)
+        store(state, own + _SYNAPSE, synapse)
+        store(state, own + _TALLY, load(state, own + _TALLY) - spike)
+        store(ring, at * len(constants) + n, spike)
 
 
-def firing_slope(current: Singles, steps: int) -> Singles:
+@compiled
+def run(
+    constants: Integers,
+    links: Integers,
+    heard: Integers,
+    steps: int,
+    weighted: Singles,
+    kept: Singles,
+    state: Integers,
+    ring: Integers,
+    trace: Integers,
+    counts: Singles,
+) -> None:
+    """From a `state` and a `ring` of zeros. Counts are multiplied by `kept`."""
+    neurons, frames, _ = weighted.shape
+    for frame in range(frames):
+        for n in range(neurons):
+            own, at = n * VARIABLES, (frame * neurons + n) * TRACED
+            charge = saturated(get(weighted, n * frames + frame), formats.WEIGHTED_BITS)
+            charge = charge * constants[n, _GAIN]
+            charge = charge + get(state, own + _DRIVE) * constants[n, _RETENTION]
+            drive = saturated(floor(charge * 0.5**formats.DRIVE_SHIFT), formats.DRIVE_BITS)
+            put(state, own + _DRIVE, drive)
+            store(state, own + _STEADY, load(state, own + _DRIVE) + constants[n, _BIAS])
+            store(state, own + _TALLY, load(state, own) & 0)
+            store(trace, at + RECOVERY, load(state, own + _RECOVERY))
+            store(trace, at + SYNAPSE, load(state, own + _SYNAPSE))
+            store(trace, at + STEADY, load(state, own + _STEADY))
+        for step in range(frame * steps, (frame + 1) * steps):
+            _step(constants, links, heard, state, ring, step % RING)
+        for n in range(neurons):
+            put(counts, n * frames + frame, get(state, n * VARIABLES + _TALLY) * get(kept, n))
+
+
+@inner
+def _firing_slope(current: Vector, steps: int) -> Vector:
     """Of a frame's count, which rises from a soft onset and saturates.
 
     Within the frame, each spike's own jump in recovery counts by half.
     """
     excess = current - ONSET
-    root = np.sqrt(excess * excess + SOFTNESS)
-    unsaturated = (excess + root) * (0.5 / (reference.D / 2 + CURRENT_PER_RATE / steps))
-    crowding = 1 + np.square(unsaturated * (1 / (FASTEST_RATE * steps)))
-    return unsaturated / (root * crowding * np.sqrt(crowding))
+    corner = excess * excess + SOFTNESS
+    unsaturated = (excess + root(corner)) * (0.5 / (reference.D / 2 + CURRENT_PER_RATE / steps))
+    share = unsaturated * (1 / (FASTEST_RATE * steps))
+    crowding = 1 + share * share
+    return unsaturated / (crowding * root(corner * crowding))
 
 
-def _gradients(run: ChipRun, given: Coefficients, of_rates: Any) -> Coefficients:
-    frames, neurons, samples = run.counts.shape
-    senders, relaxing = run.wiring.senders, (1 - reference.A * reference.DT) ** run.steps
-    weights, retention, links, lasting, bias = (each.astype(np.float32) for each in given)
-    lattice = _matrix(links, senders)
-    returning = _matrix(links * (1 - lasting) * LATTICE_DAMPING, senders).T
-    # NumPy is slow to stretch a column over a few samples.
-    retention, lasting, bias = (each.repeat(samples, 1) for each in (retention, lasting, bias))
-    rest = np.zeros((neurons, samples), np.float32)
-    counts_before = [rest, *run.counts[:-1]]
-
-    steps_forward = []
-    drive, synapse, recovery = rest, rest, rest + RESTING_RECOVERY
-    for frame in range(frames):
-        fed, heard = weights @ run.codes[frame], lattice @ counts_before[frame]
-        drive_gap, synapse_gap = drive - fed, synapse - heard
-        drive, synapse = fed + retention * drive_gap, heard + lasting * synapse_gap
-        slope = firing_slope(drive + synapse + bias - recovery, run.steps)
-        steps_forward.append((slope, drive_gap, synapse_gap))
-        recovery = run.recoveries[frame]
-
-    of_counts = run.pooling.transpose(0, 2, 1) @ of_rates.astype(np.float32)
-    of_weights, of_links = np.zeros_like(weights), np.zeros_like(links)
-    of_retention, of_lasting, of_bias = np.zeros((3, neurons, samples), np.float32)
-    of_drive = of_synapse = of_recovery = rest
-    for frame, (slope, drive_gap, synapse_gap) in reversed(list(enumerate(steps_forward))):
-        of_count = of_counts[:, frame].T + reference.D * of_recovery + returning @ of_synapse
-        of_current = slope * of_count
-        of_recovery = relaxing * of_recovery - of_current
-        of_drive = retention * of_drive + of_current
-        of_synapse = lasting * of_synapse + of_current
-        of_weights += of_drive @ run.codes[frame].T
-        of_links += np.einsum("nks,ns->nk", counts_before[frame][senders], of_synapse)
-        of_retention += of_drive * drive_gap
-        of_lasting += of_synapse * synapse_gap
-        of_bias += of_current
-    return Coefficients(
-        weights=of_weights * (1 - given.retention),
-        retention=of_retention.sum(1, keepdims=True),
-        links=of_links * (1 - given.lasting),
-        lasting=of_lasting.sum(1, keepdims=True),
-        bias=of_bias.sum(1, keepdims=True),
-    )
+@compiled
+def back_to_currents(
+    of_counts: Singles,
+    kept: Singles,
+    trace: Integers,
+    steps: int,
+    lasting: Singles,
+    hearers: Integers,
+    returning: Singles,
+) -> None:
+    """`of_counts` becomes the currents' gradient. `returning` weighs each hearer's synapse's."""
+    neurons, frames, _ = of_counts.shape
+    of_recovery = np.zeros((neurons, WIDTH), np.float32)
+    of_synapse, of_later = np.zeros_like(of_recovery), np.zeros_like(of_recovery)
+    relaxing = np.float32(_RELAXING**steps)
+    for frame in range(frames - 1, -1, -1):
+        of_synapse, of_later = of_later, of_synapse
+        for n in range(neurons):
+            row, at = n * frames + frame, (frame * neurons + n) * TRACED
+            of_count = get(of_counts, row) * get(kept, n) + get(of_recovery, n) * reference.D
+            for link in range(_LINKS):
+                of_count = of_count + get(of_later, hearers[n, link]) * returning[n, link]
+            current = (get(trace, at + STEADY) + get(trace, at + SYNAPSE)) * CURRENT_UNIT
+            recovery = get(trace, at + RECOVERY) * RECOVERY_UNIT + RESTING_RECOVERY
+            of_current = of_count * _firing_slope(current - recovery, steps) + _TINY
+            put(of_counts, row, of_current)
+            put(of_recovery, n, get(of_recovery, n) * relaxing - of_current)
+            put(of_synapse, n, get(of_later, n) * lasting[n] + of_current)
 
 
-def _matrix(links: Singles, senders: Integers) -> csr_array:
-    neurons, each = senders.shape
-    starts = np.arange(neurons + 1) * each
-    return csr_array((links.ravel(), senders.ravel(), starts), (neurons, neurons))
+@compiled
+def back_to_drives(
+    of_currents: Singles,
+    trace: Integers,
+    constants: Integers,
+    retention: Singles,
+    weighted: Singles,
+    of_fed: Singles,
+) -> Singles:
+    """Fill `of_fed`, for gain * weighted. Returns the gradients of retention, gain and bias."""
+    neurons, frames, _ = of_currents.shape
+    found = np.empty((3, neurons), np.float32)
+    for n in range(neurons):
+        of_drive = of_retention = of_gain = of_bias = zeros()
+        taken = np.float32(1) - retention[n]
+        for frame in range(frames - 1, -1, -1):
+            row, at = n * frames + frame, (frame * neurons + n) * TRACED + STEADY
+            before = get(trace, at - neurons * TRACED) if frame else zeros() + constants[n, _BIAS]
+            of_drive = of_drive * retention[n] + get(of_currents, row)
+            of_retention = of_retention + of_drive * (before - get(trace, at))
+            of_gain = of_gain + of_drive * get(weighted, row)
+            of_bias = of_bias + get(of_currents, row)
+            put(of_fed, row, of_drive * taken)
+        found[0, n] = total(of_retention) * CURRENT_UNIT / taken
+        found[1, n], found[2, n] = total(of_gain) * taken, total(of_bias)
+    return found
 
 
-def _way_back(
-    wanted: tuple[int, ...], _rates: Singles, arguments: tuple[Any, ...], _keywords: Any
-) -> Callable[[Any], list[Any]]:
-    def gradients(of_rates: Any) -> list[Any]:
-        run, *given = arguments
-        found = _gradients(run, Coefficients(*given), of_rates)
-        return [found[number - 1] for number in wanted]
-
-    return gradients
-
-
-defvjp_argnums(rates, _way_back)
+@compiled
+def back_to_links(
+    of_currents: Singles, trace: Integers, lasting: Singles, heard: Integers, counts: Singles
+) -> tuple[Singles, Singles]:
+    """The gradients of links and lasting. `heard` has the sender of each link."""
+    neurons, frames, _ = of_currents.shape
+    of_links, of_lasting = np.empty(heard.shape, np.float32), np.empty(neurons, np.float32)
+    of_synapses = np.empty((frames, WIDTH), np.float32)
+    for n in range(neurons):
+        of_synapse = of_gap = zeros()
+        for frame in range(frames - 1, 0, -1):
+            at = (frame * neurons + n) * TRACED + SYNAPSE
+            of_synapse = of_synapse * lasting[n] + get(of_currents, n * frames + frame)
+            of_gap = of_gap + of_synapse * (get(trace, at - neurons * TRACED) - get(trace, at))
+            put(of_synapses, frame - 1, of_synapse)
+        of_lasting[n] = total(of_gap) * CURRENT_UNIT / (1 - lasting[n])
+        for link, sender in enumerate(heard[n]):
+            product = zeros()
+            for frame in range(frames - 1):
+                product = product + get(of_synapses, frame) * get(counts, sender * frames + frame)
+            of_links[n, link] = total(product) * (1 - lasting[n])
+    return of_links, of_lasting

@@ -11,7 +11,7 @@ from eigenliquid.boards import estimate
 from eigenliquid.hw import Capacity, Core
 from eigenliquid.model import load_model
 from eigenliquid.model.kernel import golden
-from eigenliquid.model.kernel.simulator import Simulator
+from eigenliquid.model.kernel.simulator import StackSimulator
 from eigenliquid.scripts.cli import main
 from helpers.core_bench import run_core, words_of
 from helpers.signals import tones
@@ -60,7 +60,7 @@ def test_a_series_keeps_within_its_deadline(options):
 def test_an_impossible_latency_is_refused_at_once_with_the_least(data, options, monkeypatch):
     command = "train", data, "-o", "m.npz", *BOARD, *options, "--latency"
     with monkeypatch.context() as patch:
-        patch.delattr(Simulator, "totals")
+        patch.delattr(StackSimulator, "totals")
         least = float(re.search(r"--latency ([\d.]+),", call(*command, 1, code=1).output)[1])
         call(*command, least - 0.1, code=1)
     assert train(data, least, *options)[0]["latency_us"] > least - 0.11

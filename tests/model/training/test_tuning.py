@@ -1,19 +1,12 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from eigenliquid.model import InputError, LiquidClassifier, load_model, save_model
-from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel import golden
-from eigenliquid.model.liquid.random_design import random_design, random_samples
-from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.labelling import Labelling
 from eigenliquid.model.stages.network import senders
-from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.training import validation
 from eigenliquid.model.training.subsets import validation_mask
-from eigenliquid.model.training.tuning import augmentation, stage
+from eigenliquid.model.training.tuning import stage
 from helpers.signals import hidden_direction
 
 SMALL = {"lattice": (4, 4), "bins": 1, "time_axis": 2, "random_state": 0}
@@ -56,7 +49,7 @@ def test_the_default_tunes_only_where_validation_shows_a_gain(errors, kept, monk
     monkeypatch.setattr(validation, "_STANDARD_ERRORS", errors)
     for name, value in settings.items():
         monkeypatch.setattr(stage, name, value)
-    fitted = LiquidClassifier(**SMALL).fit(*hidden_direction(400))
+    fitted = LiquidClassifier(layers=1, **SMALL).fit(*hidden_direction(400))
     assert (fitted.score(*hidden_direction(600, seed=1)) > 0.9) == kept
 
 
@@ -66,20 +59,35 @@ def test_epochs_do_not_go_with_the_papers_liquids(options):
         LiquidClassifier(epochs=1, **options).fit(*hidden_direction(20))
 
 
-def test_with_no_distortion_a_batch_drives_the_chip_as_its_samples_do():
-    rng, timing = np.random.default_rng(0), Timing(steps_per_frame=4, frames=9, max_frames=9)
-    design = random_design(rng, graded=True, max_lag=3, timing=timing)
-    raw, reservoir = random_samples(rng, design, 5), Reservoir.of(design)
-    batch = augmentation.Augmenter(reservoir, raw, augmentation.Distortion()).batch(
-        np.arange(5), rng
+@pytest.mark.slow
+def test_a_stack_is_tuned_on_request_and_keeps_its_own_readout(tmp_path):
+    options = SMALL | {"layers": 3, "epochs": 60, "bins": 3, "dimension": 6}
+    fitted, test = (
+        LiquidClassifier(**options).fit(*hidden_direction(400)),
+        hidden_direction(600, seed=1),
     )
-    zero = np.zeros(3, int)
-    unchanged = replace(
-        design.scaler, channel=np.arange(3), lag=zero, centre=zero, scale=zero + 1024
-    )
-    coded = Samples.of_series([codes.T for codes in batch.codes])
-    totals = golden.Simulator(unchanged, design.network, timing).totals(coded)
-    np.testing.assert_array_equal(totals, reservoir.totals(raw))
+    design = fitted.design_
+    assert [each.basis.weights.shape for each in design.liquids] == [(6, 16)] * 3
+    assert fitted.score(*test) > 0.9
+    assert np.mean(fitted.predict_float(test[0]) == test[1]) > 0.9
+    assert fitted.transform(test[0]).shape == (600, 18)
+    assert np.mean(fitted.predict_proba(test[0]).max(axis=1)) > 0.8
+    save_model(fitted, tmp_path / "stack.npz")
+    assert load_model(tmp_path / "stack.npz").design.digest() == design.digest()
+
+
+@pytest.mark.parametrize(
+    ("options", "length", "cause"),
+    [
+        ({}, 1, "not table rows"),
+        ({"epochs": 0}, 9, "cannot go with"),
+        ({"layout": "folded"}, 9, "cannot go with"),
+        ({"dimension": 17}, 9, "No stack of 2"),
+    ],
+)
+def test_a_stack_that_cannot_be_is_refused(options, length, cause):
+    with pytest.raises(InputError, match=cause):
+        LiquidClassifier(layers=2, **SMALL | options).fit(*hidden_direction(20, length=length))
 
 
 def test_validation_takes_whole_groups_or_else_blocks_of_every_class():

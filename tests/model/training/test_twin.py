@@ -1,72 +1,178 @@
-import autograd
-import autograd.numpy as anp
+from dataclasses import replace
+
+import numba
 import numpy as np
 import pytest
-from autograd.tracer import getval
+from scipy.special import expit
 
+from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid import reference
-from eigenliquid.model.training.tuning import adam, twin
-from eigenliquid.model.training.tuning.parameters import Wiring
+from eigenliquid.model.stages.encoder import Encoder
+from eigenliquid.model.stages.front_end import FrontEnd
+from eigenliquid.model.stages.network import senders
+from eigenliquid.model.stages.timing import Timing
+from eigenliquid.model.training.budget import Shape
+from eigenliquid.model.training.tuning import adam, layer, twin
+from eigenliquid.model.training.tuning.descent import BATCH, Tuner
+from eigenliquid.model.training.tuning.starts import drawn_start
 
-FRAMES, SAMPLES, BINS, INPUTS, STEPS = 7, 5, 2, 3, 8
+FRAMES, WORDS, STEPS, OUTPUTS = 12, 3, 8, (3, 1)
+CLIPS = Timing(steps_per_frame=STEPS, frames=0, max_frames=FRAMES, bins=2)
+STREAM = Timing(steps_per_frame=STEPS, frames=6, max_frames=6, bins=2, hop=3, continuous=True)
+ROWS = Timing(steps_per_frame=64)
 
 
-def taking(value, smooth):
-    return smooth + getval(value - smooth)
+def tuner_and_frames(layers, stream, timing, lattice=(4, 5), **changes):
+    rng = np.random.default_rng(0)
+    shape = BATCH, min(FRAMES, timing.max_frames * 2 if timing.max_frames > 1 else 1), WORDS
+    frames = rng.normal(0, 200, shape).cumsum(axis=1).astype(np.int16)
+    deeper = ((0, 2), (0, 1, 5), (0, 3))[: layers - 1]
+    lags = (0, 1) if timing.max_frames > 1 else (0,)
+    shape = Shape(
+        lattice=lattice,
+        words=WORDS,
+        lags=lags,
+        timing=timing,
+        graded=True,
+        stream=stream,
+        deeper=deeper,
+    )
+    front_end = FrontEnd(encoder=Encoder(origin=np.zeros(WORDS), step=np.ones(WORDS)))
+    start = drawn_start(front_end, shape, Samples.of_series([each.T for each in frames]), 4, rng)
+    return Tuner(replace(start, **changes), OUTPUTS, 20, rng), frames
+
+
+# On 3x3, a neuron hears some senders twice.
+@pytest.mark.parametrize(
+    ("layers", "stream", "timing", "lattice"),
+    [
+        (4, 5, STREAM, (4, 5)),
+        (2, 4, CLIPS, (3, 3)),
+        (1, 4, STREAM, (6, 7)),
+        (1, 0, CLIPS, (4, 5)),
+        (1, 0, ROWS, (4, 5)),
+    ],
+)
+def test_a_batch_gets_the_golden_models_scores(layers, stream, timing, lattice):
+    (tuner, frames), seen = tuner_and_frames(layers, stream, timing, lattice, dropout=0), []
+    for _ in range(5):
+        tuner.learn(frames, lambda scores: seen.append(scores) or scores - 1)
+    assert seen[-1].std(axis=0).mean() > 0.02
+    np.testing.assert_allclose(tuner.scores(frames), seen[-1], atol=1e-4)
+
+
+def test_the_result_does_not_depend_on_the_threads(monkeypatch):
+    def tuned(threads):
+        monkeypatch.setattr(numba, "get_num_threads", lambda: threads)
+        tuner, frames = tuner_and_frames(3, 5, STREAM)
+        for _ in range(5):
+            tuner.learn(frames, lambda scores: scores - 1)
+        return tuner.scores(frames)
+
+    np.testing.assert_array_equal(tuned(1), tuned(2))
+
+
+class Pinned:
+    """Shifts each smooth value to the chip's. Later runs are shifted by the same amounts."""
+
+    def __init__(self):
+        self.shifts, self.at = [], 0
+
+    def __call__(self, smooth, chip):
+        if self.at == len(self.shifts):
+            self.shifts.append(chip - smooth)
+        self.at += 1
+        return smooth + self.shifts[self.at - 1]
 
 
 def firing_count(current):
     excess = current - twin.ONSET
-    count = (excess + anp.sqrt(excess**2 + twin.SOFTNESS)) / 2
+    count = (excess + np.sqrt(excess**2 + twin.SOFTNESS)) / 2
     count = count / (reference.D / 2 + twin.CURRENT_PER_RATE / STEPS)
-    return count / anp.sqrt(1 + (count / (twin.FASTEST_RATE * STEPS)) ** 2)
+    return count / np.sqrt(1 + (count / (twin.FASTEST_RATE * STEPS)) ** 2)
 
 
-def rates_by_the_equations(run, weights, retention, links, lasting, bias):
-    relaxing = (1 - reference.A * reference.DT) ** STEPS
-    drive = synapse = count = np.zeros(run.counts.shape[1:])
-    recovery, counts = count + twin.RESTING_RECOVERY, []
-    for code, chip_count, chip_recovery in zip(run.codes, run.counts, run.recoveries, strict=True):
-        drive = retention * drive + (1 - retention) * (weights @ code)
-        sent = taking(count, twin.LATTICE_DAMPING * count)[run.wiring.senders]
-        synapse = lasting * synapse + (1 - lasting) * (links[..., None] * sent).sum(1)
-        count = taking(chip_count, firing_count(drive + synapse + bias - recovery))
-        recovery = taking(chip_recovery, relaxing * recovery + reference.D * count)
+def standardising(signal, least):
+    spread = np.sqrt(signal.var(axis=(1, 2)) + least)
+    return signal.mean(axis=(1, 2))[:, None], spread[:, None]
+
+
+def counts_by_the_equations(given, ran, codes, pin):
+    weighted = np.tensordot(pin(7 * given["inputs"], np.rint(7 * given["inputs"])), codes, 1)
+    mean, spread = standardising(weighted, layer._LEAST_VARIANCES[1])
+    gain = layer._CURRENT * given["gain"][:, None] / spread
+    bias = layer._CURRENT * given["bias"][:, None] - gain * mean
+    retention = 1 - 1 / (1 + 7 * expit(given["slowness"][:, None]))
+    decay = 3 + 3 * expit(given["decay"][:, None])
+    lasting = np.exp(-STEPS / 2 ** pin(decay, np.rint(decay)))
+    links = pin(7 * given["links"], np.rint(7 * given["links"])) * ran._signs
+    links = links * layer._LINK_CURRENT / 7 / STEPS * np.exp(given["link_gain"][:, None])
+
+    drive = synapse = count = np.zeros_like(weighted[:, 0])
+    recovery, counts, resting = count, [], 16 * ran.layer.network.bias[:, None]
+    for frame, chip in enumerate(ran._trace.swapaxes(1, 2).astype(float)):
+        driven = (chip[twin.STEADY] - resting) * twin.CURRENT_UNIT
+        fed = pin(gain * weighted[:, frame], (driven - retention * drive) / (1 - retention))
+        drive = retention * drive + (1 - retention) * fed
+        sent = pin(layer.LATTICE_DAMPING * count, count)[senders(*ran._start.lattice)]
+        wanted = (chip[twin.SYNAPSE] * twin.CURRENT_UNIT - lasting * synapse) / (1 - lasting)
+        synapse = lasting * synapse + (1 - lasting) * pin((links[..., None] * sent).sum(1), wanted)
+        recovery = pin(recovery, chip[twin.RECOVERY] * twin.RECOVERY_UNIT + twin.RESTING_RECOVERY)
+        current = drive + synapse + pin(bias, resting * twin.CURRENT_UNIT) - recovery
+        count = pin(firing_count(current), ran.counts[:, frame])
+        recovery = (1 - reference.A * reference.DT) ** STEPS * recovery + reference.D * count
         counts.append(count)
-    return anp.einsum("fns,sbf->sbn", anp.stack(counts), run.pooling)
+    return np.stack(counts, axis=1)
 
 
-# On 3x3, a neuron hears some senders twice.
-@pytest.mark.parametrize("lattice", [(3, 3), (5, 6)])
-@pytest.mark.parametrize("linked", [True, False])
-def test_the_written_gradient_is_autograds_of_the_equations(lattice, linked):
-    rng = np.random.default_rng(0)
-    wiring = Wiring.draw(lattice, rng, inputs=INPUTS, linked=linked, remembers=linked)
-    shape = FRAMES, wiring.neurons, SAMPLES
-    by_frame = np.stack([rng.integers(0, 3, shape).cumsum(0), rng.integers(0, 900, shape)], 1)
-    codes = rng.integers(-40, 40, (SAMPLES, FRAMES, INPUTS))
-    pooling = rng.random((SAMPLES, BINS, FRAMES), np.float32)
-    run = twin.chip_run(wiring, STEPS, codes, by_frame, pooling)
-    start, weights = wiring.start(rng), rng.normal(size=(SAMPLES, BINS, wiring.neurons))
+def scores_by_the_equations(groups, tuner, pin):
+    pin.at, stream, head = 0, 0, groups[-1]
+    for at, (given, ran) in enumerate(zip(groups, tuner._layers, strict=False)):
+        codes, scaler = ran._codes, ran.layer.scaler
+        if at:
+            earlier = np.maximum(np.arange(FRAMES) - scaler.lag[:, None], 0)
+            earlier = stream[scaler.channel[:, None], earlier] * (scaler.lag > 0)[:, None, None]
+            values = stream[scaler.channel] - earlier
+            mean, spread = standardising(values, layer._LEAST_VARIANCES[0])
+            smooth = layer._STREAM_CODES * (values - mean[..., None]) / spread[..., None]
+            codes = pin(smooth * (abs(codes + 0.5) < 127), codes)
+        basis = pin(7 * given["basis"], np.rint(7 * given["basis"]))
+        stream = stream + np.tensordot(basis, counts_by_the_equations(given, ran, codes, pin), 1)
+    pooled = stream.reshape(len(stream), -1, STREAM.hop, BATCH).mean(axis=2).T
+    pooled = pooled - pooled.mean(axis=(0, 1))
+    states = np.concatenate([pooled[:, :-1], pooled[:, 1:]], axis=2)
+    weights = pin(7 * head["weights"], np.rint(7 * head["weights"]))
+    return (
+        states @ weights * tuner._readout._unit * np.exp(head["size"].repeat(OUTPUTS))
+        + head["bias"]
+    )
 
-    def loss(parameters, rates):
-        return (weights * rates(run, *twin.coefficients(parameters, wiring, STEPS)) ** 2).sum()
 
-    written, wanted = (autograd.grad(loss)(start, f) for f in (twin.rates, rates_by_the_equations))
-    assert sum(each.any() for each in wanted.values()) == (7 if linked else 3)
-    for name, each in wanted.items():
-        np.testing.assert_allclose(written[name], each, atol=1e-4 * np.abs(each).max())
+def test_the_written_gradient_matches_finite_differences_of_the_equations(monkeypatch):
+    (tuner, frames), found, pin = tuner_and_frames(3, 5, STREAM, dropout=0), [], Pinned()
+    rng = np.random.default_rng(1)
+    slope = rng.normal(size=(BATCH, 3, sum(OUTPUTS)))
+    monkeypatch.setattr(tuner._solver, "step", found.extend)
+    tuner.learn(frames, lambda _: slope)
+    groups = [{n: v.astype(float) for n, v in part.parameters.items()} for part in tuner._parts]
+    np.testing.assert_allclose(
+        scores_by_the_equations(groups, tuner, pin), tuner.scores(frames), atol=1e-4
+    )
+
+    for group, gradients in zip(groups, found, strict=True):
+        for name, value in dict(group).items():
+            nudge, losses = 1e-6 * np.sign(gradients[name]) * rng.uniform(-1, 3, value.shape), []
+            for group[name] in (value + nudge, value - nudge, value):
+                losses.append((scores_by_the_equations(groups, tuner, pin) * slope).sum())
+            written = (gradients[name] * nudge).sum()
+            assert written == pytest.approx((losses[0] - losses[1]) / 2, rel=2e-3, abs=0), name
 
 
-def test_adam_finds_a_minimum_within_its_cycle():
-    parameters, target = {"x": np.zeros(3)}, np.array([1.0, -2.0, 0.1])
-    solver = adam.Adam(parameters, 500)
+def test_adam_finds_a_minimum_within_a_cycle_that_peaks_early():
+    parameters, target, paces = {"x": np.zeros(3)}, np.array([1.0, -2.0, 0.1]), []
+    solver = adam.Adam([parameters], 500, 0.025)
     for _ in range(500):
-        parameters = solver.step(parameters, {"x": 1e3 * (parameters["x"] - target)})
-    np.testing.assert_allclose(parameters["x"], target, atol=1e-3)
-
-
-def test_the_learning_rate_peaks_a_tenth_of_the_way():
-    rates = np.array([adam.learning_rate(done, 200) for done in range(201)])
-    assert rates.argmax() == 20
-    np.testing.assert_allclose(rates[[0, 20, 110, 200]], [1e-3, 0.025, 0.0125, 1e-7], rtol=1e-4)
+        paces.append(solver.pace)
+        solver.step([{"x": 1e3 * (parameters["x"] - target)}])
+    np.testing.assert_allclose(parameters["x"], target, atol=1e-2)
+    assert np.argmax(paces) == 75
