@@ -7,6 +7,7 @@ from eigenliquid.hw.core.framer import CLOCKS_PER_WORD
 from eigenliquid.hw.core.lanes import Schedule
 from eigenliquid.hw.core.macs import PASS_OVERHEAD
 from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
+from eigenliquid.hw.core.projection import BIN_CLOCKS, STREAM_CLOCKS
 from eigenliquid.hw.core.scaler import scaler_latency
 from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS
 from eigenliquid.hw.frontend.bank import emitting_clocks, filtering_clocks
@@ -28,7 +29,7 @@ def cycles_per_sample(
     continuous liquid runs only one hop for each result.
     """
     geometry, timing = Geometry(capacity), design.timing
-    frame, drive = _frame(design, geometry), _drive(geometry)
+    frame, drive = _frame(design, geometry), _drive(design, geometry)
     receive, scale, opening = _front_end(design, geometry)
     bank = _bank(design)
     # A window's first frames are already in the ring if the window before had them too.
@@ -59,12 +60,14 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
     """Clocks from the first word of a lone sample to the last of its result, within a few."""
     geometry, timing = Geometry(capacity), design.timing
     period = Schedule(geometry).period
-    frame, drive, bank = _frame(design, geometry), _drive(geometry), _bank(design)
+    frame, drive, bank = _frame(design, geometry), _drive(design, geometry), _bank(design)
     receive, scale, opening = _front_end(design, geometry)
     first = opening + max(receive, bank) + scale + drive
     arrival = first + (frames - 1) * max(max(frame, scale + receive) + drive, bank)
     readout = _readout(design, geometry)
     lone = arrival + timing.steps_per_frame * period - period + readout
+    if capacity.stacked:
+        return arrival + frame + sum(_shared_waits(design, geometry, frames, 0)[:-1]) + readout
     if capacity.shared:
         return lone + sum(_shared_waits(design, geometry, frames, 0)[:-1])
     return lone + (timing.looks - 1) * max(readout - frame // timing.looks, 0)
@@ -90,7 +93,7 @@ def _follow_windows(
 ) -> tuple[float, float, float]:
     """Frame by frame: the clocks of the last hop, the longest wait and the longest latency."""
     geometry, timing = Geometry(capacity), design.timing
-    frame, drive, bank = _frame(design, geometry), _drive(geometry), _bank(design)
+    frame, drive, bank = _frame(design, geometry), _drive(design, geometry), _bank(design)
     receive, scale, opening = _front_end(design, geometry)
     closing = design.channels * emitting_clocks(design.bank.bands) if design.bank else receive
     projecting = _readout(design, geometry, scored=False) * capacity.shared
@@ -120,12 +123,32 @@ def _follow_windows(
 def _frame(design: Design, geometry: Geometry) -> int:
     """From a frame's first step until the next frame can start on its drive, or its steps."""
     schedule = Schedule(geometry)
+    if geometry.capacity.stacked:  # it is the last layer's
+        return _turn(design, geometry) + BIN_CLOCKS * design.basis_rows
     draining = geometry.slots + schedule.end + 2 + PLANNING_CLOCKS - schedule.period
     return design.timing.steps_per_frame * schedule.period + draining * geometry.capacity.graded
 
 
-def _drive(geometry: Geometry) -> int:
-    return drive_latency(geometry) - 1 if geometry.capacity.graded else 0
+def _drive(design: Design, geometry: Geometry) -> int:
+    """What a frame takes, once the frame before it is done, until its first step.
+
+    In a stack that is the last layer's first step, and nothing overlaps.
+    """
+    capacity, layers, timing = geometry.capacity, len(design.liquids), design.timing
+    if not capacity.stacked:
+        return drive_latency(geometry) - 1 if capacity.graded else 0
+    inputs = scaler_latency(capacity.inputs) + drive_latency(geometry)
+    ticks = 1 if timing.continuous else timing.bins
+    return layers * inputs + (layers - 1) * _turn(design, geometry) + 2 * ticks
+
+
+def _turn(design: Design, geometry: Geometry) -> int:
+    """A stacked layer's steps in one frame, and the projection of their counts."""
+    capacity, schedule, rows = geometry.capacity, Schedule(geometry), design.basis_rows
+    steps = (design.timing.steps_per_frame - 1) * schedule.period + geometry.slots + schedule.end
+    weights = geometry.slots * capacity.lanes * capacity.bits
+    passes = ceil_div(rows, geometry.macs)
+    return steps + passes * (weights + PASS_OVERHEAD) + (STREAM_CLOCKS + 1) * rows + 7
 
 
 def _bank(design: Design) -> int:
@@ -139,17 +162,19 @@ def _bank(design: Design) -> int:
 def _shared_waits(design: Design, geometry: Geometry, frames: int, kept: int) -> list[int]:
     """The time that each part's readout adds with a shared basis, where the lanes wait for it."""
     timing, period = design.timing, Schedule(geometry).period
-    frame, drive = _frame(design, geometry), _drive(geometry)
+    frame, drive = _frame(design, geometry), _drive(design, geometry)
     receive, scale, _ = _front_end(design, geometry)
     waits = []
     for part in range(1, timing.parts + 1):
-        wait = _readout(design, geometry, scored=part == timing.parts or timing.looks > 1) - period
+        wait = _readout(design, geometry, scored=part == timing.parts or timing.looks > 1)
         # The front end goes on with the next frame meanwhile, and after a frame the lanes drain.
         following = ceil_div(part * frames, timing.parts) % frames
         front = scale if following < kept else max(scale + receive, _bank(design) - drive)
         hidden = max(front - frame, 0)
-        if drive and part * frames % timing.parts == 0:
-            hidden += frame - timing.steps_per_frame * period - PLANNING_CLOCKS
+        if not geometry.capacity.stacked:
+            hidden += period
+            if drive and part * frames % timing.parts == 0:
+                hidden += frame - timing.steps_per_frame * period - PLANNING_CLOCKS
         waits.append(max(wait - hidden, 0))
     return waits
 
@@ -157,6 +182,7 @@ def _shared_waits(design: Design, geometry: Geometry, frames: int, kept: int) ->
 def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
     """Clocks to receive a frame, to scale and hand it over, and to open a sample."""
     receive, scale = CLOCKS_PER_WORD * design.channels, scaler_latency(geometry.capacity.inputs)
+    scale *= not geometry.capacity.stacked  # whose `_drive` has it
     if design.bank is not None:  # from its first word, which is ready, to its last
         receive = (design.frame_words - 1) * emitting_clocks(1) + CLOCKS_PER_WORD
     if not geometry.cuts_samples:
@@ -165,12 +191,18 @@ def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
 
 
 def _readout(design: Design, geometry: Geometry, *, scored: bool = True) -> int:
-    """From the start of the step that writes the counts until the next such step may start."""
+    """From the start of the step that writes the counts until the next such step may start.
+
+    For a stack, it is what a time bin adds to its frames: it is cleared, and perhaps scored.
+    """
     capacity, timing = geometry.capacity, design.timing
     counted = geometry.lattice_slots + Schedule(geometry).end
     states = (1 if capacity.shared else timing.bins) * geometry.lattice_slots * capacity.lanes
     projection = 0
-    if design.basis is not None:
+    if capacity.stacked:
+        projection, states = (BIN_CLOCKS + 1) * design.basis_rows, design.readout_width
+        counted = -5 if scored else -6  # a layer's turn has counted most of the hand-over
+    elif design.basis is not None:
         passes = ceil_div(design.basis_rows, geometry.macs)
         projection = passes * (states * capacity.bits + PASS_OVERHEAD)
         projection += (3 if capacity.shared else 2) * design.basis_rows

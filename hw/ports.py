@@ -22,14 +22,24 @@ def settings_layout(capacity: Capacity) -> data.StructLayout:
     return data.StructLayout(setting_widths(capacity))
 
 
+def _address_bits(shape: MemoryShape) -> int:
+    """A block sees only the rows of the layer whose turn it is."""
+    return index_bits(shape.layer_rows or shape.depth)
+
+
 def read_port(shape: MemoryShape) -> wiring.Signature:
-    """Answers in the next clock, or at once from a memory of flip-flops."""
-    return wiring.Signature({"addr": Out(index_bits(shape.depth)), "data": In(shape.width)})
+    """Answers in the next clock, or at once from a memory of flip-flops.
+
+    Without `en` there may be no new answer. The last then holds, unless another memory in the same
+    single-port RAM is read.
+    """
+    ports = {"addr": Out(_address_bits(shape)), "en": Out(1, init=1), "data": In(shape.width)}
+    return wiring.Signature(ports)
 
 
 def write_port(shape: MemoryShape, enables: int = 1) -> wiring.Signature:
     """With several enables, the one word in `data` goes to each slice of a row that is enabled."""
-    address, width = index_bits(shape.depth), shape.width // enables
+    address, width = _address_bits(shape), shape.width // enables
     return wiring.Signature({"addr": Out(address), "data": Out(width), "en": Out(enables)})
 
 
@@ -42,3 +52,4 @@ def lend(
 ) -> None:
     """Read at the address `own` while `busy`, and otherwise let `guest` use the read port."""
     m.d.comb += [port.addr.eq(Mux(busy, own, guest.addr)), guest.data.eq(port.data)]
+    m.d.comb += port.en.eq(busy | guest.en)

@@ -98,6 +98,14 @@ def _optional_stages(design: Design) -> dict[str, Any]:
         stages["bypass"] = _named(design.bypass, "inputs", "limits", "shift", "liquid_shift")
     if design.timing.continuous:
         stages["continuous"] = True
+    if design.stacked:  # `scales` are the first layer's, and `graded_inputs` the last's
+        stages["layers"] = [
+            {
+                "scales": _named(layer.scaler, "channel", "lag", "centre", "scale"),
+                "graded_inputs": _named(layer.network.graded, "gain", "retention"),
+            }
+            for layer in design.liquids
+        ]
     return stages
 
 

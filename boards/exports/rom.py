@@ -44,9 +44,9 @@ def readout_roms(design: Design) -> list[Rom]:
         Rom("biases", _width(biases), biases, True, "task, look, class"),
     ]
     if design.basis is not None:
-        basis = design.basis.ravel().tolist()
+        basis = np.ravel([np.asarray(layer.basis.weights) for layer in design.liquids]).tolist()
         order = "dimension, neuron" if design.shares_basis else "dimension, state"
-        roms.append(Rom("basis", design.bits, basis, True, order))
+        roms.append(Rom("basis", design.bits, basis, True, "layer, " * design.stacked + order))
     if (prototypes := design.prototypes) is not None:
         whitening, places = prototypes.weights.ravel().tolist(), prototypes.bias.ravel().tolist()
         roms.append(Rom("whitening", design.bits, whitening, True, f"residual, {column}"))

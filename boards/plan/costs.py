@@ -25,6 +25,7 @@ _LINK_RAMS = 1  # the store for requests
 # measured on the iCE40. benchmarks/cell_costs.py checks them all, and fits new ones.
 _USUAL_COSTS = {
     "graded_lanes": 257,
+    "stack": 150,
     "bank": 644,
     "distance": 87,
     "bypass": 240,
@@ -113,6 +114,7 @@ def cell_terms(capacity: Capacity, chip: Chip, placement: MemoryPlacement) -> di
         "inputs": geometry.input_neurons,
         "lane_inputs": lanes * geometry.input_neurons,
         "graded_lanes": lanes * capacity.graded,
+        "stack": int(capacity.stacked),
         "bank": int(capacity.bands > 0),
         "distance": int(capacity.prototypes > 0),
         "bypass": int(capacity.bypassed > 0),
@@ -131,5 +133,6 @@ def cell_terms(capacity: Capacity, chip: Chip, placement: MemoryPlacement) -> di
 
 
 def _products(capacity: Capacity) -> int:
-    """Two in each lane, two more for its graded inputs, the scaler's, and a filter bank's two."""
-    return (4 if capacity.graded else 2) * capacity.lanes + 1 + (2 if capacity.bands else 0)
+    """Two in each lane, those of its graded inputs, the scaler's, and a filter bank's two."""
+    graded = capacity.graded * (Geometry(capacity).inputs_a_clock + 1)
+    return (2 + graded) * capacity.lanes + 1 + (2 if capacity.bands else 0)

@@ -34,9 +34,9 @@ def results_and_learned(
 
 
 def running_counts(design: Design, frames: Samples) -> Integers:
-    """(samples, bins, neurons). The windows of a continuous liquid are parts of one long sample."""
+    """As `golden.totals_of`. The windows of a continuous liquid are parts of one long sample."""
     timing = design.timing
-    simulator = golden.Simulator(design.scaler, design.network, timing)
+    simulator = golden.StackSimulator(design.liquids, timing)
     if not timing.continuous:
         return simulator.totals(frames)
     length = frames.starts[-1:] + frames.lengths[-1:] - frames.starts[:1]

@@ -44,7 +44,7 @@ class StateTracker:
         self._most = raw.lengths.astype(np.int64) * design.timing.steps_per_frame
         # The core may run on past the look that decides a sample.
         self._least = self._most * looks // design.timing.looks
-        neurons = design.network.neurons + design.input_neurons
+        neurons = len(design.liquids) * design.network.neurons + design.input_neurons
         self._sample, self._steps = np.full(neurons, -1), np.zeros(neurons, np.int64)
         self._traces: dict[int, Integers] = {}
         self.compared = 0

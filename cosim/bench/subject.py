@@ -31,6 +31,7 @@ class Subject:
     netlist: dict[str, str] = field(default_factory=dict)  # Verilog files
     placement: MemoryPlacement = IN_BLOCK_RAM
     events: bool = False  # with an event block
+    sleeps: bool = False
 
     def synthesised(self, chip: Chip) -> Self:
         """The core as a build has it. That has no probes, so only its results can be checked."""
@@ -46,7 +47,7 @@ class Subject:
         return Player(Device(self._core(), probed=self.probed, events=events))
 
     def _core(self) -> Core:
-        return Core(self.capacity, self.design, placement=self.placement)
+        return Core(self.capacity, self.design, sleeps=self.sleeps, placement=self.placement)
 
 
 def simulate(

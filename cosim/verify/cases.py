@@ -1,6 +1,5 @@
 """Seeded test cases: a core of random sizes, and random designs to run through it."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from eigenliquid.cosim.verify import rules
 from eigenliquid.cosim.verify.corners import (
     CORNERS,
     extreme_samples,
+    with_bases,
     with_close_limits,
     with_close_thresholds,
 )
@@ -37,6 +37,8 @@ _CONTINUOUS_SHARE = 0.25
 _LEARNING_SHARE = 0.3
 _BYPASS_SHARE = 0.75  # of those with an anomaly score
 _PLACED_SHARE = 0.45
+_STACK_EVERY, _SLEEPING_EVERY = 3, 2  # seeds
+_LONE_SHARE = 0.2  # of a stacked core's designs may have one layer
 _MOST_REGISTER_BITS = 256
 _MOST_STRIDE = 6
 _LARGE_LATTICE_SHARE = 0.06
@@ -91,7 +93,12 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
     if learns := bool(rng.random() < _LEARNING_SHARE):
         bounds |= {"looks": 1, "bits": _size(rng, limits.MIN_BITS, bounds["bits"])}
     stages = {"graded": graded, "shared": shared, "learns": learns}
-    first = sized_design(rng, Capacity(lanes=1, **stages, **bounds))
+    if stacked := (seed + 1) % _STACK_EVERY == 0:
+        stages |= {"graded": True, "shared": True}
+        bounds |= {"layers": _size(rng, 2, limits.MAX_LIQUIDS), "looks": 1, "bypassed": 0}
+        bounds["history"] *= bounds["layers"]
+    while (first := sized_design(rng, Capacity(lanes=1, **stages, **bounds))).stacked != stacked:
+        pass
 
     lanes = _size(rng, 1, bounds["columns"] if rng.random() < 0.3 else limits.MIN_SIDE)
     capacity = Capacity.of(first, lanes=lanes)
@@ -107,9 +114,8 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
     case = fill_case(rng, capacity, designs, updates, first, events=events)
     if placement.allows_twin_counts(capacity) and rng.random() < 0.5:
         placement = replace(placement, twin_counts=True)
-    own = _core_traits(capacity, placement)
-    subject = replace(case.subject, placement=placement)
-    return Case(subject, case.runs, [traits | own for traits in case.traits])
+    subject = replace(case.subject, placement=placement, sleeps=seed % _SLEEPING_EVERY > 0)
+    return Case(subject, case.runs, [traits | _core_traits(subject) for traits in case.traits])
 
 
 def _placement(rng: Generator, capacity: Capacity) -> MemoryPlacement:
@@ -125,8 +131,10 @@ def _placement(rng: Generator, capacity: Capacity) -> MemoryPlacement:
     return replace(packed, registers=frozenset(registers))
 
 
-def _core_traits(capacity: Capacity, placement: MemoryPlacement) -> set[str]:
+def _core_traits(subject: Subject) -> set[str]:
+    capacity, placement = subject.capacity, subject.placement
     traits = {
+        "sleeps": subject.sleeps,
         "several lanes": capacity.lanes > 1,
         "over 4 lanes": capacity.lanes > 4,
         "side over 9": max(capacity.rows, capacity.columns) > _SMALL["rows"],
@@ -157,6 +165,8 @@ def fill_case(
         corner = str(rng.choice(["ordinary", "anywhere", *CORNERS]))
         design = first if first and not index else sized_design(rng, capacity)
         design = CORNERS[corner](rng, design)
+        if capacity.stacked:
+            design = with_bases(design, design.liquids, [each.basis for each in design.liquids])
         count = updates // design.neuron_updates(design.timing.max_frames)
         raw = random_samples(rng, design, int(np.clip(count, 2, most_samples)))
         if extreme := corner in ("anywhere", "saturated"):
@@ -184,7 +194,8 @@ def fill_case(
             run = replace(run, reset=reset, load=reset and run.load)
         whole = _lessons(rng, run, capacity) if capacity.learns else [run]
         runs += whole
-        traits.append({corner, str(interruption), *_traits(whole[0], whole[-1])})
+        spare = ["spare layers"] * (len(design.liquids) < capacity.layers)
+        traits.append({corner, str(interruption), *spare, *_traits(whole[0], whole[-1])})
     return Case(Subject(capacity, runs[0].design, events=events), runs, traits)
 
 
@@ -225,17 +236,21 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
     timing = _timing(rng, most)
     replays = timing.hop and not timing.continuous
     kept = timing.frames if replays else 1
-    room = min(most.inputs, most.history // kept)  # for the words of a frame
+    layers, dimension = 1, 0
+    if most.stacked:
+        timing, layers, dimension = _stack_sizes(rng, most, timing, most.history // kept)
+    streams = (layers - 1) * dimension
+    room = min(most.filtered or most.inputs, most.history // kept - streams)  # for a frame's words
     bands = _size(rng, 1, min(most.bands, room)) if most.bands else 0
     channels = _size(rng, 1, room // (bands or 1))
     words = channels * (bands or 1)
-    longest_lag = timing.frames + 1 if replays else most.history // words - 1
+    longest_lag = timing.frames + 1 if replays else most.history // (words + streams) - 1
     longest_lag *= most.frames > 1
     states = most.neurons * (1 if most.shared else timing.bins)
     factored = most.shared or (most.dimension and rng.random() < 0.45)
     measured = most.prototypes > 0 and timing.looks == 1 and rng.random() < 0.8
-    inputs = _size(rng, 1, most.inputs)
-    bypassed = min(most.bypassed, inputs) * (measured and rng.random() < 0.9)
+    inputs = [_size(rng, 1, most.inputs) for _ in range(layers)]
+    bypassed = min(most.bypassed, inputs[0]) * (measured and rng.random() < 0.9)
     return random_design(
         rng,
         rows=most.rows,
@@ -245,7 +260,7 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
         max_lag=_size(rng, 0, min(longest_lag, 2 * timing.max_frames, limits.MAX_LAG)),
         classes=[_size(rng, 2, most.classes) for _ in range(_size(rng, 1, most.tasks))],
         bits=most.bits if most.learns else _size(rng, limits.MIN_BITS, most.bits),
-        dimension=_size(rng, 1, min(most.dimension, states)) if factored else 0,
+        dimension=dimension or (_size(rng, 1, min(most.dimension, states)) if factored else 0),
         timing=timing,
         graded=most.graded,
         shared=most.shared,
@@ -255,7 +270,24 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
         residuals=_size(rng, 1, most.residuals) if measured else 0,
         bypassed=bypassed and _size(rng, 1, bypassed),
         number=timing.looks == 1 and rng.random() < 0.2,
+        layers=layers,
     )
+
+
+def _stack_sizes(
+    rng: Generator, most: Capacity, timing: Timing, words: int
+) -> tuple[Timing, int, int]:
+    """A timing, layers and a dimension, with room for so many `words` of each frame in the ring."""
+    deepest = min(most.layers, words) if timing.max_frames > 1 else 1
+    layers = _size(rng, 1 if rng.random() < _LONE_SHARE else min(2, deepest), deepest)
+    widest = min(most.dimension, most.neurons)
+    if layers > 1:
+        widest = min(widest, (words - 1) // (layers - 1))
+        steps = _size(rng, 1, most.steps // timing.max_frames)
+        timing = replace(timing, steps_per_frame=steps)
+    elif not timing.frames or timing.frames % timing.bins:
+        timing = replace(timing, bins=1)
+    return timing, layers, _size(rng, 1, widest)
 
 
 def _timing(rng: Generator, most: Capacity) -> Timing:
@@ -283,10 +315,11 @@ def _timing(rng: Generator, most: Capacity) -> Timing:
 
 
 def _continuous_timing(rng: Generator, most: Capacity) -> Timing:
-    bins = _size(rng, 1, min(most.bins, most.frames, math.isqrt(most.steps)))
-    hop = _size(rng, 1, min(most.frames // bins, most.steps // bins**2))
+    frames = min(most.frames, most.steps)
+    bins = _size(rng, 1, min(most.bins, frames))
+    hop = _size(rng, 1, frames // bins)
     return Timing(
-        steps_per_frame=bins * _size(rng, 1, most.steps // (bins**2 * hop)),
+        steps_per_frame=_size(rng, 1, most.steps // (bins * hop)),
         frames=bins * hop,
         max_frames=bins * hop,
         hop=hop,

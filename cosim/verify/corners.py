@@ -1,6 +1,6 @@
 """Ways to push a random design to where fixed-point hardware tends to break."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,15 +8,17 @@ from numpy.random import Generator
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Integers
-from eigenliquid.model.chip.formats import dot_bound, signed_range
+from eigenliquid.model.chip.formats import signed_range
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel import golden
 from eigenliquid.model.stages.basis import Basis
 from eigenliquid.model.stages.bypass import Bypass
 from eigenliquid.model.stages.graded_inputs import GradedInputs
+from eigenliquid.model.stages.layer import Layer
 from eigenliquid.model.stages.network import Network
 from eigenliquid.model.stages.prototypes import Prototypes
+from eigenliquid.model.stages.stack import stream_fits
 from eigenliquid.model.stages.task import Task
 
 _TOP_GAIN = 2**formats.GAIN_BITS - 1
@@ -28,24 +30,19 @@ def _ends(rng: Generator, bits: int, like: Integers) -> Integers:
     return np.where(rng.random(like.shape) < lean, *signed_range(bits))
 
 
-def _widths(design: Design) -> tuple[int, int]:
+def _widths(network: Network) -> tuple[int, int]:
     """Of an input weight, and of a neuron's bias."""
-    if design.network.graded is None:
+    if network.graded is None:
         return formats.INPUT_WEIGHT_BITS, formats.BIAS_BITS
     return formats.GRADED_WEIGHT_BITS, formats.GRADED_BIAS_BITS
 
 
-def _graded(design: Design, gain: Integers, retention: Integers) -> GradedInputs | None:
-    """These values, clipped to their ranges, if the design has graded inputs."""
-    return design.network.graded and GradedInputs(
+def _graded(network: Network, gain: Integers, retention: Integers) -> GradedInputs | None:
+    """These values, clipped to their ranges, if the network has graded inputs."""
+    return network.graded and GradedInputs(
         gain=gain.clip(0, 2**formats.GRADED_GAIN_BITS - 1),
         retention=retention.clip(0, 2**formats.DRIVE_SHIFT - 1),
     )
-
-
-def _bias_bound(design: Design) -> int:
-    steps = design.timing.steps_per_frame
-    return dot_bound(design.network.neurons, steps, design.bits, design.basis_rows)
 
 
 def _anywhere(rng: Generator, design: Design) -> Design:
@@ -54,23 +51,28 @@ def _anywhere(rng: Generator, design: Design) -> Design:
     def spread(bits: int, shape: tuple[int, ...]) -> Integers:
         return rng.integers(*signed_range(bits), shape, endpoint=True) >> rng.integers(0, 7, shape)
 
-    inputs, neurons, bound = (design.inputs,), (design.network.neurons,), _bias_bound(design)
-    return design.replace(
-        scaler=replace(
-            design.scaler,
+    def changed(layer: Layer) -> Layer:
+        network, inputs, neurons = layer.network, layer.scaler.lag.shape, (layer.network.neurons,)
+        scaler = replace(
+            layer.scaler,
             centre=spread(formats.RAW_BITS, inputs),
             scale=spread(formats.RAW_BITS, inputs) >> rng.integers(0, 8, inputs),
-        ),
-        network=replace(
-            design.network,
+        )
+        network = replace(
+            network,
             gain=np.abs(spread(formats.GAIN_BITS + 1, neurons)).clip(0, _TOP_GAIN),
-            bias=spread(_widths(design)[1], neurons),
+            bias=spread(_widths(network)[1], neurons),
             graded=_graded(
-                design,
+                network,
                 np.abs(spread(formats.GRADED_GAIN_BITS + 1, neurons)),
                 rng.integers(2**formats.DRIVE_SHIFT, size=neurons),
             ),
-        ),
+        )
+        return replace(layer, scaler=scaler, network=network)
+
+    bound = design.bias_bound
+    return design.replace(
+        liquids=tuple(map(changed, design.liquids)),
         tasks=tuple(
             replace(task, bias=rng.integers(-bound, bound, task.bias.shape, endpoint=True))
             for task in design.tasks
@@ -80,37 +82,53 @@ def _anywhere(rng: Generator, design: Design) -> Design:
 
 def _saturated(rng: Generator, design: Design) -> Design:
     """Extreme weights, gains and scales, which drive filters, codes and synapses to both rails."""
-    scaler, network, bank = design.scaler, design.network, design.bank
-    weight_bits, bias_bits = _widths(design)
-    gain, retention = (_ends(rng, formats.RAW_BITS, network.gain) for _ in range(2))
-    loudest = 2**formats.COEFFICIENT_SHIFT - 1
-    return design.replace(
-        bank=bank and replace(bank, gain=rng.choice([-loudest, loudest], bank.bands)),
-        scaler=replace(
+
+    def changed(layer: Layer) -> Layer:
+        scaler, network = layer.scaler, layer.network
+        weight_bits, bias_bits = _widths(network)
+        gain, retention = (_ends(rng, formats.RAW_BITS, network.gain) for _ in range(2))
+        scaler = replace(
             scaler,
             centre=_ends(rng, formats.RAW_BITS, scaler.centre),
-            scale=_ends(rng, formats.RAW_BITS, scaler.scale) >> rng.choice([0, 13], design.inputs),
-        ),
-        network=replace(
+            scale=_ends(rng, formats.RAW_BITS, scaler.scale)
+            >> rng.choice([0, 13], len(scaler.lag)),
+        )
+        network = replace(
             network,
             input_weights=_ends(rng, weight_bits, network.input_weights),
             lattice_weights=_ends(rng, formats.LATTICE_WEIGHT_BITS, network.lattice_weights),
             gain=np.full_like(network.gain, _TOP_GAIN),
             bias=_ends(rng, bias_bits, network.bias),
-            graded=_graded(design, np.abs(gain), retention),
-        ),
+            graded=_graded(network, np.abs(gain), retention),
+        )
+        return replace(layer, scaler=scaler, network=network)
+
+    bank, loudest = design.bank, 2**formats.COEFFICIENT_SHIFT - 1
+    return design.replace(
+        liquids=tuple(map(changed, design.liquids)),
+        bank=bank and replace(bank, gain=rng.choice([-loudest, loudest], bank.bands)),
     )
 
 
-def _deaf(design: Design, bias: Integers) -> Network:
-    """The lattice with only this bias to drive it."""
-    zeros = np.zeros_like(bias)
-    return replace(design.network, gain=zeros, bias=bias, graded=_graded(design, zeros, zeros))
+def _deaf(layer: Layer, bias: Integers) -> Layer:
+    """With only this bias to drive its lattice."""
+    network, zeros = layer.network, np.zeros_like(bias)
+    graded = _graded(network, zeros, zeros)
+    return replace(layer, network=replace(network, gain=zeros, bias=bias, graded=graded))
+
+
+def with_bases(design: Design, liquids: Sequence[Layer], bases: Sequence[Basis]) -> Design:
+    """With these layers and bases. The largest weights give way until the stream just fits."""
+    weights = np.array([basis.weights for basis in bases], np.int64)
+    while not stream_fits(list(weights), design.timing.steps_per_frame):
+        weights -= np.sign(weights) * (abs(weights) == abs(weights).max())
+    pairs = zip(liquids, weights, strict=True)
+    return design.replace(liquids=tuple(replace(each, basis=Basis(own)) for each, own in pairs))
 
 
 def _fullest(rng: Generator, design: Design) -> Design:
     """Every neuron fires at every step, into the largest scores and margins that can be."""
-    network, bound = design.network, _bias_bound(design)
+    network, bound = design.network, design.bias_bound
     low, high = signed_range(design.bits)
     sign = 1 if design.basis is None else -1  # the basis is negative
     tasks = []
@@ -126,12 +144,13 @@ def _fullest(rng: Generator, design: Design) -> Design:
             bypass=task.prototypes.bypass and _farthest(rng, task.prototypes.bypass),
         )
         tasks.append(replace(task, weights=weights.copy(), bias=bias.copy(), prototypes=far))
-    top_bias = np.full_like(network.bias, signed_range(_widths(design)[1])[1])
-    return design.replace(
-        network=_deaf(design, top_bias),
-        tasks=tuple(tasks),
-        basis=Basis(None if design.basis is None else np.full_like(design.basis, low)),
-    )
+    top_bias = np.full_like(network.bias, signed_range(_widths(network)[1])[1])
+    liquids = [_deaf(layer, top_bias) for layer in design.liquids]
+    basis = Basis(None if design.basis is None else np.full_like(design.basis, low))
+    design = design.replace(tasks=tuple(tasks))
+    if design.stacked:
+        return with_bases(design, liquids, [basis] * len(liquids))
+    return design.replace(liquids=(replace(liquids[0], basis=basis),))
 
 
 def _farthest(rng: Generator, bypass: Bypass) -> Bypass:
@@ -150,9 +169,8 @@ def _farthest(rng: Generator, bypass: Bypass) -> Bypass:
 
 def _silent(rng: Generator, design: Design) -> Design:
     """No lattice neuron ever fires, and the biases that then decide are equal or one apart."""
-    network = design.network
     return design.replace(
-        network=_deaf(design, -network.bias),
+        liquids=tuple(_deaf(layer, -layer.network.bias) for layer in design.liquids),
         tasks=tuple(
             replace(task, bias=rng.integers(-1, 1, task.bias.shape)) for task in design.tasks
         ),
@@ -203,7 +221,7 @@ def with_close_limits(rng: Generator, design: Design, raw: Samples) -> Design:
 
 def with_close_thresholds(rng: Generator, design: Design, raw: Samples) -> Design:
     """Early and reject margins at, or one away from, margins that these samples reach."""
-    widest = 4 * _bias_bound(design) * design.timing.max_frames
+    widest = design.context.widest_margin
 
     def near_margins(design: Design, field: str, used: float) -> Design:
         margins = golden.decide(design, raw).margins[rng.integers(len(raw))]

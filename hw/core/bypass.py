@@ -29,7 +29,7 @@ class LimitCheck(wiring.Component):
     """Counts the latest frames whose readings all lie within their channels' limits.
 
     `heard` pulses for each word of a reading, at most every other clock, and `ended` after a
-    frame's last. It reads its memory only while `busy`.
+    frame's last.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -41,7 +41,6 @@ class LimitCheck(wiring.Component):
                 "word": In(signed(formats.RAW_BITS)),
                 "heard": In(1),
                 "ended": In(1),
-                "busy": Out(1),
                 "calm_frames": Out(range(capacity.frames + 1)),
             }
         )
@@ -51,7 +50,8 @@ class LimitCheck(wiring.Component):
         channel, calm = Signal.like(self.settings.last_limited), self.calm_frames
         _, at_low, at_high = delayed(m, self.heard, "heard", 2, reset=True)
         word, limit = stage(m, self.word, "word", when=self.heard), self.limits.data.as_signed()
-        m.d.comb += [self.limits.addr.eq(Cat(at_low, channel)), self.busy.eq(self.heard | at_low)]
+        m.d.comb += self.limits.addr.eq(Cat(at_low, channel))
+        m.d.comb += self.limits.en.eq(self.heard | at_low)
         with m.If(at_low):
             m.d.sync += channel.eq(wrapping(channel, channel == self.settings.last_limited))
 
@@ -140,6 +140,7 @@ class InputSums(wiring.Component):
         m.d.sync += readout.strayed.eq(self._strayed.bit_select(newest, 1) & settings.bypasses)
 
         at = delayed(m, readout.begin | readout.taken, "at", 6, reset=True)
+        m.d.comb += self.sums.read.en.eq(self.coded | Cat(at[1:5]).any())
         own = ~delayed(m, self.coded, "displaced", 2)[-1]
         earlier = stage(m, fetched, "earlier", when=own & (at[3] | at[4]))
         with m.If(own & (at[5] | at[6])):

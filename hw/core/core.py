@@ -16,7 +16,7 @@ from eigenliquid.hw.core.memories import WRITE_LATENCY, Memories
 from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
 from eigenliquid.hw.core.readout import ReadoutEngine, result_layout
 from eigenliquid.hw.core.scaler import InputScaler
-from eigenliquid.hw.core.sequencer import Sequencer
+from eigenliquid.hw.core.sequencer import Sequencer, StackSequencer
 from eigenliquid.hw.frontend.bank import BankEngine
 from eigenliquid.hw.ports import LESSON, WRITE
 from eigenliquid.model.chip import formats
@@ -27,7 +27,7 @@ from eigenliquid.model.contract.design import Design
 
 
 class Core(wiring.Component):
-    """A liquid and its readouts, sized by `capacity` and initialised with `design` if one is given.
+    """A liquid, or a stack, and its readouts: sized by `capacity`, and holding any `design`.
 
     Ports:
         frames: the raw words of readings, in the order of `contract.samples.bursts`.
@@ -42,7 +42,8 @@ class Core(wiring.Component):
         probes: for each lane, the state of the neuron that it has just updated. They also show
             steps that are thrown away: past an early decision, or in a window never completed.
 
-    A core that `sleeps` saves power between frames: it reads no RAM, and no register changes.
+    A core that `sleeps` saves power: it reads only the rows of RAM that it needs. Between frames
+    no register changes.
 
     Where `placement` has some of the design in single-port RAM, `flash_image` is not empty. The
     core then has the pins of a flash that must hold it, and the `BOOT_STATUS` of `FlashBoot`. While
@@ -106,21 +107,24 @@ class Core(wiring.Component):
 
         shapes = memory_map.shapes(capacity)
         framer = add("framer", Framer(geometry))
-        scaler = add("input_scaler", InputScaler(geometry), table="scaler")
+        scaler = add("input_scaler", InputScaler(geometry), table="scaler", codes="")
         period, twins = Schedule(geometry).period, self._placement.twin_counts
-        sequencer = add("sequencer", Sequencer(geometry, period, twin_counts=twins), readout="")
+        kind = StackSequencer if capacity.stacked else Sequencer
+        sequencer = add("sequencer", kind(geometry, period, twin_counts=twins), readout="")
         lanes = add("lanes", Lanes(geometry))
-        readout = add("engine", ReadoutEngine(geometry), weights="readout")
+        readout = add("engine", ReadoutEngine(geometry, sleeps=self._sleeps), weights="readout")
         pairs = [
             (framer.frames, scaler.raw),
             (sequencer.readout, readout.sequencer),
             (readout.results, wiring.flipped(self.results)),
             *zip(lanes.probes, map(wiring.flipped, self.probes), strict=True),
-            (scaler.codes, memories.codes),
+            (scaler.codes, memories.coded),
         ]
         if capacity.bands:
             bank = add("bank", BankEngine(geometry))
             pairs += [(wiring.flipped(self.frames), bank.readings), (bank.words, framer.words)]
+            for port in (memories.bands, memories.filters.read):
+                m.d.comb += port.en.eq(~self.frames.ready)
         else:
             pairs += [(wiring.flipped(self.frames), framer.words)]
         if capacity.bypassed:
@@ -138,23 +142,20 @@ class Core(wiring.Component):
                 sums.length.eq(framer.frames.payload.sample.length),
                 sums.calm_frames.eq(check.calm_frames),
             ]
-            if self._sleeps:
-                m.d.comb += memories.checking.eq(check.busy)
         resting = sequencer.awaiting_frame & lanes.empty
         if capacity.graded:
             drive = add("drive", GradedDrive(geometry), weights="input_weights", offsets="")
             # With a shared basis the drive waits for the readout too, so that they can share RAM.
             m.d.sync += drive.lanes_resting.eq(resting & ~(sequencer.busy & capacity.shared))
-            if self._placement.rams:
-                m.d.comb += memories.driving.eq(drive.busy)
-                m.d.sync += memories.reading_out.eq(sequencer.busy & lanes.empty)
             m.d.comb += drive.first.eq(sequencer.first_frame)
             pairs += [
                 (scaler.scaled, drive.scaled),
                 (drive.driven, sequencer.frames),
-                (drive.codes, scaler.lent),
                 (drive.offsets.read, lanes.lent_offsets),
                 (drive.offsets.write, memories.offsets.write),
+                (readout.streams, framer.streams)
+                if capacity.stacked
+                else (drive.codes, scaler.lent),
             ]
         else:
             pairs += [(scaler.scaled, sequencer.frames)]
@@ -171,12 +172,18 @@ class Core(wiring.Component):
             m.d.comb += readout.lesson.eq(self.lesson)
         for pair in pairs:
             wiring.connect(m, *pair)
+        if capacity.stacked:
+            # Each layer scales the frame in its turn, and the last one takes it from the framer.
+            m.d.comb += [
+                scaler.raw.valid.eq(framer.frames.valid & ~sequencer.busy),
+                framer.frames.ready.eq(scaler.raw.ready & sequencer.readout.job.last_layer),
+                memories.layer.eq(sequencer.layer),
+                lanes.turn.begins.eq(scaler.scaled.valid & ~drive.busy),
+                lanes.turn.layer.eq(sequencer.layer),
+                lanes.turn.first_frame.eq(sequencer.first_frame),
+            ]
 
         quiet = stage(m, resting & ~sequencer.busy & ~self.results.valid, "quiet")
-        if self._sleeps:
-            reading_back = self.lesson.read_back if capacity.learns else 0
-            m.d.sync += memories.awake.eq(framer.frames.valid | ~quiet | reading_back)
-            m.d.comb += memories.filtering.eq(~self.frames.ready)
         m.d.comb += [
             lanes.token.eq(sequencer.token),
             readout.start.eq(lanes.counted),

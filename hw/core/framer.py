@@ -15,6 +15,7 @@ from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.contract import memory_map
 
 CLOCKS_PER_WORD = 2
+STREAM_WORDS = stream.Signature(signed(formats.RAW_BITS), always_ready=True)
 
 
 def frame_layout(geometry: Geometry) -> data.StructLayout:
@@ -37,6 +38,8 @@ class Framer(wiring.Component):
     window runs as a fresh sample. A length word outside 1..max_frames has its frames dropped (none
     if it is not positive), and one frame of a void sample is offered in their place. For a
     continuous liquid, all frames since the restart are one sample, and each is offered once.
+
+    While a stack's frame is on offer, the words of its `streams` go into the ring behind it.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -50,6 +53,7 @@ class Framer(wiring.Component):
                 "settings": In(settings_layout(geometry.capacity)),
                 "history": Out(write_port(memory_map.shapes(geometry.capacity)["history"])),
             }
+            | ({"streams": In(STREAM_WORDS)} if geometry.capacity.stacked else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -57,6 +61,9 @@ class Framer(wiring.Component):
         channel = Signal.like(self.settings.last_channel)
         last_channel = stage(m, channel == self.settings.last_channel, "last_channel")
         m.d.comb += self.history.data.eq(self.words.payload)
+        if self._geometry.capacity.stacked:
+            with m.If(self.streams.valid):
+                m.d.comb += [self.history.data.eq(self.streams.payload), self.history.en.eq(1)]
         if self._geometry.capacity.bypassed:
             m.d.comb += self.ended.eq(
                 delayed(m, self.heard, "heard", 1, reset=True)[-1] & last_channel
@@ -120,7 +127,12 @@ class Framer(wiring.Component):
         none_unwanted = stage(m, unwanted == 0, "none_unwanted")
         too_long = stage(m, unwanted > settings.frames, "too_long")
         channels = stage(m, settings.last_channel + 1, "channels")
+        stacked = self._geometry.capacity.stacked
+        ring_words = settings.ring_words if stacked else channels
         m.d.comb += self.history.addr.eq(pointer)
+        if stacked:
+            with m.If(self.streams.valid):
+                m.d.sync += pointer.eq(pointer + 1)
 
         with one_hot(m) as self._fsm:
             with self._fsm.state("BEGIN"):
@@ -147,7 +159,7 @@ class Framer(wiring.Component):
                     self._fsm.go("SKIP")
 
             with self._fsm.state("FRAME"):
-                m.d.sync += pointer.eq(frame.base)
+                m.d.sync += pointer.eq(frame.base + Mux(replaying & stacked, channels, 0))
                 self._fsm.go("RECEIVE")
                 with m.If(replaying):
                     self._fsm.go("OFFER")
@@ -167,8 +179,8 @@ class Framer(wiring.Component):
                 m.d.sync += [
                     number.eq(number + 1),
                     replaying.eq(replaying & ~last_kept),
-                    frame.base.eq(frame.base + channels),
-                    frame.elapsed.eq(frame.elapsed + channels),
+                    frame.base.eq(frame.base + ring_words),
+                    frame.elapsed.eq(frame.elapsed + ring_words),
                 ]
                 with m.If(frame.elapsed[-1]):
                     m.d.sync += frame.elapsed[-1].eq(1)

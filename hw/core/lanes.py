@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.arithmetic import delayed, stage, wrapping
 from eigenliquid.hw.core.neuron import Neuron
-from eigenliquid.hw.core.routing import REACH, ROUTING_LATENCY, InputRouter, TorusRouter
+from eigenliquid.hw.core.routing import ROUTING_LATENCY, TURN, InputRouter, TorusRouter
 from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS, token_layout
 from eigenliquid.hw.core.synapse import EventSum, Synapse, events_latency
 from eigenliquid.hw.ports import both_ports, lend, read_port, write_port
@@ -20,12 +20,12 @@ from eigenliquid.model.contract import memory_map
 
 
 def probe_signature(capacity: Capacity) -> wiring.Signature:
-    """One neuron's state after a step. Input neurons are numbered after the lattice's."""
+    """One neuron's state after a step. Input neurons, or the next layer's, follow the lattice's."""
     return wiring.Signature(
         {
             "valid": Out(1),
             "first": Out(1),  # the step is the first of its sample
-            "neuron": Out(range(capacity.neurons + capacity.inputs)),
+            "neuron": Out(range(capacity.layers * capacity.neurons + capacity.inputs)),
             "potential": Out(formats.POTENTIAL_BITS),
             "recovery": Out(signed(formats.RECOVERY_BITS)),
             "synapse": Out(signed(formats.SYNAPSE_BITS)),
@@ -61,11 +61,15 @@ class Schedule:
         """Clocks a step: its slots, or more where a result would be needed before it is made."""
         geometry = self.geometry
         state_loop = Neuron.LATENCY + 2
-        rows_spare = (formats.DELAY - 1) * geometry.capacity.rows - REACH
+        rows_spare = (formats.DELAY - 1) * geometry.capacity.rows - formats.REACH
         lattice_loop = self.firing + 1 - (rows_spare - 1) * geometry.row_slots
         input_loop = ceil_div(geometry.slots + self.firing - 1, formats.DELAY)
         input_loop *= geometry.input_slots > 0
         return max(geometry.slots, state_loop, lattice_loop, input_loop, PLANNING_CLOCKS)
+
+
+def _issued(token: data.View) -> Value:
+    return token.lattice | token.layer
 
 
 class _State(NamedTuple):
@@ -103,6 +107,8 @@ class Lanes(wiring.Component):
             "tallies": Out(both_ports(plan["tallies"])),
             "spikes": Out(both_ports(plan["spikes"])),
         }
+        if capacity.stacked:
+            ports["turn"] = In(TURN)
         if capacity.graded:
             ports["lent_offsets"] = In(read_port(plan["offsets"]))
         if capacity.shared:
@@ -120,13 +126,15 @@ class Lanes(wiring.Component):
                 m.submodules[name] = router
                 m.d.comb += router.listening.eq(self.token)
                 m.d.comb += router.speaking.eq(tokens[self._at.firing])
+        if self._geometry.capacity.stacked:
+            m.d.comb += self._torus.turn.eq(self.turn)
         self._address_weights(m, tokens)
         self._address_writes(m, tokens)
         state = self._read_state(m, tokens)
         for lane in range(self._geometry.capacity.lanes):
             self._add_lane(m, lane, state, tokens[-1])
         self._name_probes(m, tokens[-1])
-        m.d.comb += self.empty.eq(~Cat(token.lattice | token.layer for token in tokens).any())
+        m.d.comb += self.empty.eq(~Cat(map(_issued, tokens)).any())
         return m
 
     def _delay_tokens(self, m: Module) -> list[data.View]:
@@ -139,10 +147,12 @@ class Lanes(wiring.Component):
     def _address_weights(self, m: Module, tokens: list[data.View]) -> None:
         geometry, at = self._geometry, self._at
         m.d.comb += self.gains.addr.eq(stage(m, tokens[at.synapse - 2].slot, "gains_row"))
+        m.d.comb += self.gains.en.eq(_issued(tokens[at.synapse - 1]))
 
         # Input neurons have no row of links. Their gain is zero, so any row will do.
         token = tokens[ROUTING_LATENCY - 2]
         m.d.comb += self.links.addr.eq(stage(m, Mux(token.lattice, token.slot, 0), "links_row"))
+        m.d.comb += self.links.en.eq(tokens[ROUTING_LATENCY - 1].lattice)
 
         clock = at.neuron + Neuron.RECOVERY_AT - 1
         token, now = tokens[clock - 1], tokens[clock]
@@ -151,6 +161,7 @@ class Lanes(wiring.Component):
         else:
             row = token.slot + Mux(token.layer & token.bank, geometry.input_slots, 0)
             m.d.comb += self.offsets.addr.eq(stage(m, row, "offsets_row"))
+            m.d.comb += self.offsets.en.eq(_issued(now))
 
     def _read_state(self, m: Module, tokens: list[data.View]) -> _State:
         geometry, at = self._geometry, self._at
@@ -164,7 +175,7 @@ class Lanes(wiring.Component):
             else:
                 word &= (~tokens[needed][blank]).replicate(len(word))
             if guest is None:
-                m.d.comb += port.addr.eq(row)
+                m.d.comb += [port.addr.eq(row), port.en.eq(_issued(now))]
             else:
                 # The readout starts while input neurons still pass, whose tallies nobody needs.
                 lend(m, port, guest, own=row, busy=now.lattice)
@@ -185,7 +196,7 @@ class Lanes(wiring.Component):
             (self.recoveries.write, self._at.end),
             (self.tallies.write, self._at.end),
         ):
-            m.d.sync += port.en.eq(tokens[clock - 1].lattice | tokens[clock - 1].layer)
+            m.d.sync += port.en.eq(_issued(tokens[clock - 1]))
             m.d.comb += port.addr.eq(tokens[clock].slot)
 
         m.d.sync += self.counted.eq(tokens[-1].report)
@@ -231,7 +242,7 @@ class Lanes(wiring.Component):
         ]
         wait = Neuron.LATENCY - Neuron.SYNAPSE_AT
         late = delayed(m, synapse.next_synapse, f"probed_{lane}", wait)[-1]
-        with m.If(leaving.lattice | leaving.layer):
+        with m.If(_issued(leaving)):
             m.d.sync += [
                 probe.synapse.eq(late),
                 probe.potential.eq(neuron.next_potential),
@@ -243,9 +254,10 @@ class Lanes(wiring.Component):
         """Say which neuron each probe shows. Synthesis drops all this if nothing reads them."""
         capacity = self._geometry.capacity
         in_last_group = capacity.columns - (self._geometry.row_slots - 1) * capacity.lanes
-        following = Signal(range(capacity.neurons + capacity.inputs + capacity.lanes))
-        neuron = Mux(token.step_start, 0, following)
-        with m.If(token.lattice | token.layer):
+        following = Signal(len(self.probes[0].neuron) + 1)
+        layer = self.turn.layer if capacity.stacked else 0
+        neuron = Mux(token.step_start, layer * capacity.neurons, following)
+        with m.If(_issued(token)):
             m.d.sync += following.eq(neuron + Mux(token.row_end, in_last_group, capacity.lanes))
         for lane, probe in enumerate(self.probes):
             in_lattice = token.lattice & (~token.row_end | (lane < in_last_group))

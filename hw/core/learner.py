@@ -76,6 +76,7 @@ class Learner(wiring.Component):
         m.d.comb += [
             self.weights.read.addr.eq(self._address),
             self.weights.write.addr.eq(self._address),
+            self.centres.en.eq(self.busy),
         ]
         step = self.settings.prototype_step.shift_left(formats.CENTRE_SHIFT)
         m.d.sync += self._centre.eq(Mux(self.bias_only, step, self.centres.data))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -33,17 +33,19 @@ class Macs(wiring.Component):
     weight, a wide one, whose state is the sample's length. Passes read on through the `readout`
     memory until `rewind`. The states are the counts, or the stored projection if `reduced`.
 
-    `back` returns to the row at which `mark` last pulsed. A pass that is `measuring` has a bias for
-    each prototype, and adds that of `prototype`. `origin` is where that bias lies in the memory or,
-    after any other pass, where the pass began. One that is also `bypassing` has the inputs' sums
-    for its states, and pulses `taken` for each.
+    `back` returns to the row at which `mark` last pulsed. In a stack, both go to the row behind its
+    bases. A pass that is `measuring` has a bias for each prototype, and adds that of `prototype`.
+    `origin` is where that bias lies in the memory or, after any other pass, where the pass began.
+    One that is also `bypassing` has the inputs' sums for its states, and pulses `taken` for each.
 
     A continuous liquid's time bins lie in a ring, which is read from the row `oldest`: the counts,
     or the projections of a shared basis.
+
+    If it `sleeps`, the weights of a count of zero are not read, and the operand keeps still.
     """
 
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry = geometry
+    def __init__(self, geometry: Geometry, *, sleeps: bool = False) -> None:
+        self._geometry, self._sleeps = geometry, sleeps
         capacity, plan = geometry.capacity, memory_map.shapes(geometry.capacity)
         ports = {
             "job": In(job_layout(geometry)),
@@ -61,9 +63,10 @@ class Macs(wiring.Component):
             ports["projection"] = Out(read_port(plan["projection"]))
         if capacity.continuous:
             ports["oldest"] = In(geometry.ring_bits)
+        if capacity.prototypes or capacity.learns or capacity.stacked or capacity.held:
+            ports |= {"mark": In(1), "back": In(1)}
         if capacity.prototypes or capacity.learns:
-            ports |= {"mark": In(1), "back": In(1), "measuring": In(1)}
-            ports["prototype"] = In(range(capacity.prototypes or 1))
+            ports |= {"measuring": In(1), "prototype": In(range(capacity.prototypes or 1))}
             ports["origin"] = Out(index_bits(plan["readout"].depth))
         if capacity.bypassed:
             ports |= {"bypassing": In(1), "sum": In(signed(geometry.sum_bits)), "taken": Out(1)}
@@ -115,9 +118,9 @@ class Macs(wiring.Component):
         if capacity.continuous:
             turned = self._turn_ring(m, sign_bit & last_lane)
             rows = (row, turned) if capacity.shared else (turned, row)
-        state = self._fetch_state(m, *rows, lane == 0, new_weight, biasing)
+        state, zero = self._fetch_state(m, *rows, lane == 0, running, new_weight, biasing)
         wanted = running & ~self.job.sample.void & (~biasing | (look == chosen_bias))
-        self._accumulate(m, state, running, wanted, new_weight, sign_bit)
+        self._accumulate(m, state, zero, running, wanted, new_weight, sign_bit)
         if capacity.bypassed:
             taking = self.bypassing & running & new_weight & ~biasing
             m.d.comb += self.taken.eq(delayed(m, taking, "taking", _STATE, reset=True)[-1])
@@ -143,21 +146,27 @@ class Macs(wiring.Component):
         row: Value,
         reduced_row: Value,
         new_row: Value,
+        running: Value,
         new_weight: Value,
         biasing: Value,
-    ) -> Value:
+    ) -> tuple[Value, Value]:
+        """The state at its weight's first bit, and at each bit whether it is a count to skip."""
         counts, bits = self.counts, self._geometry.count_bits
-        m.d.comb += counts.addr.eq(row)
+        counting = running & new_weight & ~self.reduced
+        m.d.comb += [counts.addr.eq(row), counts.en.eq(counting & new_row)]
         queue = Signal(len(counts.data), reset_less=True)
-        advancing, loading = stage(m, new_weight, "advancing"), stage(m, new_row, "loading")
+        advancing, loading = stage(m, counting, "advancing"), stage(m, new_row, "loading")
         with m.If(advancing):
             m.d.sync += queue.eq(Mux(loading, counts.data, queue[bits:]))
-        state = queue[:bits]
+        late_biasing = delayed(m, biasing, "biasing", _STATE)[-1]
+        state, other = queue[:bits], self.reduced | late_biasing
         if self._geometry.capacity.dimension:
+            m.d.comb += self.projection.en.eq(running & self.reduced)
             state = Mux(self.reduced, self._fetch_projection(m, reduced_row, new_weight), state)
         if self._geometry.capacity.bypassed:
-            state = Mux(self.bypassing, self.sum, state)
-        return Mux(delayed(m, biasing, "biasing", _STATE)[-1], self.job.sample.length, state)
+            state, other = Mux(self.bypassing, self.sum, state), other | self.bypassing
+        zero = (queue[:bits] == 0) & ~other if self._sleeps else Const(0)
+        return Mux(late_biasing, self.job.sample.length, state), zero
 
     def _fetch_projection(self, m: Module, row: Value, new_weight: Value) -> Value:
         port = self.projection
@@ -172,6 +181,7 @@ class Macs(wiring.Component):
         self,
         m: Module,
         state: Value,
+        zero: Value,
         running: Value,
         wanted: Value,
         new_weight: Value,
@@ -179,24 +189,30 @@ class Macs(wiring.Component):
     ) -> None:
         shifted = Signal(self._geometry.score_bits, reset_less=True)
         loading = delayed(m, new_weight, "new_weight", _STATE)[-1]
-        m.d.sync += shifted.eq(Mux(loading, state, shifted.shift_left(1)))
-        negate = delayed(m, sign_bit, "negate", _OPERAND)
+        reading = delayed(m, running, "running", _STATE, reset=True)[-1]
+        with m.If(reading & ~zero if self._sleeps else 1):
+            m.d.sync += shifted.eq(Mux(loading, state, shifted.shift_left(1)))
+        signing = delayed(m, sign_bit, "signing", _STATE)[-1]
+        negate = delayed(m, signing & ~zero, "negate", _OPERAND - _STATE)
         operand = stage(m, Mux(negate[-2], ~shifted, shifted), "operand")
 
         address = Signal(len(self.weights.addr), reset_less=True)
-        reading = delayed(m, running, "running", _OPERAND - 2, reset=True)[-1]
         with m.If(self.rewind):
             m.d.sync += address.eq(0)
         with m.Elif(reading):
             m.d.sync += address.eq(address + 1)
-        if "back" in self.signature.members:
+        if self._geometry.capacity.stacked:
+            with m.If(self.mark | self.back):
+                m.d.sync += address.eq(self._geometry.bases_rows)
+        elif "back" in self.signature.members:
             marked = Signal.like(address, name="marked")
             with m.If(self.rewind | self.mark):
                 m.d.sync += marked.eq(Mux(self.rewind, 0, address))
             with m.If(self.back):
                 m.d.sync += address.eq(marked)
-        m.d.comb += self.weights.addr.eq(address)
-        live = delayed(m, wanted, "wanted", _OPERAND - 1, reset=True)[-1]
+        m.d.comb += [self.weights.addr.eq(address), self.weights.en.eq(reading & ~zero)]
+        wanted = delayed(m, wanted, "wanted", _STATE, reset=True)[-1] & ~zero
+        live = delayed(m, wanted, "live", 1, reset=True)[-1]
 
         # Clearing counts as an enabled clock, because an iCE40 flip-flop resets only when enabled.
         clear = stage(m, self.start, "clear")

@@ -17,6 +17,7 @@ SINGLE_PORT_WORDS, NIBBLE_BITS = 16384, 4
 class Phase(Enum):
     """When a memory is in use. With graded inputs and a shared basis, these take turns."""
 
+    SCALING = "scaling"  # has a turn of its own only in a stack
     STEPS = "steps"
     DRIVE = "drive"
     READOUT = "readout"
@@ -80,6 +81,7 @@ def single_port_phases(capacity: Capacity) -> dict[str, Phase | None]:
     phases = {
         **dict.fromkeys(("history", "counts", "filters", "bands")),
         **({} if capacity.graded else {"scaler": None}),  # else it also keeps the codes
+        **({"scaler": Phase.SCALING, "stream": readout} if capacity.stacked else {}),
         **dict.fromkeys(("links", "gains"), steps),
         **dict.fromkeys(("input_weights", "drives"), Phase.DRIVE),
         **dict.fromkeys(("projection",) if capacity.learns else ("projection", "readout"), readout),

@@ -11,8 +11,10 @@ from eigenliquid.hw.arithmetic import choose, stage, wrapping
 from eigenliquid.hw.core.argmax import Verdicts
 from eigenliquid.hw.core.bypass import bypass_signature
 from eigenliquid.hw.core.distance import Distance
+from eigenliquid.hw.core.framer import STREAM_WORDS
 from eigenliquid.hw.core.learner import Learner
 from eigenliquid.hw.core.macs import Macs, counts_port
+from eigenliquid.hw.core.projection import ProjectionStore, store_for
 from eigenliquid.hw.core.sequencer import job_signature
 from eigenliquid.hw.core.teacher import Teacher
 from eigenliquid.hw.ports import LESSON, both_ports, lend, read_port, settings_layout, write_port
@@ -36,7 +38,9 @@ class ReadoutEngine(wiring.Component):
     run; if every margin is wide enough, `abort` pulses and the look is run again and sent.
 
     With a basis, the counts are projected first. A shared one projects each time bin as it ends,
-    into the next rows of `projection`, and the tasks then read all of those.
+    into the next rows of `projection`, and the tasks then read all of those. A stack projects each
+    layer's counts in each frame. While it has no job, `again` scores the last bins once more, and
+    is taken with the last word of that packet.
 
     In a continuous liquid's ring of bins, the oldest row is the one that is written next. For a
     ring of counts that is given on `oldest`.
@@ -46,9 +50,11 @@ class ReadoutEngine(wiring.Component):
     word of the packet sent.
     """
 
-    def __init__(self, geometry: Geometry) -> None:
+    def __init__(self, geometry: Geometry, *, sleeps: bool = False) -> None:
         capacity, plan = geometry.capacity, memory_map.shapes(geometry.capacity)
-        self._geometry, self._macs = geometry, Macs(geometry)
+        self._geometry, self._macs = geometry, Macs(geometry, sleeps=sleeps)
+        self._returns = "back" in self._macs.signature.members
+        self._store = store_for(geometry) if capacity.dimension else None
         self._verdicts = Verdicts(geometry)
         self._distance = Distance(geometry) if capacity.prototypes else None
         self._learning = (Teacher(geometry), Learner(geometry)) if capacity.learns else None
@@ -73,6 +79,10 @@ class ReadoutEngine(wiring.Component):
         }
         if capacity.dimension:
             ports["projection"] = Out(both_ports(plan["projection"]))
+        if capacity.stacked:
+            ports |= {"stream": Out(both_ports(plan["stream"])), "streams": Out(STREAM_WORDS)}
+        if capacity.held:
+            ports["again"] = In(stream.Signature(0))
         if capacity.continuous and not capacity.shared:
             ports["oldest"] = In(geometry.ring_bits)
         if capacity.bypassed:
@@ -93,18 +103,20 @@ class ReadoutEngine(wiring.Component):
         score = total = choose(m, macs.sums, mac, "score")
         if self._distance:
             score = self._connect_distance(m, self._distance, total, limits.measured)
+        if self._store:
+            self._connect_store(m, self._store, total)
         if self._learning:
             self._connect_learning(m, *self._learning, mac, total[-1], limits)
         else:
             for port, own, _ in self._read_ports():
                 wiring.connect(m, own, wiring.flipped(port))
-        if geometry.capacity.continuous:
-            shared = geometry.capacity.shared
-            m.d.comb += macs.oldest.eq(self.projection.write.addr[1:] if shared else self.oldest)
+        if geometry.capacity.continuous and not geometry.capacity.shared:
+            m.d.comb += macs.oldest.eq(self.oldest)
         m.d.comb += [
             macs.job.eq(self.sequencer.job),
             macs.settings.eq(self.settings),
             self.tasks.addr.eq(self._task),
+            self.tasks.en.eq(macs.biased),
             verdicts.task.eq(self._task),
             verdicts.index.eq(self._class),
             verdicts.score.eq(score),
@@ -121,7 +133,7 @@ class ReadoutEngine(wiring.Component):
             self.sequencer.done.eq(0),
             self.sequencer.abort.eq(0),
         ]
-        if self._distance or self._learning:
+        if self._returns:
             m.d.sync += [macs.mark.eq(0), macs.back.eq(0)]
         m.d.comb += results.payload.eq(stage(m, self._word.as_value(), "sent", when=~results.valid))
         with m.If(results.ready):
@@ -129,8 +141,8 @@ class ReadoutEngine(wiring.Component):
 
         with one_hot(m) as self._fsm:
             self._begin(m)
-            if geometry.capacity.dimension:
-                self._project(m, total)
+            if self._store:
+                self._project(m, self._store)
             if self._distance:
                 self._measure(m, self._distance)
             self._score(m, score, present, last_class)
@@ -143,9 +155,19 @@ class ReadoutEngine(wiring.Component):
     def _read_ports(self) -> list[tuple[Any, Any, str]]:
         """Each memory's port, the MACs' end of it, and its name there."""
         ports = {"weights": self.weights, "counts": self.counts}
-        if self._geometry.capacity.dimension:
-            ports["projection"] = self.projection.read
+        if self._store:
+            ports["projection"] = wiring.flipped(self._store.lent)
         return [(port, getattr(self._macs, name), name) for name, port in ports.items()]
+
+    def _connect_store(self, m: Module, store: ProjectionStore, total: Value) -> None:
+        m.submodules.store = store
+        for name in ("projection", "stream", "streams"):
+            if name in self.signature.members:
+                wiring.connect(m, getattr(store, name), wiring.flipped(getattr(self, name)))
+        m.d.comb += [store.settings.eq(self.settings), store.job.eq(self.sequencer.job)]
+        m.d.comb += [store.counted.eq(self.start), store.rows.payload.eq(total)]
+        if self._geometry.capacity.continuous and self._geometry.capacity.shared:
+            m.d.comb += self._macs.oldest.eq(store.oldest)
 
     def _connect_distance(
         self, m: Module, distance: Distance, total: Value, measured: Value
@@ -234,22 +256,27 @@ class ReadoutEngine(wiring.Component):
             self._fsm.go(then)
 
     def _begin(self, m: Module) -> None:
-        macs = self._macs
+        macs, capacity, job = self._macs, self._geometry.capacity, self.sequencer.job
         with self._fsm.state("IDLE"):
-            if self._geometry.capacity.looks > 1:
-                m.d.sync += self._dry_run.eq(~self.sequencer.job.final)
-            with m.If(self.start):
+            m.d.comb += self.tasks.en.eq(0)
+            if capacity.looks > 1:
+                m.d.sync += self._dry_run.eq(~job.final)
+            with m.If(self._store.opened if self._store else self.start):
                 self._fsm.go("BEGIN")
+            if capacity.held:
+                with m.If(self.again.valid):
+                    m.d.sync += [macs.back.eq(1), self._mac.eq(0)]
+                    self._start_scoring(m)
             if self._learning:
                 m.d.comb += self._learning[0].idle.eq(1)
                 with m.If(self.lesson.read_back):
                     self._fsm.go("READ_BACK")
         with self._fsm.state("BEGIN"):
-            m.d.sync += [macs.rewind.eq(1), self._mac.eq(0), self._sure.eq(1)]
-            m.d.sync += [macs.biased.eq(1), macs.reduced.eq(0)]
+            m.d.sync += macs.rewind.eq(job.first_layer if capacity.stacked else 1)
+            m.d.sync += [self._mac.eq(0), self._sure.eq(1), macs.biased.eq(1), macs.reduced.eq(0)]
             self._start_scoring(m)
-            if self._geometry.capacity.dimension:
-                with m.If(self._geometry.capacity.shared | self.settings.factored.any()):
+            if capacity.dimension:
+                with m.If(capacity.shared | self.settings.factored.any()):
                     m.d.sync += [macs.biased.eq(0), macs.start.eq(1)]
                     self._fsm.go("PROJECT")
 
@@ -271,45 +298,28 @@ class ReadoutEngine(wiring.Component):
                 m.d.sync += macs.measuring.eq(0)
                 self._fsm.go("SCORE")
 
-    def _project(self, m: Module, score: Value) -> None:
+    def _project(self, m: Module, store: ProjectionStore) -> None:
         """Store `basis @ counts`, one row of the basis to each MAC in each pass."""
-        macs, port, shared = self._macs, self.projection.write, self._geometry.capacity.shared
-        storing = "STORE_LOW" if shared else "STORE"
-        row = Signal.like(self.settings.last_dimension) if shared else port.addr
-        last_row = stage(m, row == self.settings.last_dimension, "last_row")
-        m.d.comb += port.data.eq(score)
+        macs = self._macs
         with self._fsm.state("PROJECT"), m.If(macs.done):
-            self._fsm.go(storing)
-        if shared:
-            with self._fsm.state("STORE_LOW"):
-                m.d.comb += port.en.eq(1)
-                m.d.sync += port.addr.eq(port.addr + 1)
-                self._fsm.go("STORE")
+            self._fsm.go("STORE")
         with self._fsm.state("STORE"):
-            m.d.comb += port.en.eq(1)
-            m.d.sync += [row.eq(row + 1), self._mac.eq(wrapping(self._mac, self._last_mac))]
-            if shared:
-                m.d.comb += port.data.eq(score[len(port.data) :])
-                m.d.sync += port.addr.eq(port.addr + 1)
-            with m.If(last_row):
-                m.d.sync += [row.eq(0), self._mac.eq(0)]
-                with m.If(self.sequencer.job.scored | (not shared)):
+            m.d.comb += store.rows.valid.eq(1)
+            with m.If(store.rows.ready):
+                m.d.sync += self._mac.eq(wrapping(self._mac, self._last_mac | store.last_row))
+                self._fsm.go("NEXT_ROW")
+                with m.If(store.last_row & store.scored):
                     m.d.sync += [macs.biased.eq(1), macs.reduced.eq(1)]
-                    if self._distance or self._learning:
+                    if self._returns:
                         m.d.sync += macs.mark.eq(1)
-                    ring = shared and self._geometry.capacity.continuous
-                    with m.If(self.sequencer.job.wraps if ring else 1):
-                        m.d.sync += port.addr.eq(0)
                     self._start_scoring(m)
-                with m.Else():
+                with m.Elif(store.last_row):
                     m.d.sync += self.sequencer.done.eq(1)
                     self._fsm.go("IDLE")
-            with m.Elif(self._last_mac):
-                m.d.sync += macs.start.eq(1)
-                self._fsm.go("PROJECT")
-            with m.Else():
-                self._fsm.go("NEXT_ROW")
-        self._pause(m, "NEXT_ROW", 1, storing)
+                with m.Elif(self._last_mac):
+                    m.d.sync += macs.start.eq(1)
+                    self._fsm.go("PROJECT")
+        self._pause(m, "NEXT_ROW", 1, "STORE")
 
     def _score(self, m: Module, score: Value, present: Value, last_class: Value) -> None:
         """Visit each MAC of each pass: class by class, and within a class task by task."""
@@ -380,12 +390,17 @@ class ReadoutEngine(wiring.Component):
                 self._send(m, learner.rows.payload, "READ_BACK")
 
     def _finish(self, m: Module) -> None:
+        capacity = self._geometry.capacity
         with self._fsm.state("FINISH"):
             with m.If(self._dry_run & self._sure):
                 m.d.sync += [self._dry_run.eq(0), self.sequencer.abort.eq(1)]
                 self._fsm.go("BEGIN")
             with m.Else():
                 m.d.sync += self.sequencer.done.eq(~self.results.valid)
+                if capacity.stacked and not capacity.continuous:
+                    m.d.sync += self.sequencer.abort.eq(~self.results.valid)
+                if capacity.held:
+                    m.d.comb += self.again.ready.eq(~self.results.valid)
                 self._send(
                     m,
                     Mux(self.sequencer.job.sample.void, 0, self.sequencer.job.look + 1),

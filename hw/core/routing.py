@@ -2,19 +2,22 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import stage
+from eigenliquid.hw.arithmetic import stage, wrapping
 from eigenliquid.hw.core.sequencer import token_layout
 from eigenliquid.hw.ports import both_ports
-from eigenliquid.model.chip import formats
+from eigenliquid.model.chip import formats, limits
+from eigenliquid.model.chip.formats import REACH
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.contract import memory_map
 
-REACH = max(row for row, _ in formats.NEIGHBOURS)
 ROUTING_LATENCY = 2  # from a token on `listening` to the spikes that its slot hears
+
+# A layer's turn in a stack. `begins` pulses as its drive does; the rest holds until its end.
+TURN = data.StructLayout({"begins": 1, "layer": range(limits.MAX_LIQUIDS), "first_frame": 1})
 
 
 class TorusRouter(wiring.Component):
@@ -22,6 +25,10 @@ class TorusRouter(wiring.Component):
 
     Rows of spikes go round a ring in RAM and come back into a window of five rows, which turns by
     one group of lanes a clock. `spikes` belong to the slot on `speaking`.
+
+    Each layer of a stack has a ring, but they share the window and the ring's two addresses. So as
+    a `turn` begins, the addresses run round to where the frame found them, in more than one lap and
+    at most two. That refills the window. In a sample's first frame it also clears the ring.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -35,43 +42,75 @@ class TorusRouter(wiring.Component):
                 "heard": Out(len(formats.NEIGHBOURS)).array(lanes),
                 "ring": Out(both_ports(memory_map.shapes(geometry.capacity)["spikes"])),
             }
+            | ({"turn": In(TURN)} if geometry.capacity.stacked else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        self._collect_rows(m)
-        self._turn_window(m)
+        token, speaking = self.listening, self.speaking
+        if not self._geometry.capacity.stacked:
+            self._collect_rows(m, self.spikes, speaking.row_end, speaking.row_end)
+            self._turn_window(m, token, self._before_the_sample(m))
+            return m
+        lap, either = self._run_round(m), Signal(token.shape())
+        m.d.comb += either.eq(token.as_value() | lap.as_value())
+        self._collect_rows(
+            m,
+            Mux(speaking.lattice, self.spikes, 0),
+            speaking.row_end | lap.row_end,
+            speaking.row_end | lap.row_end & self.turn.first_frame,
+        )
+        self._turn_window(m, either, Const(0))
         return m
 
-    def _collect_rows(self, m: Module) -> None:
-        lanes, store = len(self.spikes), self.ring.write
+    def _run_round(self, m: Module) -> data.View:
+        """Tokens for the rows that only pass through the window."""
+        lap, slots = Signal(self.listening.shape()), self._geometry.row_slots
+        group = Signal(range(slots))
+        rows = Signal(len(self.ring.read.addr) + 1)  # since the frame began; the top bit is a lap
+        running = Signal()
+        m.d.comb += [
+            lap.lattice.eq(running),
+            lap.row_start.eq(running & (group == 0)),
+            lap.row_end.eq(running & (group == slots - 1)),
+        ]
+        m.d.sync += group.eq(wrapping(group, lap.row_end | ~running))
+        with m.If(self.turn.begins):
+            m.d.sync += [running.eq(1), rows.eq(Mux(self.turn.layer == 0, 0, rows[:-1]))]
+        with m.Elif(lap.row_end | self.listening.row_end):
+            m.d.sync += [rows.eq(rows + 1), running.eq(running & ~rows.all())]
+        return lap
+
+    def _collect_rows(self, m: Module, spikes: Value, row_end: Value, written: Value) -> None:
+        lanes, store = len(spikes), self.ring.write
         row = Signal(self._geometry.row_slots * lanes, reset_less=True)
         whole, address = Signal(), Signal(len(store.addr))
-        m.d.sync += [row.eq(Cat(row[lanes:], self.spikes)), whole.eq(self.speaking.row_end)]
+        m.d.sync += [row.eq(Cat(row[lanes:], spikes)), whole.eq(row_end), store.en.eq(written)]
         with m.If(whole):
             m.d.sync += address.eq(address + 1)
-        m.d.comb += [store.addr.eq(address), store.data.eq(row), store.en.eq(whole)]
+        m.d.comb += [store.addr.eq(address), store.data.eq(row)]
 
-    def _turn_window(self, m: Module) -> None:
-        capacity, token, ring = self._geometry.capacity, self.listening, self.ring.read
-        lag = formats.DELAY * capacity.rows - REACH
-        address = Signal(len(ring.addr), init=-lag % 2 ** len(ring.addr))
-        m.d.comb += ring.addr.eq(address)
-        with m.If(token.row_end):
-            m.d.sync += address.eq(address + 1)
+    @property
+    def _lag(self) -> int:
+        """Rows from the one that is read to the one that is written."""
+        return formats.DELAY * self._geometry.capacity.rows - REACH
 
-        # The ring's first `lag` rows are those of the sample before.
-        stale = Signal(range(lag + 1))
+    def _before_the_sample(self, m: Module) -> Value:
+        """Whether the row that arrives is one of the ring's first, left by the sample before."""
+        token, stale = self.listening, Signal(range(self._lag + 1))
         with m.If(token.first & token.step_start):
-            m.d.sync += stale.eq(lag)
+            m.d.sync += stale.eq(self._lag)
         with m.Elif(token.row_start & (stale != 0)):
             m.d.sync += stale.eq(stale - 1)
-        silent = stage(
-            m,
-            token.first | Mux(token.row_start, stale > 1, stale != 0),
-            "silent",
-            when=token.lattice,
-        )
+        silent = token.first | Mux(token.row_start, stale > 1, stale != 0)
+        return stage(m, silent, "silent", when=token.lattice)
+
+    def _turn_window(self, m: Module, token: data.View, silent: Value) -> None:
+        capacity, ring = self._geometry.capacity, self.ring.read
+        address = Signal(len(ring.addr), init=-self._lag % 2 ** len(ring.addr))
+        m.d.comb += [ring.addr.eq(address), ring.en.eq(token.row_start)]
+        with m.If(token.row_end):
+            m.d.sync += address.eq(address + 1)
 
         turning, row_start = (
             stage(m, token.lattice, "turning"),

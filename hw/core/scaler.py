@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value, signed
+from amaranth import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,14 +21,14 @@ from eigenliquid.model.stages.scaler import SCALER_WORDS
 _CHANNEL, _LAG, _CENTRE, _SCALE, _CODE = 1, 2, 3, 4, 10
 
 
+def codes_memory(capacity: Capacity) -> str:
+    """Where the codes go: to their own, after the scaler's table, or to input neurons' offsets."""
+    return "codes" if capacity.stacked else "scaler" if capacity.graded else "offsets"
+
+
 def codes_port(capacity: Capacity) -> wiring.Signature:
-    """Where the codes go: after the scaler's own table, or else to the input neurons' offsets."""
-    plan = memory_map.shapes(capacity)
-    return (
-        write_port(plan["scaler"])
-        if capacity.graded
-        else write_port(plan["offsets"], capacity.lanes)
-    )
+    in_a_row = Geometry(capacity).inputs_a_clock if capacity.graded else capacity.lanes
+    return write_port(memory_map.shapes(capacity)[codes_memory(capacity)], in_a_row)
 
 
 def scaler_latency(inputs: int) -> int:
@@ -43,8 +43,8 @@ class InputScaler(wiring.Component):
     stays on `raw` until it has been taken from `scaled`. The next one's first offset then comes
     later than the lanes' last read of the row that it goes to.
 
-    Graded inputs' codes are signed, and are kept after the table, which `lent` reads while a frame
-    is on `scaled`. For an anomaly score's bypass, `coded` pulses with each input's `wide_code`.
+    Graded inputs' codes are signed, and are read while a frame is on `scaled`: through `lent`, if
+    they follow the table. For a bypass, `coded` pulses with each input's `wide_code`.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -56,7 +56,7 @@ class InputScaler(wiring.Component):
             "history": Out(read_port(plan["history"])),
             "codes": Out(codes_port(geometry.capacity)),
         }
-        if geometry.capacity.graded:
+        if codes_memory(geometry.capacity) == "scaler":
             ports["lent"] = In(read_port(plan["scaler"]))
         if geometry.capacity.bypassed:
             ports |= {"wide_code": Out(signed(formats.BYPASS_CODE_BITS)), "coded": Out(1)}
@@ -83,26 +83,32 @@ class InputScaler(wiring.Component):
             m.d.sync += [self.scaled.valid.eq(0), started.eq(0), bank.eq(~bank)]
 
         code = self._encode(m, self._centre(m, at), at)
-        if self._geometry.capacity.graded:
+        geometry, memory = self._geometry, codes_memory(self._geometry.capacity)
+        if memory == "scaler":
             lend(m, self.table, self.lent, own=address, busy=reading)
-            self._store_signed(m, code, at[_CODE], started)
         else:
-            m.d.comb += self.table.addr.eq(address)
-            self._store_offset(m, code, at[_CODE], bank, started)
+            m.d.comb += [self.table.addr.eq(address), self.table.en.eq(reading)]
+        if geometry.capacity.graded:
+            code, first_row = code ^ formats.CODE_MIDDLE, words * (memory == "scaler")
+        else:
+            code = (formats.INPUT_BIAS << formats.BIAS_SHIFT) + code.shift_left(formats.CODE_SHIFT)
+            first_row = Mux(bank, geometry.slots, geometry.lattice_slots)
+        self._store(m, code, at[_CODE], first_row, started)
         return m
 
     def _centre(self, m: Module, at: list[Value]) -> Value:
         """The raw word, less the lagged one and the centre, in the clock after `_SCALE`."""
         word, raw, frame = self.table.data, self.history.data.as_signed(), self.raw.payload
         bits = len(self.history.addr)
-        centred = stage(m, raw - word.as_signed(), "centred")
-        now = stage(m, (frame.base + word)[:bits], "now")
+        centred = stage(m, raw - word.as_signed(), "centred", when=at[_CENTRE])
+        now = stage(m, (frame.base + word)[:bits], "now", when=at[_CHANNEL])
+        m.d.comb += self.history.en.eq(at[_LAG] | at[_CENTRE] & self._geometry.series)
         if not self._geometry.series:
             m.d.comb += self.history.addr.eq(now)
             return stage(m, centred, "value")
 
         earliest = stage(m, (frame.start + word)[:bits], "earliest", when=at[_CHANNEL])
-        past = stage(m, (now - word)[:bits], "past")
+        past = stage(m, (now - word)[:bits], "past", when=at[_LAG])
         too_early = stage(m, word[:bits] > frame.elapsed, "too_early")
         lagged = delayed(m, word[:bits] != 0, "lagged", _SCALE - _LAG)[-1]
         m.d.comb += self.history.addr.eq(Mux(at[_LAG], now, Mux(too_early, earliest, past)))
@@ -125,23 +131,17 @@ class InputScaler(wiring.Component):
         limit = Mux(negative, 0, formats.CODE_MAX)
         return stage(m, Mux(inside, unclipped, limit), "code")
 
-    def _store_signed(self, m: Module, code: Value, valid: Value, started: Value) -> None:
-        row, first_row = self.codes.addr, SCALER_WORDS * self._geometry.capacity.inputs
-        m.d.sync += row.eq(Mux(started, row + valid, first_row))
-        m.d.comb += [self.codes.data.eq(code ^ formats.CODE_MIDDLE), self.codes.en.eq(valid)]
-
-    def _store_offset(
-        self, m: Module, code: Value, valid: Value, bank: Value, started: Value
+    def _store(
+        self, m: Module, word: Value, valid: Value, first_row: Value | int, started: Value
     ) -> None:
-        geometry, offset = self._geometry, self.codes
-        lane = Signal(geometry.capacity.lanes, init=1)
+        """Each code goes to the next place in a row, and then to the next row."""
+        port, places = self.codes, len(self.codes.en)
+        place = Signal(places, init=1) if places > 1 else Const(1)
         with m.If(~started):
-            first_row = Mux(bank, geometry.slots, geometry.lattice_slots)
-            m.d.sync += [lane.eq(1), offset.addr.eq(first_row)]
-        with m.Elif(valid):
-            m.d.sync += [lane.eq(lane.rotate_left(1)), offset.addr.eq(offset.addr + lane[-1])]
-        bias = formats.INPUT_BIAS << formats.BIAS_SHIFT
-        m.d.comb += [
-            offset.data.eq(bias + code.shift_left(formats.CODE_SHIFT)),
-            offset.en.eq(Mux(valid, lane, 0)),
-        ]
+            m.d.sync += port.addr.eq(first_row)
+        with m.Elif(valid & place[-1]):
+            m.d.sync += port.addr.eq(port.addr + 1)
+        if places > 1:
+            with m.If(valid | ~started):
+                m.d.sync += place.eq(Mux(started, place.rotate_left(1), 1))
+        m.d.comb += [port.data.eq(word), port.en.eq(Mux(valid, place, 0))]

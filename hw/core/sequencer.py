@@ -22,12 +22,14 @@ def job_layout(geometry: Geometry) -> data.StructLayout:
     """What the readout must know about the counts. Only a `final` look has to give a result.
 
     Counts that are not `scored` are a time bin that is only to be projected. After one that
-    `wraps`, a continuous liquid's ring of bins starts its next lap.
+    `wraps`, a continuous liquid's ring of bins starts its next lap. A stack's counts are those of
+    one layer in one frame, and its readout keeps the time bins itself.
     """
-    look, wraps = range(geometry.capacity.looks), int(geometry.capacity.continuous)
-    return data.StructLayout(
-        {"sample": sample_layout(geometry), "look": look, "final": 1, "scored": 1, "wraps": wraps}
-    )
+    capacity = geometry.capacity
+    fields = {"sample": sample_layout(geometry), "look": range(capacity.looks), "final": 1}
+    if capacity.stacked:
+        return data.StructLayout(fields | {"first_layer": 1, "last_layer": 1})
+    return data.StructLayout(fields | {"scored": 1, "wraps": int(capacity.continuous)})
 
 
 def job_signature(geometry: Geometry) -> wiring.Signature:
@@ -65,6 +67,7 @@ class Sequencer(wiring.Component):
     `twin_counts`, only a bin that makes a job waits for the last.
 
     A continuous liquid has only one first step, and from its first window on every bin is scored.
+    Its tick is a whole frame, and its part a hop.
     """
 
     def __init__(self, geometry: Geometry, period: int, *, twin_counts: bool = False) -> None:
@@ -78,6 +81,7 @@ class Sequencer(wiring.Component):
                 "busy": Out(1),
                 "awaiting_frame": Out(1),
                 "first_frame": Out(1),  # the one awaited opens a sample
+                "layer": Out(range(geometry.capacity.layers)),
             }
         )
 
@@ -91,7 +95,7 @@ class Sequencer(wiring.Component):
     def _plan_steps(self, m: Module, launch: Signal, free: Signal, reporting: Signal) -> None:
         """The counters describe the next step, so each comparison has clocks to spare."""
         settings, token, job = self.settings, self.token, self.readout.job
-        shared = self._geometry.capacity.shared
+        shared, continuous = self._geometry.capacity.shared, self._geometry.capacity.continuous
         sample = Signal(sample_layout(self._geometry), reset_less=True)
         step, tick = Signal.like(settings.last_step), Signal(len(sample.length), init=1)
         phase, part = Signal.like(settings.last_part), Signal.like(settings.last_part)
@@ -99,13 +103,14 @@ class Sequencer(wiring.Component):
         aborting = Signal()
 
         tick_end = stage(m, step == settings.last_step, "tick_end")
-        last_tick = stage(m, tick == sample.length, "last_tick")
-        last_phase = stage(m, phase == settings.last_part, "last_phase")
+        ticks = settings.bin_frames if continuous else sample.length
+        last_tick = stage(m, tick == ticks, "last_tick")
+        last_phase = Const(1) if continuous else stage(m, phase == settings.last_part, "last_phase")
         last_part = stage(m, part == settings.last_part, "last_part")
         looking = stage(m, settings.last_look != 0, "looking")
         dump = stage(m, tick_end & last_tick, "dump")
         final, ends_sample = last_part, dump & last_part
-        if self._geometry.capacity.continuous:
+        if continuous:
             filled = Signal()
             final, ends_sample = last_part | filled, Const(0)
             with m.If(launch):
@@ -190,3 +195,41 @@ class Sequencer(wiring.Component):
             m.d.sync += [token.lattice.eq(0), token.layer.eq(geometry.input_slots > 0)]
         with m.If(launch):
             m.d.sync += [token.lattice.eq(1), free.eq(0)]
+
+
+class StackSequencer(Sequencer):
+    """Gives the layers their turns. A turn is a frame's steps, and then a job for their counts.
+
+    Each turn takes the frame from `frames` again, as scaled and driven for `layer`. It is `busy`
+    until the readout is done, so no two blocks work at once. `abort` comes with the last `done` of
+    a sample.
+    """
+
+    def _plan_steps(self, m: Module, launch: Signal, free: Signal, reporting: Signal) -> None:
+        settings, token, job = self.settings, self.token, self.readout.job
+        step, stepping, fresh = Signal.like(settings.last_step), Signal(), Signal(init=1)
+        last_step, first = stage(m, step == settings.last_step, "last_step"), Signal(init=1)
+        m.d.comb += [
+            self.frames.ready.eq(~self.busy),
+            self.awaiting_frame.eq(~self.busy & ~self.frames.valid),
+            self.first_frame.eq(first),
+            job.final.eq(1),
+            job.first_layer.eq(self.layer == 0),
+            job.last_layer.eq(stage(m, self.layer == settings.last_layer, "last_layer")),
+        ]
+        with m.If(self.frames.valid & ~self.busy):
+            m.d.sync += [self.busy.eq(1), stepping.eq(1)]
+            if self._geometry.cuts_samples:
+                m.d.sync += job.sample.eq(self.frames.payload)
+        if not self._geometry.cuts_samples:
+            m.d.comb += job.sample.length.eq(settings.frames)
+
+        m.d.sync += launch.eq(stepping & free & ~launch)
+        with m.If(launch):
+            m.d.sync += [token.first.eq(first & fresh), token.fresh.eq(fresh), fresh.eq(last_step)]
+            m.d.sync += [step.eq(wrapping(step, last_step)), stepping.eq(~last_step)]
+            m.d.sync += reporting.eq(last_step)
+        with m.If(self.readout.done & self.busy):
+            m.d.sync += [self.busy.eq(0), self.layer.eq(wrapping(self.layer, job.last_layer))]
+            with m.If(job.last_layer):
+                m.d.sync += first.eq(self.readout.abort)

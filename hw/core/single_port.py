@@ -25,12 +25,11 @@ _AT_POWER_UP = 0xA5C3  # the real contents are unknown, so simulation must not r
 
 
 def _access(shape: MemoryShape) -> wiring.Signature:
-    """A row is read unless a slice of it is written. `turn` claims a shared RAM for reading."""
+    """A row is `read`, unless a slice of it is `written`. Either claims a shared RAM."""
     return wiring.Signature(
         {
             "row": Out(index_bits(shape.depth)),
-            "turn": Out(1),
-            "awake": Out(1, init=1),
+            "read": Out(1),
             "written": Out(ceil_div(shape.width, WORD_BITS)),
             "new": Out(shape.width),
             "data": In(shape.width),
@@ -62,10 +61,11 @@ class SinglePortRams(wiring.Component):
             writer, reader = ram.write_port(granularity=NIBBLE_BITS), ram.read_port()
             *others, usual = sorted(extents, key=lambda e: self._phases[e.memory] == Phase.STEPS)
             address, word, nibbles = self._serve(m, usual, reader.data)
+            reading = Cat(self._fetches(m, extent) for extent in extents).any()
             for extent in others:
                 port = getattr(self, extent.memory)
                 own_address, own_word, own_nibbles = self._serve(m, extent, reader.data)
-                address = Mux(port.turn | port.written.any(), own_address, address)
+                address = Mux(port.read | port.written.any(), own_address, address)
                 word = Mux(port.written.any(), own_word, word)
                 nibbles |= own_nibbles
             shared = Signal.like(writer.addr)
@@ -75,9 +75,17 @@ class SinglePortRams(wiring.Component):
                 writer.data.eq(word),
                 writer.en.eq(nibbles),
                 reader.addr.eq(shared),
-                reader.en.eq(getattr(self, usual.memory).awake & ~writer.en.any()),
+                reader.en.eq(reading & ~writer.en.any()),
             ]
         return m
+
+    def _fetches(self, m: Module, extent: Extent) -> Value:
+        """Narrow learned rows are read in their order, so a word is fetched once for them all."""
+        port, rows = getattr(self, extent.memory), self._rows_in_a_word(extent)
+        if rows == 1 or not self._shapes[extent.memory].learned:
+            return port.read
+        goes_on = stage(m, port.read, f"{extent.memory}_was_read")
+        return port.read & ~(goes_on & port.row[: index_bits(rows)].any())
 
     def _words(self, extent: Extent) -> int:
         return ceil_div(self._shapes[extent.memory].depth, self._rows_in_a_word(extent))

@@ -32,6 +32,8 @@ class Sized(Protocol):
 
     def sizes(self, **spare: int) -> dict[str, Any]: ...
 
+    def check_runs_as_stack(self) -> None: ...
+
 
 @dataclass(frozen=True, kw_only=True)
 class Capacity:
@@ -60,7 +62,9 @@ class Capacity:
     residuals: int = _size(0, limits.MAX_RESIDUALS, "B", "residuals of each prototype", default=0)
     learns: bool = _switch("learning")  # a design must then have just these `bits`
     bypassed: int = _size(0, limits.MAX_INPUTS, "H", "inputs of an anomaly score", default=0)
+    layers: int = _size(1, limits.MAX_LIQUIDS, "B", "layers of a stack", default=1)
     halvings: int = _size(0, limits.MAX_HALVINGS, "B", default=0)  # for the bank's lowest band
+    filtered: int = _size(0, limits.MAX_INPUTS, "H", default=0)  # words of the bank's frame
     levelled: bool = _switch("level control")
     held: int = _size(0, limits.MAX_HISTORY, "I", stage="sleep", default=0)  # words, while asleep
 
@@ -78,6 +82,10 @@ class Capacity:
             raise InputError("A capacity in bypassed inputs needs one in prototypes.")
         if self.continuous and self.frames == 1:
             raise InputError("A continuous core needs a capacity of at least 2 frames.")
+        if self.stacked and not (self.graded and self.shared and self.frames > 1):
+            raise InputError("A core for a stack needs graded inputs, a shared basis and frames.")
+        if self.stacked and (self.looks > 1 or self.bypassed):
+            raise InputError("A core for a stack can have no capacity in looks or bypassed inputs.")
 
     @classmethod
     def of(cls, design: Sized, *, lanes: int = 1, **spare: int) -> Self:
@@ -107,15 +115,22 @@ class Capacity:
                 short.append(f"{wanted} {name} where it has {had}")
         if short:
             raise InputError(f"The model does not fit the bitstream: it needs {', '.join(short)}.")
+        if self.stacked:
+            design.check_runs_as_stack()
 
     @property
     def neurons(self) -> int:
+        """Of each layer."""
         return self.rows * self.columns
+
+    @property
+    def stacked(self) -> bool:
+        return self.layers > 1
 
     @property
     def result_bits(self) -> int:
         """The signed width of a result word: enough for the widest margin."""
-        bound = dot_bound(self.neurons, self.steps, self.bits, self.dimension)
+        bound = dot_bound(self.layers * self.neurons, self.steps, self.bits, self.dimension)
         bound += bool(self.bypassed) * BYPASS_BOUND * self.frames
         return max(4 * bound, self.classes, self.looks).bit_length() + 1
 

@@ -63,6 +63,7 @@ NEIGHBOURS = (
     (1, -1), (1, 0), (1, 1),
     (2, 0),
 )  # fmt: skip
+REACH = max(row for row, _ in NEIGHBOURS)
 
 # A spike of step t is heard at step t + DELAY, which lets one step overlap the next in hardware.
 # Rows are scanned as one endless sequence, so a link that wraps round the top edge (the sender's

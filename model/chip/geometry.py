@@ -42,9 +42,15 @@ class Geometry:
         return ceil_div(self.input_neurons, self.capacity.lanes)
 
     @property
+    def inputs_a_clock(self) -> int:
+        """Graded inputs that a lane weighs at once. A stack spends most of its clocks on them."""
+        return 2 if self.capacity.stacked else 1
+
+    @property
     def drive_clocks(self) -> int:
-        """Clocks in which a slot weighs its graded inputs, one a clock; 0 without them."""
-        return max(self.capacity.inputs, LEAST_DRIVE_CLOCKS) if self.capacity.graded else 0
+        """Clocks in which a slot weighs its graded inputs; 0 without them."""
+        weighing = ceil_div(self.capacity.inputs, self.inputs_a_clock)
+        return max(weighing, LEAST_DRIVE_CLOCKS) if self.capacity.graded else 0
 
     @property
     def zero_row(self) -> bool:
@@ -102,8 +108,8 @@ class Geometry:
     @property
     def projection_bits(self) -> int:
         """The signed width of `basis @ states`."""
-        capacity = self.capacity
-        return dot_bound(capacity.neurons, capacity.steps, capacity.bits, 0).bit_length() + 1
+        capacity, neurons = self.capacity, self.capacity.layers * self.capacity.neurons
+        return dot_bound(neurons, capacity.steps, capacity.bits, 0).bit_length() + 1
 
     @property
     def bypass_residuals(self) -> int:
@@ -132,6 +138,9 @@ class Geometry:
     def macs_per_task(self) -> int:
         """A few, or as many more as let the readout finish before the next counts are due."""
         capacity = self.capacity
+        if capacity.stacked:  # they project every frame of every layer
+            useful = max(capacity.classes, ceil_div(capacity.dimension, capacity.tasks))
+            return min(useful, max(4 * capacity.lanes // capacity.tasks, 1))
         if capacity.shared:  # two a lane fill the narrowest RAM, at a small share of the time
             return min(capacity.classes, max(2 * capacity.lanes // capacity.tasks, 1))
         most = min(capacity.classes, 16)
@@ -150,12 +159,22 @@ class Geometry:
     def readout_rows(self) -> int:
         return self._readout_rows(self.macs_per_task)
 
+    @property
+    def bases_rows(self) -> int:
+        """The first rows of a stack's `readout` memory, which are kept for its bases."""
+        return self._bases_rows(self.macs_per_task)
+
+    def _bases_rows(self, macs_per_task: int) -> int:
+        capacity = self.capacity
+        passes = capacity.layers * ceil_div(capacity.dimension, capacity.tasks * macs_per_task)
+        return passes * self.count_rows * capacity.lanes * capacity.bits
+
     def _readout_rows(self, macs_per_task: int) -> int:
         capacity = self.capacity
         states = self.count_rows * capacity.lanes * capacity.bits
         biases = capacity.looks * self.bias_bits
         passes = ceil_div(capacity.classes, macs_per_task)
-        basis = ceil_div(capacity.dimension, capacity.tasks * macs_per_task) * states
+        basis = self._bases_rows(macs_per_task)
         factored = basis + passes * (self.projections * capacity.bits + biases)
         folded = passes * (states + biases)
         measuring = ceil_div(capacity.residuals, capacity.tasks * macs_per_task)

@@ -5,14 +5,14 @@ fields.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.model.chip.arrays import Integers
-from eigenliquid.model.chip.geometry import Geometry, ceil_div
+from eigenliquid.model.chip.geometry import Geometry, ceil_div, index_bits
 
 WORD_BITS = 16
 
@@ -26,6 +26,13 @@ class MemoryShape:
     learned: bool = False  # has an image, and is rewritten by the host
     block: bool = True  # in block RAM, not in flip-flops
     slice_bits: int = 0  # above 0, a row is written in slices of this width
+    layer_rows: int = 0  # above 0, each layer of a stack has rows of its own, so far apart
+
+    def for_each_layer(self, geometry: Geometry) -> "MemoryShape":
+        """The layer's number goes above a row's, so that an address needs no adder."""
+        capacity, apart = geometry.capacity, 1 << index_bits(self.depth)
+        depth = (capacity.layers - 1) * apart + self.depth
+        return replace(self, depth=depth, layer_rows=apart * capacity.stacked)
 
 
 def learned(width: int, depth: int, block: bool = True) -> MemoryShape:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from eigenliquid.model.chip import limits
 from eigenliquid.model.chip.arrays import Integers
-from eigenliquid.model.chip.formats import BYPASS_WEIGHT_BITS
+from eigenliquid.model.chip.formats import BYPASS_WEIGHT_BITS, RAW_BITS
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.stages.base import Context, Stage, kinds_within
 from eigenliquid.model.stages.bypass import Bypass
@@ -20,7 +20,7 @@ from eigenliquid.model.stages.network import Network
 from eigenliquid.model.stages.prototypes import Prototypes
 from eigenliquid.model.stages.readout import Readouts
 from eigenliquid.model.stages.scaler import Scaler
-from eigenliquid.model.stages.stack import check_stack
+from eigenliquid.model.stages.stack import check_stack, stream_fits
 from eigenliquid.model.stages.task import Task
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
@@ -76,6 +76,7 @@ class Design:
                 layers=len(self.liquids),
                 layer=index,
                 channels=self.channels,
+                front_words=self.frame_words,
                 words=basis.dimension if index else self.frame_words,
                 inputs=layer.scaler.channel.size,
                 unlagged=layer.scaler.unlagged,
@@ -128,15 +129,41 @@ class Design:
             if size < (least := sizes.get(name, 0)):
                 raise InputError(f"The model needs a capacity of {least} {name}, not {size}.")
         frames, words = spare.get("frames", self.timing.max_frames), self.frame_words
-        if "bands" in spare:
-            banded = min(self.channels * spare["bands"], limits.MAX_INPUTS)
-            words = sizes["inputs"] = max(sizes["inputs"], banded)
-        if spare.get("prototypes") and not self.prototypes:  # a new anomaly score has a bypass
+        if self.bank:
+            banded = min(self.channels * spare.get("bands", self.bank.bands), limits.MAX_INPUTS)
+            sizes["filtered"] = max(spare.get("inputs", 0), banded)
+            if "bands" in spare:
+                words = sizes["inputs"] = max(sizes["inputs"], banded)
+        if streams := spare.get("layers", len(self.liquids)) - 1:
+            self.check_runs_as_stack()
+            sizes |= {"shared": True, "frames": max(sizes["frames"], 2)}
+        elif spare.get("prototypes") and not self.prototypes:  # a new anomaly score has a bypass
             sizes["bypassed"] = spare.get("inputs", words)
-        kept_frames = frames if self.timing.replays else self.history // self.frame_words
+        kept_frames = frames if self.timing.replays else sizes["history"] // self.context.ring_words
+        words = spare.get("inputs", words) + streams * spare.get("dimension", self.basis_rows)
         sizes["steps"] = min(frames * self.timing.steps_per_frame, limits.MAX_STEPS)
-        sizes["history"] = min(kept_frames * spare.get("inputs", words), limits.MAX_HISTORY)
+        sizes["history"] = min(kept_frames * words, limits.MAX_HISTORY)
         return sizes | spare
+
+    def check_runs_as_stack(self) -> None:
+        """Refuse one liquid whose results a core that is built for stacks would change."""
+        timing, basis = self.timing, self.basis
+        if self.stacked:
+            return
+        if basis is None or basis.shape[1] != self.network.neurons or not self.network.graded:
+            needs = "graded inputs and a shared basis"
+        elif timing.looks > 1 or self.bypass:
+            needs = "no early decision and no bypass"
+        elif timing.bins > 1 and (not timing.frames or timing.frames % timing.bins):
+            needs = "time bins of whole frames"
+        elif not stream_fits([basis], timing.steps_per_frame):
+            needs = f"a frame's projection within {RAW_BITS} bits"
+        else:
+            return
+        raise InputError(
+            f"A core with room for several layers runs one liquid only if it has {needs}. "
+            "Build for this model alone, with no --max-layers."
+        )
 
     @property
     def encoder(self) -> Encoder:
@@ -175,8 +202,8 @@ class Design:
 
     @property
     def history(self) -> int:
-        """Words of frames that the core must be able to look back over."""
-        return self.scaler.history(self.context)
+        """Words of the front end's frames that the first liquid looks back over."""
+        return self.frame_words * self.scaler.kept_frames(self.context)
 
     @property
     def network(self) -> Network:

@@ -105,10 +105,12 @@ def _rows(design: Design, geometry: Geometry) -> dict[str, Bits]:
     """Those that the design fills."""
     sections: dict[str, list[Bits]] = defaultdict(list)
     settings: dict[str, list[int]] = defaultdict(lambda: [0])
-    for stage in design.stages():
-        for name, value in stage.settings(design.context, geometry).items():
+    plan = shapes(geometry.capacity)
+    for stage, context in design.stages_in_context():
+        for name, value in stage.settings(context, geometry).items():
             settings[name] = [value]
-        for name, bits in stage.contents(design.context, geometry).items():
-            sections[name].append(bits)
+        for name, bits in stage.contents(context, geometry).items():
+            apart = plan[name].layer_rows * (context.layer < context.layers - 1)
+            sections[name].append(padded(bits, apart or len(bits), bits.shape[1]))
     sections["settings"] = [bits_of_fields(settings, setting_widths(geometry.capacity))]
     return {name: np.vstack(each) for name, each in sections.items()}

@@ -22,6 +22,7 @@ class Context:
     layers: int  # liquids in the stack
     layer: int  # this one's place, from 0. The front end and the readout take the first's context.
     channels: int  # of a reading
+    front_words: int  # of the front end's frame
     words: int  # of a frame that the liquid hears: the front end's, or the stream's
     inputs: int  # of the liquid
     unlagged: int  # how many of those, from the first, have no lag
@@ -33,6 +34,16 @@ class Context:
     @property
     def states(self) -> int:
         return self.neurons * self.timing.bins
+
+    @property
+    def ring_words(self) -> int:
+        """What the core keeps of a frame: the front end's words, then each stream that is heard."""
+        return self.front_words + (self.layers - 1) * self.dimension
+
+    @property
+    def first_word(self) -> int:
+        """The first of those that this liquid hears."""
+        return self.front_words + (self.layer - 1) * self.dimension if self.layer else 0
 
     @property
     def bias_bound(self) -> int:

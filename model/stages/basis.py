@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from eigenliquid.model.chip.arrays import Integers, check_array
-from eigenliquid.model.chip.formats import signed_range
+from eigenliquid.model.chip.formats import RAW_BITS, signed_range
 from eigenliquid.model.chip.geometry import Geometry, index_bits
 from eigenliquid.model.chip.limits import check_range
-from eigenliquid.model.chip.memories import Bits, MemoryShape, in_passes, serial_bits
+from eigenliquid.model.chip.memories import Bits, MemoryShape, in_passes, padded, serial_bits
 from eigenliquid.model.stages.base import Context, Stage
 
 
@@ -58,7 +58,10 @@ class Basis(Stage):
     def contents(self, context: Context, geometry: Geometry) -> dict[str, Bits]:
         if self.weights is None:
             return {}
-        return {"readout": in_passes(geometry, serial_bits(geometry, self.weights, None, True))}
+        rows = in_passes(geometry, serial_bits(geometry, self.weights, None, True))
+        if geometry.capacity.stacked and context.layer == context.layers - 1:
+            rows = padded(rows, geometry.bases_rows - context.layer * len(rows), geometry.macs)
+        return {"readout": rows}
 
     def settings(self, context: Context, geometry: Geometry) -> dict[str, int]:
         counted_bins = 1 if geometry.capacity.shared else context.timing.bins
@@ -73,7 +76,9 @@ class Basis(Stage):
     def memories(geometry: Geometry) -> dict[str, MemoryShape]:
         capacity, rows = geometry.capacity, max(geometry.projections, 2)
         if capacity.shared:  # it reads the lattice's own tallies, bin by bin
-            return {"projection": MemoryShape(geometry.half_projection_bits, 2 * rows)}
+            stream = {"stream": MemoryShape(RAW_BITS, max(capacity.dimension, 2))}
+            bins = {"projection": MemoryShape(geometry.half_projection_bits, 2 * rows)}
+            return bins | (stream if capacity.stacked else {})
         found = {"counts": MemoryShape(capacity.lanes * geometry.count_bits, geometry.count_rows)}
         if capacity.dimension:
             found["projection"] = MemoryShape(geometry.projection_bits, rows)

@@ -47,8 +47,11 @@ class GradedInputs(Stage):
         self, geometry: Geometry, weights: Integers, bias: Integers
     ) -> dict[str, Bits]:
         """Its memories hold the lattice's input weights and biases too."""
-        by_input = padded(weights, len(weights), geometry.drive_clocks).T
-        slots = [by_slot(geometry, bits_of(each, formats.GRADED_WEIGHT_BITS)) for each in by_input]
+        clocks = geometry.drive_clocks
+        by_clock = np.hsplit(
+            padded(weights, len(weights), clocks * geometry.inputs_a_clock), clocks
+        )
+        slots = [by_slot(geometry, bits_of(each, formats.GRADED_WEIGHT_BITS)) for each in by_clock]
         return {
             "drives": by_slot(geometry, bits_of_fields(vars(self) | {"bias": bias}, DRIVE_WIDTHS)),
             "input_weights": np.stack(slots, axis=1).reshape(-1, slots[0].shape[1]),
@@ -59,10 +62,12 @@ class GradedInputs(Stage):
         if not geometry.capacity.graded:
             return {}
         lanes, weights = geometry.capacity.lanes, geometry.slots * geometry.drive_clocks
-        return {
-            "input_weights": learned(lanes * formats.GRADED_WEIGHT_BITS, weights),
+        width = geometry.inputs_a_clock * formats.GRADED_WEIGHT_BITS
+        found = {
+            "input_weights": learned(lanes * width, weights),
             "drives": learned(lanes * sum(DRIVE_WIDTHS.values()), geometry.slots),
         }
+        return {name: shape.for_each_layer(geometry) for name, shape in found.items()}
 
 
 def next_drive(

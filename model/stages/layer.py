@@ -59,27 +59,35 @@ class Layer(Stage):
     def check(self, context: Context) -> None:
         check_range("Neurons times time bins", context.states, 1, limits.MAX_STATES)
         steps, parts = context.timing.steps_per_frame, context.timing.parts
-        if context.layers == 1 and steps % parts:  # a stack's time bins hold whole frames
+        if steps % parts and context.layers == 1 and not context.timing.continuous:
             raise InputError(f"{steps} steps cannot be cut into {parts} equal parts.")
 
     def sizes(self, context: Context) -> dict[str, Any]:
         timing = context.timing
-        return {"steps": timing.max_steps, "bins": timing.bins, "looks": timing.looks}
+        parts = {"bins": timing.bins, "looks": timing.looks}
+        return {"steps": timing.max_steps, "layers": context.layers, **parts}
 
     def settings(self, context: Context, geometry: Geometry) -> dict[str, int]:
         timing = context.timing
+        whole_frames = timing.continuous or geometry.capacity.stacked
         return {
-            "last_step": timing.steps_per_frame // timing.parts - 1,
+            "last_step": timing.steps_per_frame // (1 if whole_frames else timing.parts) - 1,
+            "bin_frames": timing.hop,
+            "last_layer": context.layers - 1,
             "last_part": timing.parts - 1,
             "last_look": timing.looks - 1,
         }
 
     @staticmethod
     def setting_widths(geometry: Geometry) -> dict[str, int]:
+        capacity = geometry.capacity
+        counts_parts = not (capacity.stacked and capacity.continuous)
         return {
-            "last_step": index_bits(geometry.capacity.steps),  # of a tick: steps a frame / parts
-            "last_part": (geometry.parts - 1).bit_length(),
-            "last_look": (geometry.capacity.looks - 1).bit_length(),
+            "last_step": index_bits(capacity.steps),  # of a frame, or of its share in one part
+            "bin_frames": capacity.continuous * capacity.frames.bit_length(),
+            "last_layer": (capacity.layers - 1).bit_length(),
+            "last_part": counts_parts * (geometry.parts - 1).bit_length(),
+            "last_look": (capacity.looks - 1).bit_length(),
         }
 
 

@@ -81,16 +81,19 @@ class Network(Stage):
         links += geometry.input_neurons * formats.INPUT_WEIGHT_BITS
         states = geometry.slots + geometry.zero_row
         offsets = MemoryShape if capacity.graded else learned  # the drive writes them each frame
-        return {
+        # A stack's layers share one window of rows, so each ring holds those of the window too.
+        ring = formats.DELAY * capacity.rows + formats.REACH * capacity.stacked
+        found = {
             "links": learned(lanes * links, geometry.lattice_slots),
             "gains": learned(lanes * (SIGNED_GAIN_BITS + DECAY_BITS), geometry.slots),
             "offsets": offsets(lanes * OFFSET_BITS, geometry.slots + geometry.input_slots),
             "synapses": MemoryShape(lanes * formats.SYNAPSE_BITS, states),
             "potentials": MemoryShape(lanes * formats.POTENTIAL_BITS, states),
             "recoveries": MemoryShape(lanes * formats.RECOVERY_BITS, states),
-            "tallies": MemoryShape(lanes * geometry.count_bits, states),
-            "spikes": MemoryShape(capacity.columns, 1 << index_bits(formats.DELAY * capacity.rows)),
+            "spikes": MemoryShape(capacity.columns, 1 << index_bits(ring)),
         }
+        tallies = {"tallies": MemoryShape(lanes * geometry.count_bits, states)}
+        return {name: shape.for_each_layer(geometry) for name, shape in found.items()} | tallies
 
 
 def senders(rows: int, columns: int) -> Integers:

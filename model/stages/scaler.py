@@ -30,11 +30,9 @@ class Scaler(Stage):
         """How many inputs, from the first, are levels."""
         return int(np.append(self.lag, 1).astype(bool).argmax())
 
-    def history(self, context: Context) -> int:
-        """Words of frames that the core must be able to look back over."""
-        if context.timing.replays and context.layer == 0:
-            return context.words * context.timing.frames
-        return context.words * (int(self.lag.max()) + 1)
+    def kept_frames(self, context: Context) -> int:
+        """Those that the core must be able to look back over."""
+        return context.timing.frames if context.timing.replays else int(self.lag.max()) + 1
 
     def check(self, context: Context) -> None:
         inputs, word = (context.inputs,), signed_range(formats.RAW_BITS)
@@ -43,28 +41,44 @@ class Scaler(Stage):
         check_array("Input lags", self.lag, inputs, 0, limits.MAX_LAG)
         check_array("Input centres", self.centre, inputs, *word)
         check_array("Input scales", self.scale, inputs, *word)
-        check_range("Window or lag times channels", self.history(context), 1, limits.MAX_HISTORY)
+        history = self.kept_frames(context) * context.ring_words
+        check_range("Window or lag times channels", history, 1, limits.MAX_HISTORY)
 
     def sizes(self, context: Context) -> dict[str, Any]:
         frames = 2 if self.lag.any() else 1  # a core for table rows has no lags
-        return {"inputs": context.inputs, "history": self.history(context), "frames": frames}
+        history = self.kept_frames(context) * context.ring_words
+        return {"inputs": context.inputs, "history": history, "frames": frames}
 
     def contents(self, context: Context, geometry: Geometry) -> dict[str, Bits]:
         # No lag reaches past a sample's first frame, but one that is cut short must stay above 0.
         reach = self.lag.astype(np.int64)
         if not context.timing.continuous:
             reach = np.minimum(reach, context.timing.max_frames - 1)
-        back = np.maximum(reach * context.words, self.lag > 0)
-        table = np.stack([self.channel, back, self.centre, self.scale], 1)
+        back = np.maximum(reach * context.ring_words, self.lag > 0)
+        table = np.stack(
+            [self.channel + np.int64(context.first_word), back, self.centre, self.scale], 1
+        )
         return {"scaler": bits_of(table.ravel(), formats.RAW_BITS)}
+
+    def settings(self, context: Context, geometry: Geometry) -> dict[str, int]:
+        words = context.ring_words
+        return {"ring_words": words, "hop_words": context.timing.hop * words}
 
     @staticmethod
     def memories(geometry: Geometry) -> dict[str, MemoryShape]:
-        rows = SCALER_WORDS * geometry.capacity.inputs + geometry.drive_clocks
+        """Graded inputs' codes follow the table, unless that is a stack's: it may need an SPRAM."""
+        capacity, bits = geometry.capacity, formats.CODE_BITS
+        rows = SCALER_WORDS * capacity.inputs + geometry.drive_clocks * (not capacity.stacked)
+        codes = MemoryShape(geometry.inputs_a_clock * bits, geometry.drive_clocks, slice_bits=bits)
         return {
-            "scaler": learned(formats.RAW_BITS, rows),
+            "scaler": learned(formats.RAW_BITS, rows).for_each_layer(geometry),
             "history": MemoryShape(formats.RAW_BITS, 1 << geometry.history_bits),
-        }
+        } | ({"codes": codes} if capacity.stacked else {})
+
+    @staticmethod
+    def setting_widths(geometry: Geometry) -> dict[str, int]:
+        bits = geometry.cuts_samples * geometry.history_bits
+        return {"ring_words": geometry.capacity.stacked * (bits and bits + 1), "hop_words": bits}
 
 
 def input_codes(scaler: Scaler, frames: Integers) -> Integers:

@@ -19,7 +19,7 @@ class Timing:
     of them. Its lags reach back to the restart, and the first result comes after a whole window.
     """
 
-    steps_per_frame: int  # a multiple of the number of parts, unless liquids are stacked
+    steps_per_frame: int  # a multiple of the number of parts, unless continuous or stacked
     frames: int = 1  # per sample, or 0 when each sample states its own length
     max_frames: int = 1
     hop: int = 0  # above 0, the input is endless and a window of `frames` starts at each hop
