@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eigenliquid import boards
 from eigenliquid.boards.building.bitstream import build_plan, output_names
+from eigenliquid.boards.building.wiring_picture import picture_name
 from eigenliquid.boards.plan.base import Plan
 from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.boards.tools.toolchain import compiling_tools
@@ -208,7 +209,8 @@ def _check_request(target: boards.Target, folder: Path, checks: Checks) -> None:
     target.check()
     for name in (_MODEL, _UNBUILT):
         check_output_file(folder / name, MODEL)
-    check_output_folder(folder, [*output_names(target.board), *_ROM_FILES])
+    names = output_names(target.board, target.sensor is not None)
+    check_output_folder(folder, [*names, *_ROM_FILES])
 
 
 def _deploy(
@@ -230,8 +232,9 @@ def _deploy(
             raise
         files = boards.export(model, folder, lanes=built.capacity.lanes)
         save_model(model, folder / _MODEL)
-        names = output_names(plan.board)
-        write_outputs(folder, {name: Path(scratch, name).read_bytes() for name in names})
+        names = output_names(plan.board, isinstance(plan, Standalone))
+        outputs = {name: Path(scratch, name).read_bytes() for name in names}
+        write_outputs(folder, outputs, stale=[picture_name(plan.board)])
     built = replace(
         built, bitstream=folder / built.bitstream.name, timing_log=folder / built.timing_log.name
     )

@@ -9,10 +9,12 @@ from pathlib import Path
 from eigenliquid.boards.building.build_report import BuildReport
 from eigenliquid.boards.building.flow import LOGS, DoesNotFit, Flow, MissesTiming, placer_seeds
 from eigenliquid.boards.building.netlist import ones_in_block_ram
+from eigenliquid.boards.building.wiring_picture import picture_name, standalone_picture
 from eigenliquid.boards.plan.base import Plan
 from eigenliquid.boards.plan.board import WEIGHTS_OFFSET, Board
 from eigenliquid.boards.plan.catalogue import find_board
 from eigenliquid.boards.plan.lanes import choose_lanes
+from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.boards.plan.target import Target
 from eigenliquid.boards.tools.processes import OutOfTime
 from eigenliquid.boards.trained import Trained
@@ -66,7 +68,7 @@ def build(
 def build_plan(plan: Plan, folder: Path, seed: int | None = None) -> BuildReport:
     """`build`, for choices that are made. The report has the plan that it ended with."""
     seeds = placer_seeds(seed)
-    check_output_folder(folder, output_names(plan.board))
+    check_output_folder(folder, output_names(plan.board, isinstance(plan, Standalone)))
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         while True:
             try:
@@ -86,9 +88,10 @@ def build_plan(plan: Plan, folder: Path, seed: int | None = None) -> BuildReport
                 _log.info("Fmax is %.1f MHz. Trying a %g MHz clock.", miss.fmax_mhz, plan.clock.mhz)
 
 
-def output_names(board: Board) -> list[str]:
-    """The bitstream's, and then the logs'."""
-    return [board.name + board.chip.suffix, *(f"{board.name}-{ending}" for ending in LOGS)]
+def output_names(board: Board, has_sensor: bool = False) -> list[str]:
+    """The bitstream's, then the logs', and then any picture's."""
+    logs = [f"{board.name}-{ending}" for ending in LOGS]
+    return [board.name + board.chip.suffix, *logs, *[picture_name(board)] * has_sensor]
 
 
 def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) -> BuildReport:
@@ -113,7 +116,10 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
     if image := flash_image(plan.design, capacity, plan.placement):
         bitstream = bitstream.ljust(WEIGHTS_OFFSET, _ERASED) + image
     contents = bitstream, *((scratch / log).read_bytes() for log in LOGS.values())
-    paths = write_outputs(folder, dict(zip(output_names(board), contents, strict=True)))
+    files: dict[str, str | bytes] = dict(zip(output_names(board), contents, strict=True))
+    if isinstance(plan, Standalone):
+        files[picture_name(board)] = standalone_picture(plan)
+    paths = write_outputs(folder, files, stale=[picture_name(board)])
     return BuildReport(
         plan=plan,
         bitstream=paths[0],

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eigenliquid import hw
+from eigenliquid.boards.building.wiring_picture import picture_name
 from eigenliquid.boards.families.base import Resources
 from eigenliquid.boards.plan.base import Plan
 from eigenliquid.boards.plan.board import Board
+from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.hw.core.boot import boot_cycles
 from eigenliquid.hw.core.placement import MemoryPlacement
 from eigenliquid.model.chip.capacity import Capacity
@@ -30,12 +32,18 @@ class BuildReport(Reported):
         *("bitstream", "board=board.name", "clock_mhz", "fmax_mhz", "*used", "single_port_rams"),
         *("flash_bytes", "lanes=capacity.lanes", "seed", "frames", "cycles_per_sample"),
         *("latency_us", "samples_per_second", "neuron_updates_per_second=updates_per_second"),
-        *("*plan", "capacity", "timing_log"),
+        *("*plan", "capacity", "timing_log", "wiring"),
     )
 
     @property
     def board(self) -> Board:
         return self.plan.board
+
+    @property
+    def wiring(self) -> Path | None:
+        """The picture of a build with a sensor."""
+        is_drawn = isinstance(self.plan, Standalone)
+        return self.bitstream.with_name(picture_name(self.board)) if is_drawn else None
 
     @property
     def capacity(self) -> Capacity:
@@ -100,6 +108,7 @@ class BuildReport(Reported):
             "Throughput": f"{self.samples_per_second:,.0f} {'such ' * bool(length)}samples/s, "
             f"{self.updates_per_second / 1e6:,.1f} M neuron updates/s",
             **self.plan.wiring(),
+            **({"Wiring": self.wiring} if self.wiring else {}),
             "Critical path": self.timing_log,
         }
         return table(rows)

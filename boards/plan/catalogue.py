@@ -138,6 +138,7 @@ BOARDS = (
             f"Tang Nano {size}K",
             f"eigenliquid.boards.plan.platforms:TangNano{size}k",
             ("--board", f"tangnano{size}k"),
+            headers=(("header 0", "header"),),
         )
         for size in (9, 20)
     ),

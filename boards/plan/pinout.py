@@ -141,8 +141,15 @@ def pinout(
 
 def describe(board: Board, pin: str) -> str:
     """A pin, with where the user finds it."""
-    place = _places(board).get(pin)
+    place = (_header_pins(board) | leds(board)).get(pin)
     return f"pin {pin} ({place.text})" if place else f"pin {pin}"
+
+
+def pmod_of(board: Board, pins: Iterable[str]) -> str | None:
+    """The name of the Pmod that has all of these pins."""
+    wanted = set(pins)
+    pmods = (header for header in _headers(board) if header.is_pmod)
+    return next((pmod.name for pmod in pmods if wanted <= set(pmod.pins.values())), None)
 
 
 def _wired(output: Output, pin: str, places: Mapping[str, _Place]) -> Output:
@@ -197,16 +204,22 @@ def leds(board: Board) -> dict[str, _Place]:
 
 @cache
 def _free_pins(board: Board) -> dict[str, _Place]:
-    """The header pins that nothing else on the board uses. One on a Pmod is described by that."""
+    """The header pins that nothing else on the board uses."""
     used = {*leds(board), *board.buttons, *board.pull_ups, *board.held_high, *(board.uart or ())}
     for resource in board.platform().resources.values():
         if "gpio" not in resource.name:
             used |= {pin for line in _lines(resource) for pin in line.names}
+    return {pin: place for pin, place in _header_pins(board).items() if pin not in used}
+
+
+@cache
+def _header_pins(board: Board) -> dict[str, _Place]:
+    """One on a Pmod is described by that."""
     places: dict[str, _Place] = {}
     for header in _headers(board):
         for position, pin in header.pins.items():
-            if pin not in used:
-                places.setdefault(pin, _Place(f"{header.name}, {position}"))
+            is_marked = position == pin and not header.is_pmod
+            places.setdefault(pin, _Place(header.name + f", {position}" * (not is_marked)))
     return places
 
 

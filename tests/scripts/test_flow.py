@@ -31,7 +31,7 @@ def fitted():
 @pytest.fixture(autouse=True)
 def quick_build(monkeypatch):
     def build_plan(plan, folder):
-        paths = [folder / name for name in flow.output_names(plan.board)]
+        paths = [folder / name for name in flow.output_names(plan.board, has_sensor=True)]
         for path in paths:
             path.write_text("bits")
         routed = {"fmax_mhz": 50, "seed": 1, "used": Resources(1, 1, 1)}
