@@ -105,8 +105,12 @@ class Chip(ABC):
         """Whether an Amaranth platform class has this chip."""
         return getattr(platform, "device", None) == self.device
 
+    @property
+    def missing_tools(self) -> list[str]:
+        return [tool for tool in self.tools if not is_installed(tool)]
+
     def check_installed(self) -> None:
-        if missing := [tool for tool in self.tools if not is_installed(tool)]:
+        if missing := self.missing_tools:
             raise InputError(
                 f"A build for the {self.device} needs {missing[0]}. "
                 f"Install it with `pip install 'eigenliquid[{self.family}]'`."

@@ -5,6 +5,7 @@ from importlib import resources
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from eigenliquid.boards import Target, find_board, flash
 from eigenliquid.boards.building.flow import Flow
@@ -12,6 +13,7 @@ from eigenliquid.boards.families import base, gowin
 from eigenliquid.boards.families.clocks import ClockPlan
 from eigenliquid.cosim import cosimulate
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.scripts import missing_extra
 from helpers.small_tops import Product
 from helpers.tiny import tiny
 from helpers.tools import require
@@ -55,3 +57,18 @@ def test_missing_tools_are_named_before_any_work(monkeypatch):
     monkeypatch.setattr(base, "is_installed", lambda tool: tool == "yosys")
     with pytest.raises(InputError, match=r"pip install 'eigenliquid\[gowin\]'"):
         Target("tang-nano-20k").check()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [
+        ("iris --seed 1 --board=Tang-Nano-20K -o out", "gowin\n"),
+        ("--board amaranth_boards.tang_nano_9k:TangNano9kPlatform iris", "gowin\n"),
+        ("tang-nano.csv --board icebreaker", ""),
+        ("iris --board unknown --help", ""),
+    ],
+)
+def test_run_installs_the_extra_only_for_a_board_that_needs_it(monkeypatch, arguments, extra):
+    monkeypatch.setattr(base, "is_installed", lambda tool: "gowin" not in tool)
+    done = CliRunner().invoke(missing_extra.command, arguments.split())
+    assert (done.exit_code, done.stdout) == (0, extra)
