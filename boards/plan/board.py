@@ -39,6 +39,7 @@ class Board(Reported):
     headers: tuple[tuple[str, str], ...] = ()  # what is printed beside the platform's connectors
     more_leds: tuple[tuple[str, str], ...] = ()  # (pin, name), lit when high
     buttons: tuple[str, ...] = ()  # header pins that must not be driven
+    low_voltage: tuple[str, ...] = ()  # pins of 1.8 V, but for its LEDs'
     buffered_headers: bool = False  # they are outputs only
     pmods: tuple[tuple[str, str], ...] = ()  # (name, pins 1 to 4 and 7 to 10), within a header
     baud: int = BAUD  # of a build with no sensor
@@ -134,6 +135,8 @@ class Board(Reported):
         """Refuse a pin that the board needs for itself."""
         if self.has_oscillator and pin in self.oscillator_pins:
             raise InputError(f"Pin {pin} is the {self.title}'s clock input. Choose another.")
+        if pin in self.low_voltage:
+            raise InputError(f"Pin {pin} of the {self.title} is at 1.8 V. Choose one of 3.3 V.")
         if pin in self.held_high:
             raise InputError(f"Pin {pin} resets the {self.title}. Choose another.")
 

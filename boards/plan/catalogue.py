@@ -139,8 +139,9 @@ BOARDS = (
             f"eigenliquid.boards.plan.platforms:TangNano{size}k",
             ("--board", f"tangnano{size}k"),
             headers=(("header 0", "header"),),
+            low_voltage=tuple(map(str, low_voltage)),
         )
-        for size in (9, 20)
+        for size, low_voltage in ((9, (3, 4, *range(79, 87))), (20, ()))
     ),
 )
 

@@ -65,3 +65,9 @@ def test_unusable_board_is_explained(name, cause):
 def test_reset_pin_is_no_uart_pin():
     with pytest.raises(InputError, match="resets"):
         find_board("orangecrab-25f").with_uart("V17", "M18")
+
+
+def test_a_pin_of_1_8_volts_is_refused():
+    with pytest.raises(InputError, match=r"1\.8 V"):
+        find_board("tang-nano-9k").with_uart("80", "25")
+    assert find_board("tang-nano-20k").with_uart("80", "25").uart_pins == ("80", "25")
