@@ -104,14 +104,19 @@ def check_clipping(paths: Sequence[Path]) -> None:
 
 def words(path: Path, rate: int, start: float = 0, block_s: float = 60) -> Iterator[np.ndarray]:
     """In blocks of shape (readings, 1), as a 16-bit converter would give it."""
-    for block in blocks(path, rate, start, block_s):
-        yield (
-            np.rint(block * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)[:, None]
-        )
+    for block in blocks(path, rate, start, block_s, keep_words=True):
+        if block.dtype != np.int16:
+            block = np.rint(block * FULL_SCALE).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+        yield block[:, None]
 
 
-def blocks(path: Path, rate: int, start: float = 0, block_s: float = 60) -> Iterator[Floats]:
-    """From `start` seconds on. Some codecs, such as GSM, can be read only by counted blocks."""
+def blocks(
+    path: Path, rate: int, start: float = 0, block_s: float = 60, *, keep_words: bool = False
+) -> Iterator[np.ndarray]:
+    """From `start` seconds on. Some codecs, such as GSM, can be read only by counted blocks.
+
+    They are floats, or with `keep_words` the file's own 16-bit words if those need no change.
+    """
     with _opened(path) as sound:
         common = math.gcd(rate, sound.samplerate)
         up, down = rate // common, sound.samplerate // common
@@ -124,18 +129,19 @@ def blocks(path: Path, rate: int, start: float = 0, block_s: float = 60) -> Iter
         elif first:
             sound.read(first, "int16")
         plain = sound.channels == 1 and sound.subtype not in ("FLOAT", "DOUBLE")
-        mix = np.ones(1) if plain else _mix(path, path.stat().st_mtime_ns)
+        mix = None if plain else _mix(path, path.stat().st_mtime_ns)
 
-        def following() -> Floats:
-            return np.asarray(
-                (sound.read(min(size, sound.frames), always_2d=True) * mix).sum(axis=1)
-            )
+        kept = keep_words and plain and up == down and sound.subtype == "PCM_16"
+
+        def following() -> np.ndarray:
+            read = sound.read(min(size, sound.frames), "int16" if kept else "float64", True)
+            return np.asarray(read[:, 0] if plain else (read * mix).sum(axis=1))
 
         block, flat = following(), 0
         before = block[:0]
         while len(block):
             after, flat = following(), flat + _clipped(block)
-            if not np.isfinite(block).all():
+            if not (kept or np.isfinite(block).all()):
                 raise InputError(f"The recording {path} holds NaN.")
             if up == down:
                 yield block
@@ -153,11 +159,13 @@ def blocks(path: Path, rate: int, start: float = 0, block_s: float = 60) -> Iter
             )
 
 
-def _clipped(block: Floats) -> int:
+def _clipped(block: np.ndarray) -> int:
     """How many readings stay at a loud block's very top or bottom, or lie beyond full scale."""
-    top = (block == block.max()) | (block == block.min())
-    stays = top[1:] & (block[1:] == block[:-1]) & (np.abs(block[1:]) > 0.25)
-    return int(np.count_nonzero(stays | (np.abs(block[1:]) >= _TOP)))
+    full = FULL_SCALE if block.dtype == np.int16 else 1
+    top = block.dtype.type(_TOP * full)
+    extreme = (block[1:] >= min(block.max(), top)) | (block[1:] <= max(block.min(), -top))
+    now, before = block[1:][extreme] / full, block[:-1][extreme] / full
+    return int(np.count_nonzero(((now == before) & (abs(now) > 0.25)) | (abs(now) >= _TOP)))
 
 
 @lru_cache(maxsize=2**14)
