@@ -35,7 +35,7 @@ def main(model_and_data: tuple[str, str] | None, lanes: int, clock: int) -> None
     capacity = Capacity.of(design, lanes=lanes)
     cycles = sum(cycles_per_sample(design, capacity, frames) for frames in raw.lengths.tolist())
     print(f"The core alone: {len(raw) * clock * 1e6 / cycles:,.0f} samples/s")
-    with closing(CompiledPins(capacity, design, divisor=clock)) as pins:
+    with closing(CompiledPins.hosted(capacity, design, divisor=clock)) as pins:
         for latency_ms in (1, 16):
             pins.restart()
             with SimulatedLine(pins, latency=latency_ms / 1000).plugged_in() as line:

@@ -8,10 +8,7 @@ import click
 baud_option = click.option(
     "--baud",
     type=click.IntRange(min=1),
-    default=1_000_000,
-    show_default=True,
-    help="The UART's rate. A bitstream keeps the one that it was built with, which for a model "
-    "that listens to a sensor, or on a Colorlight, is 115200 by default.",
+    help="The rate that the bitstream was built with. Default: it is found, if `build` chose it.",
 )
 
 

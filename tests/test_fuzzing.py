@@ -8,14 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eigenliquid.boards.driver.messages import packed
 from eigenliquid.boards.driver.reading_back import read_readouts
-from eigenliquid.boards.driver.recording import RecorderPacket
 from eigenliquid.model import CheckFailed, InputError, load_model
 from eigenliquid.model.chip.capacity import Capacity
+from eigenliquid.model.contract.listener import Listener
 from eigenliquid.model.contract.protocol import Bitstream
 from eigenliquid.model.contract.sensors import find_sensor
-from eigenliquid.model.contract.sensors.recorder import VERSION
 from eigenliquid.model.data.read.decorations import Affix, affixes_of, line_editor
 from eigenliquid.model.data.spike_events import SpikeBinning
 from helpers.tables import FILES, split_of
@@ -161,14 +159,11 @@ def test_malformed_spike_events_are_refused(events):
         SpikeBinning(duration=0.5, width=4, height=1, polarities=1).samples([events])
 
 
-@pytest.mark.parametrize(
-    "change", [{"rate": float("inf")}, {"rate": "1"}, {"rate": 0}, {"channels": [[]]}, {}]
-)
-def test_a_recorder_packet_with_a_senseless_description_counts_as_damaged(change):
-    said = {"recorder": VERSION, "sensor": "A", "rate": 50, "channels": ["x"], "sound": False}
-    said |= change
-    packet = packed(b"\0" + json.dumps(said).encode() + b"\n" + bytes(4))
-    assert (RecorderPacket.decode(packet[2:-1]) is None) == bool(change)
+@pytest.mark.parametrize("change", [{"rate": float("inf")}, {"rate": 0}, {"period": 0}])
+def test_a_senseless_description_of_a_sensor_is_a_failed_check(change):
+    listener = Listener.of(find_sensor("pmod-ad1").own_words(), clock_hz=12e6, divisor=12)
+    with pytest.raises(CheckFailed, match="makes no sense"):
+        Listener.unpack(*replace(listener, **change).pack())
 
 
 @pytest.mark.parametrize("run", ["1", ", "])

@@ -3,12 +3,14 @@
 import errno
 import os
 import time
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import serial
 
 from eigenliquid.boards.driver.messages import REPLY_OVERHEAD, Reply, unescaped
-from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, HEARTBEAT_BITS
+from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, HEARTBEAT_BITS, USUAL_BAUDS
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 _POLL_SECONDS = 0.01
@@ -30,20 +32,26 @@ class Silence(Exception):
 class Channel:
     """A port that is opened again whenever it has been lost.
 
+    With no `baud`, each attempt tries the next of the usual rates, until the board has answered.
+
     `least_patience` is the longest pause, in seconds, that a sound board and bridge leave.
     `longest_pause` is the longest that was seen before the last reply.
     """
 
-    def __init__(self, port: str, baud: int) -> None:
+    def __init__(self, port: str, baud: int | None) -> None:
         self.name = port
-        self.least_patience = _BRIDGE_SECONDS + 2 * HEARTBEAT_BITS / baud
+        self._bauds = deque([baud] if baud else USUAL_BAUDS)
+        self.least_patience = _BRIDGE_SECONDS + 2 * HEARTBEAT_BITS / min(self._bauds)
         self.longest_pause = 0.0
-        self._baud = baud
         self._closed = False
         try:
             self._port: serial.SerialBase | None = self._open()
         except OSError as error:
             raise InputError(f"Cannot open the port {port}: {error}.") from None
+
+    @property
+    def baud(self) -> int:
+        return self._bauds[0]
 
     def close(self) -> None:
         self._closed = True
@@ -61,26 +69,57 @@ class Channel:
             raise InputError(f"The connection to {self.name} has been closed.")
         try:
             self._port = self._port or self._open()
+            if len(self._bauds) > 1:
+                self._port.baudrate = self.baud
             self._port.write(packet)
-            return self._listen(self._port, tag, REPLY_OVERHEAD + body, heartbeats, patience)
-        except OSError as error:
+            reply = self._listen(self._port, tag, REPLY_OVERHEAD + body, heartbeats, patience)
+        except Silence:
+            self._bauds.rotate(-1)
+            raise
+        except (OSError, ValueError) as error:  # the second is a rate that the port lacks
+            self._bauds.rotate(-1)
             self._release()
             time.sleep(patience)
             raise Silence(f"the port was lost ({_cause(error)})") from None
+        self._bauds = deque([self.baud])
+        return reply
 
-    def read(self) -> bytes:
-        """What a board that sends unasked has sent, after a short wait."""
-        assert self._port
+    @contextmanager
+    def streaming(self, baud: int) -> Iterator[None]:
+        """At the rate of a board's stream, which a flag then ends."""
         try:
-            return self._port.read(_STRAY_BYTES)
-        except OSError as error:
+            with self._guarded() as port:
+                port.baudrate = baud
+            yield
+        finally:
+            with suppress(CheckFailed), self._guarded() as port:
+                port.baudrate = self.baud
+                port.write(bytes([FLAG]))
+
+    def read(self) -> tuple[bytes, float]:
+        """What a board has streamed, and the seconds that it took to wait for it."""
+        with self._guarded() as port:
+            start = time.monotonic()
+            return port.read(_STRAY_BYTES), time.monotonic() - start
+
+    def write(self, octets: bytes) -> None:
+        with self._guarded() as port:
+            port.write(octets)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[serial.SerialBase]:
+        try:
+            if self._port is None:
+                raise OSError("it has been closed")
+            yield self._port
+        except Exception as error:  # as in `_open`
             raise CheckFailed(f"The port {self.name} was lost: {_cause(error)}.") from None
 
     def _open(self) -> serial.SerialBase:
         try:
             port = serial.serial_for_url(
                 self.name,
-                self._baud,
+                self.baud,
                 timeout=_POLL_SECONDS,
                 write_timeout=_WRITE_SECONDS,
                 exclusive=True,

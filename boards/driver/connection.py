@@ -1,9 +1,11 @@
 """`Connection`: a board, real or virtual, as Python sees it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import partial
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial, reduce
+from operator import or_
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +18,13 @@ from eigenliquid.boards.driver.messages import Reply, Request
 from eigenliquid.boards.driver.reading_back import read_readouts
 from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.boards.driver.teaching import give_lessons
+from eigenliquid.boards.driver.watching import Excerpt, excerpts
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.listener import PIN_TEST, Listener, pin_address
 from eigenliquid.model.contract.protocol import (
-    BAUD,
     VERSION,
     Bitstream,
     Command,
@@ -51,23 +54,32 @@ class BoardInfo(Reported):
     capacity: Capacity
     model: str | None  # the first 32 hex digits of `Design.digest`; None after a broken load
     sensor: SensorStatus | None = None  # of a board that listens to one
+    listener: Listener | None = None  # what that sensor is, and what the board streams
+
+    json_keys = ("protocol", "capacity", "model", "sensor")
 
     def text(self) -> str:
         sizes = ", ".join(f"{name} {size:,}" for name, size in asdict(self.capacity).items())
         text = f"Model:    {self.model or 'none'}\nCapacity: {sizes}\nProtocol: {self.protocol}"
-        return f"{text}\nSensor:   {self.sensor.text('sensor')}" if self.sensor else text
+        if not (self.sensor and (listener := self.listener)):
+            return text
+        about = f"{listener.rate:,g} readings a second, streamed at {listener.stream_baud:,} baud"
+        head = "Model:    none, in a recorder" if listener.is_recorder else text
+        return f"{head}\nSensor:   {self.sensor.text(listener.title)}\nStream:   {about}"
 
 
 class Connection:
     """A board on a serial port, or at any URL that pyserial knows, such as `socket://HOST:PORT`.
+
+    With no `baud`, the rates that `build` chooses among are tried.
 
     A port that cannot be opened raises `InputError`. Faults on the link are retried, and a port
     that vanishes is opened again. A board that stays silent for about `timeout` seconds, or holds
     another model, raises `CheckFailed`; the connection can be used again afterwards.
     """
 
-    def __init__(self, port: str, *, baud: int = BAUD, timeout: float = 8.0) -> None:
-        if not (baud > 0 and timeout > 0):
+    def __init__(self, port: str, *, baud: int | None = None, timeout: float = 8.0) -> None:
+        if not ((baud is None or baud > 0) and timeout > 0):
             raise InputError(f"The baud rate and time-out must be positive, not {baud}, {timeout}.")
         self._channel = Channel(port, baud)
         self._timeout = timeout
@@ -81,12 +93,48 @@ class Connection:
     def close(self) -> None:
         self._channel.close()
 
+    @property
+    def baud(self) -> int:
+        """The board's rate, once it has answered."""
+        return self._channel.baud
+
     def info(self) -> BoardInfo:
         """The protocol version, the capacity, the hash of the model and the sensor's state."""
         bitstream, reply = self._identify()
         model = reply.key.hex() if reply.state in (State.READY, State.RUNNING) else None
-        sensor = SensorStatus.unpack(bitstream.listener.status) if bitstream.listener else None
-        return BoardInfo(protocol=VERSION, capacity=bitstream.capacity, model=model, sensor=sensor)
+        capacity, listener = bitstream.capacity, bitstream.listener
+        sensor = SensorStatus.unpack(listener.status) if listener else None
+        return BoardInfo(
+            protocol=VERSION, capacity=capacity, model=model, sensor=sensor, listener=listener
+        )
+
+    def watch(
+        self, *, afresh: bool = False, lit: Iterable[int] | None = None
+    ) -> Generator[Excerpt, None, None]:
+        """Yield what a board with a sensor hears and decides, while it goes on listening.
+
+        Close the generator before any other call. `afresh` restarts the core once the stream has
+        begun, so that the golden model gives the same results on the same readings. With `lit`,
+        the outputs at those places are held on, and the others off.
+        """
+        bitstream, reply = self._identify()
+        if not bitstream.listener:
+            raise InputError("This board has no sensor. Build its bitstream with --sensor.")
+        session = self._session()
+        address = 0 if lit is None else reduce(or_, map(pin_address, lit), PIN_TEST)
+
+        def request() -> None:
+            if _unchanging(self._identify()[0]) != _unchanging(bitstream):
+                raise session.failure("its bitstream changed while in use")
+            if afresh:
+                with suppress(Refused):  # there is no model to restart
+                    session.send(lambda share: Request(Command.START, reply.key))
+            try:
+                session.send(lambda share: Request(Command.WATCH, address=address))
+            except Refused:
+                raise session.failure("it will not stream") from None
+
+        return excerpts(self._channel, bitstream, request)
 
     def decide(self, design: Design, X: Samples | ArrayLike) -> Decisions:
         """The board's results for rows, for series of (channels, time), or for `Model.read`."""
@@ -225,6 +273,11 @@ class Connection:
                         "now holds none. Check its supply and its clock, and load it again."
                     ) from None
         raise session.failure("the load keeps breaking off, or another host is using it")
+
+
+def _unchanging(bitstream: Bitstream) -> Bitstream:
+    listener = bitstream.listener
+    return replace(bitstream, listener=listener and replace(listener, status=b""))
 
 
 def _samples_of(X: Any) -> Samples:

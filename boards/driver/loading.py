@@ -12,10 +12,10 @@ from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import event_map, memory_map
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.listener import Listener
 from eigenliquid.model.contract.protocol import (
     Bitstream,
     Command,
-    Listener,
     load_checksum,
     model_key,
 )
@@ -67,6 +67,8 @@ def write_model(
 
 def _check_loadable(design: Design, bitstream: Bitstream) -> None:
     advice = "The board is unchanged. Build and flash a new bitstream"
+    if bitstream.listener and bitstream.listener.is_recorder:
+        raise InputError(f"The board holds a recorder, which has no core. {advice}.")
     try:
         bitstream.capacity.check_holds(design)
     except InputError as misfit:
@@ -93,7 +95,7 @@ def _check_listens(
     else:  # the scale of a sensor from a user's file cannot be worked out again
         for name in (name for name in SENSOR_NAMES if Listener.code_of(name) == board.sensor):
             setup = find_sensor(name).for_model(design, rate or board.rate, scales)
-            if Listener.of(setup, board.text_bytes).scale != board.scale:
+            if Listener.scale_of(setup) != board.scale:
                 fault = f"the model needs its {name} set to another scale"
     if fault:
         raise InputError(

@@ -40,6 +40,12 @@ def unescaped(octets: bytes) -> bytes:
     return _HAS_ESCAPE.sub(lambda hit: bytes([hit[1][0] ^ ESCAPE_MASK]), octets)
 
 
+def checked(packet: bytes) -> bytes | None:
+    """The content of an unescaped packet, or None if its CRC is wrong."""
+    content, crc = packet[:-4], packet[-4:]
+    return content if zlib.crc32(content).to_bytes(4, "little") == crc else None
+
+
 @dataclass(frozen=True)
 class Request:
     command: Command
@@ -66,10 +72,8 @@ class Reply:
     def decode(cls, packet: bytes) -> Self | None:
         """The reply in an unescaped packet, or None if it is damaged."""
         tail = len(packet) - _REPLY_TAIL.size
-        if tail < _REPLY_HEAD.size:
+        if tail < _REPLY_HEAD.size or checked(packet) is None:
             return None
-        status, state, crc = _REPLY_TAIL.unpack_from(packet, tail)
-        if zlib.crc32(packet[:-4]) != crc:
-            return None
+        status, state, _ = _REPLY_TAIL.unpack_from(packet, tail)
         tag, accepted, key = _REPLY_HEAD.unpack_from(packet)
         return cls(tag, accepted, key, packet[_REPLY_HEAD.size : tail], status, state)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from eigenliquid.boards.driver.channel import Channel, Silence
 from eigenliquid.boards.driver.messages import TAG_BYTES, Reply, Request
-from eigenliquid.model.contract.protocol import STANDALONE_BAUD, Command, State, Status
+from eigenliquid.model.contract.protocol import Command, State, Status
 from eigenliquid.model.support.errors import CheckFailed
 
 MAX_ATTEMPTS = 20
@@ -89,6 +89,6 @@ class Session:
     def failure(self, fault: str) -> CheckFailed:
         return CheckFailed(
             f"The link to the board on {self._channel.name} failed: {fault}. "
-            "Check the cable and the baud rate, and that it runs an eigenliquid bitstream. "
-            f"One for a sensor or a Colorlight usually needs --baud {STANDALONE_BAUD}."
+            "Check the cable, that it runs an eigenliquid bitstream, and that --baud is the rate "
+            "that the bitstream was built with."
         )

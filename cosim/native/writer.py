@@ -4,6 +4,7 @@ All state but the memories' rows lies in two arrays of words, `now` and `next`. 
 of the parts that read it, and a change to it wakes those for the next clock.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -60,11 +61,18 @@ def source_of(netlist: Netlist, wires: Wires) -> str:
                 f"{{{_array(memory.initial) if any(memory.initial) else ''}}};"
                 for number, memory in enumerate(netlist.memories)
             ),
+            "const NamedMemory memories[] = {",
+            *(
+                f"{{{json.dumps(memory.name)}, m{number}.rows, {len(memory.initial)}}},"
+                for number, memory in enumerate(netlist.memories)
+            ),
+            "{}};",
             *functions,
             f"const Part parts[] = {{{', '.join(table)}}};",
             "struct Top {",
             *(f"Port<{len(bits)}> p_{name} = {{}};" for name, bits in ports.items() if bits),
             f"word woken = {(1 << len(parts)) - 1}ull;",
+            f"void wake() {{ woken = {(1 << len(parts)) - 1}ull; }}",
             "void clock() {",
             *(f"next[{index[register]}] = {chunk};" for chunk, register in inputs.items()),
             f"woken = run_parts(woken | commit(0, {len(inputs)}));",

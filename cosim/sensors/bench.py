@@ -34,27 +34,17 @@ _PART_TOLERANCE = 0.025  # of its own rate, and of its scale
 _LOWEST_BANDWIDTH = 5  # that any part offers
 
 
-class PinBench:
-    """A chip with a sensor's pins, and a model of that part which hears `recording`.
+class PartModel:
+    """A model of a sensor which hears `recording`, in Verilog.
 
-    `words` are those that the chip should make of it. `watched` names what the trace holds.
     `sheet` describes the part, if it is not the one that `setup` expects.
     """
 
     def __init__(
-        self,
-        chip: wiring.Component,
-        watched: Mapping[str, Value | stream.Interface],
-        setup: SensorSetup,
-        clock_hz: float,
-        recording: Integers,
-        sheet: DataSheet | None = None,
+        self, setup: SensorSetup, clock_hz: float, recording: Integers, sheet: DataSheet | None
     ) -> None:
         self.setup, self.clock_hz, self.sheet = setup, clock_hz, sheet or data_sheet(setup)
-        self.probe = Probe(chip, setup, watched, clock_hz)
-        self.slots = (*_PART_SLOTS, *watched, "time")
         self.playback = play(setup, self.sheet, recording)
-        self.words = words_of(setup, self.playback.samples)
 
     @property
     def period(self) -> float:
@@ -69,22 +59,16 @@ class PinBench:
         return math.ceil(seconds * self.clock_hz)
 
     @property
-    def clocks(self) -> int:
-        """Enough for the whole recording."""
-        readings = len(self.playback.rows) / self.playback.rows_in_a_reading + _SPARE_READINGS
-        readings += self.setup.waking
-        booting = boot_cycles(len(self.probe.flash_image))
-        waiting = self.first_sample if self.setup.samples_in_a_reading else 0
-        return booting + waiting + math.ceil(readings * self.period)
-
-    @property
     def command_bits(self) -> int:
         return max(32 * self.playback.rows.shape[1], _SCHEDULE_BITS)
 
-    def sources(self) -> dict[str, str]:
-        """All the Verilog but the probe."""
-        top = jinja2.Template((TEMPLATES / "bench.v.jinja").read_text()).render(
-            slots=len(self.slots), command_bits=self.command_bits, parameters=self._parameters()
+    def sources(self, template: str, **values: int) -> dict[str, str]:
+        """With a top that wires it to a module `probe`."""
+        top = jinja2.Template((TEMPLATES / f"{template}.v.jinja").read_text()).render(
+            command_bits=self.command_bits,
+            parameters=self._parameters(),
+            has_registers=isinstance(self.setup.sensor, RegisterSensor),
+            **values,
         )
         part = (TEMPLATES / f"{self.setup.sensor.bus}.v").read_text()
         return {"common.v": (TEMPLATES / "common.v").read_text(), "part.v": part, "top.v": top}
@@ -102,6 +86,36 @@ class PinBench:
             if least_hz := sheet.least_bus_hz(self.setup.rate):
                 parameters["LONGEST"] = max(math.floor(clock_hz / (2 * least_hz)), 1)
         return parameters
+
+
+class PinBench(PartModel):
+    """The part's model, and a chip that has its pins.
+
+    `words` are those that the chip should make of it. `watched` names what the trace holds.
+    """
+
+    def __init__(
+        self,
+        chip: wiring.Component,
+        watched: Mapping[str, Value | stream.Interface],
+        setup: SensorSetup,
+        clock_hz: float,
+        recording: Integers,
+        sheet: DataSheet | None = None,
+    ) -> None:
+        super().__init__(setup, clock_hz, recording, sheet)
+        self.probe = Probe(chip, setup, watched, clock_hz)
+        self.slots = (*_PART_SLOTS, *watched, "time")
+        self.words = words_of(setup, self.playback.samples)
+
+    @property
+    def clocks(self) -> int:
+        """Enough for the whole recording."""
+        readings = len(self.playback.rows) / self.playback.rows_in_a_reading + _SPARE_READINGS
+        readings += self.setup.waking
+        booting = boot_cycles(len(self.probe.flash_image))
+        waiting = self.first_sample if self.setup.samples_in_a_reading else 0
+        return booting + waiting + math.ceil(readings * self.period)
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,13 @@ class Probe(wiring.Component):
         setup: SensorSetup,
         watched: Mapping[str, Value | stream.Interface],
         clock_hz: float,
+        ports: Mapping[str, wiring.Member] = {},
     ) -> None:
         self.flash_image, self._clock_hz = getattr(chip, "flash_image", b""), clock_hz
         self._chip, self._setup, self._watched = chip, setup, watched
         self.names = tuple(watched)
-        slots = Out(SLOT_BITS * len(watched))
-        super().__init__({"from_chip": Out(3), "to_chip": In(2), "watched": slots})
+        slots = {"watched": Out(SLOT_BITS * len(watched))} if watched else {}
+        super().__init__({"from_chip": Out(3), "to_chip": In(2), **slots, **ports})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -1,5 +1,6 @@
 """The one stream of readings that a cosimulation plays, made of a user's data."""
 
+import logging
 import math
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from eigenliquid.model.estimators.model_file import Model
 from eigenliquid.model.evaluation.detection import as_listener
 from eigenliquid.model.support.errors import InputError
 
+_log = logging.getLogger(__name__)
+
+_MOST_ENDLESS = 2**22  # readings: four minutes of sound at 16 kHz
 _LEAST_WINDOWS = 4  # of one recording among many, so that a vote can be won
 
 
@@ -28,6 +32,18 @@ def read_for_playing(model: Model, data: str | Path, dialect: Dialect | None = N
         with suppress(InputError):
             return model.read(data, dialect)
         raise
+
+
+def endless_stream(model: Model, data: str | Path) -> Integers:
+    """The words that a virtual board's sensor hears over and over: all the data, up to a limit."""
+    recordings = (
+        recordings_in(model.design, raw) if len(raw := read_for_playing(model, data)) else []
+    )
+    if not recordings:
+        raise InputError(f"{data} is shorter than one of the model's windows.")
+    if sum(map(len, recordings)) > _MOST_ENDLESS:
+        _log.warning("Only %s of the readings are played.", f"{_MOST_ENDLESS:,}")
+    return one_stream(model.design, recordings, _MOST_ENDLESS, seed=0)
 
 
 def recordings_in(design: Design, raw: Samples) -> list[Integers]:

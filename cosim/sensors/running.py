@@ -50,7 +50,7 @@ def wired_up(bench: PinBench, unplugged: tuple[int, int]) -> Bench:
 
     return Bench(
         components={"probe": bench.probe},
-        verilog=bench.sources(),
+        verilog=bench.sources("bench", slots=len(bench.slots)),
         commands=commands(),
         command_bits=bench.command_bits,
         slots=len(bench.slots),

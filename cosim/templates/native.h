@@ -2,6 +2,7 @@
 //
 //   p_NAME   a port
 //   clock()  with the inputs set, gives the outputs of this clock and takes the rising edge
+//   wake()   after a change to the rows of one of `memories`
 //
 // The port `rst` stays low.
 #include <cstddef>
@@ -25,6 +26,13 @@ template <word Rows, word First> struct Memory {
         rows[address - First] ^= flips;
         return flips;
     }
+};
+
+// The list ends with one that has no name.
+struct NamedMemory {
+    const char *name;
+    word *rows;
+    size_t count;
 };
 
 // A part computes `count` words of `next` from `now`. A word's `readers` has a bit for each part.

@@ -3,16 +3,22 @@
 import logging
 import selectors
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from typing import Self
 
+from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.cosim.compilation import find_compiler
 from eigenliquid.cosim.simulators.catalogue import OTHER_NAMES
 from eigenliquid.cosim.virtual_board.bridge import Bridge
+from eigenliquid.cosim.virtual_board.listening import ListeningPins
 from eigenliquid.cosim.virtual_board.pins import CompiledPins, InterpretedPins, Pins
 from eigenliquid.cosim.virtual_board.ports import SocketPort, TerminalPort
+from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import InputError
@@ -20,7 +26,7 @@ from eigenliquid.model.support.errors import InputError
 _log = logging.getLogger(__name__)
 
 _SIMULATORS: dict[str, Callable[[Capacity, Design], Pins]] = {
-    "native": CompiledPins,
+    "native": CompiledPins.hosted,
     "amaranth": InterpretedPins,
 }
 _NAP_SECONDS = 0.1  # between looks at the stop signal, while nothing happens
@@ -53,18 +59,50 @@ class VirtualBoard:
         self.simulator = simulator or ("native" if find_compiler() else "amaranth")
         if self.simulator == "amaranth" and not simulator:
             _log.warning("With no C++ compiler, the virtual board may take a minute a sample.")
-        self._design = design
-        self._capacity = capacity or Capacity.of(design)
-        self._capacity.check_holds(design)
+        capacity = capacity or Capacity.of(design)
+        capacity.check_holds(design)
+        self._power_up: Callable[[], Pins] = partial(_SIMULATORS[self.simulator], capacity, design)
         self._pty, self._tcp_port = pty, tcp_port
+        self._faults: Sequence[str] = ()
+
+    @classmethod
+    def listening(
+        cls,
+        plan: Standalone,
+        recording: Integers,
+        *,
+        faults: Sequence[str] = (),
+        pty: bool = False,
+        tcp_port: int = 0,
+    ) -> Self:
+        """A standalone board whose sensor hears words of shape (readings, channels) over and over.
+
+        It runs no faster than real time and, on a socket, only while a host is connected.
+        """
+        if not plan.baud:
+            raise InputError(f"With this clock the {plan.board.title} has no UART to serve.")
+        if not plan.link:
+            _log.warning("A build would have no room for the link. The virtual board has it.")
+        board = cls(plan.design, plan.capacity, simulator="native", pty=pty, tcp_port=tcp_port)
+        clock_hz, linked = plan.clock.mhz * 1e6, replace(plan, link=True)
+        board._power_up = lambda: ListeningPins(linked.component(), plan.setup, clock_hz, recording)
+        board._faults = faults
+        return board
+
+    def plant(self, *faults: str) -> None:
+        """Give a board that is listening just these faults, which `emulate --help` lists."""
+        if not isinstance(self._pins, ListeningPins):
+            raise InputError("Only a board that listens to a sensor can be given faults.")
+        self._pins.plant(faults)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             selector = stack.enter_context(selectors.DefaultSelector())
             port = TerminalPort(selector) if self._pty else SocketPort(selector, self._tcp_port)
             stack.callback(port.close)
-            pins = _SIMULATORS[self.simulator](self._capacity, self._design)
-            stack.enter_context(closing(pins))
+            self._pins = pins = stack.enter_context(closing(self._power_up()))
+            if self._faults:
+                self.plant(*self._faults)
             stop = threading.Event()
             thread = stack.enter_context(ThreadPoolExecutor(1, "virtual-board"))
             stack.callback(stop.set)
@@ -88,9 +126,14 @@ def _serve(
     selector: selectors.BaseSelector,
     stop: threading.Event,
 ) -> None:
+    due = time.monotonic()
     while not stop.is_set():
+        resting = bridge.resting or (not port.has_host and bridge.turn_seconds > 0)
+        wait = _NAP_SECONDS if resting else max(due - time.monotonic(), 0)
         if len(bridge.unsent) < _BACKLOG_BYTES:
-            for key, _ in selector.select(_NAP_SECONDS if bridge.resting else 0):
+            for key, _ in selector.select(wait):
                 bridge.unsent += key.data()
-        if not bridge.resting and (octets := bridge.advance()):
-            port.send(octets)
+        if not resting and (now := time.monotonic()) >= due:
+            due = max(due, now - _NAP_SECONDS) + bridge.turn_seconds
+            if octets := bridge.advance():
+                port.send(octets)

@@ -8,8 +8,8 @@ from eigenliquid.model.contract.protocol import HEARTBEAT_BITS
 _BITS_PER_OCTET = 10
 _LEVELS = [f"1{octet:08b}0"[::-1] for octet in range(256)]
 _VALUES = {levels[1:-1]: octet for octet, levels in enumerate(_LEVELS)}
-_OCTET = re.compile("0([01]{8})1")
-_WHOLE_OCTETS = re.compile("(?:1*+0[01]{8}1)*+")
+_OCTET = re.compile("0([01]{8})[01]")
+_WHOLE_OCTETS = re.compile("(?:1*+0[01]{9})*+")
 
 
 class Bridge:
@@ -24,7 +24,13 @@ class Bridge:
     @property
     def resting(self) -> bool:
         """Whether time can stand still. A board at work would have sent a keep-alive by now."""
-        return not self.unsent and self._quiet_bits > 2 * HEARTBEAT_BITS
+        is_quiet = not self.unsent and self._quiet_bits > 2 * HEARTBEAT_BITS
+        return is_quiet and not self._pins.bit_seconds
+
+    @property
+    def turn_seconds(self) -> float:
+        """The board's own time that `advance` takes, if it keeps any."""
+        return self._pins.octets_per_turn * _BITS_PER_OCTET * self._pins.bit_seconds
 
     def advance(self) -> bytes:
         """Simulate a short while, and return what the board sent."""

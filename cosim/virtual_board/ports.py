@@ -29,11 +29,17 @@ class SocketPort:
         self._speaker: socket.socket | None = None
         selector.register(self._listener, EVENT_READ, self._accept)
 
+    @property
+    def has_host(self) -> bool:
+        return bool(self._hosts)
+
     def _accept(self) -> bytes:
         with suppress(OSError):  # the host has left again
             host, _ = self._listener.accept()
             host.setblocking(False)
             host.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            if self._speaker not in self._hosts:  # so that one who only listens gets the text
+                self._speaker = host
             self._hosts.add(host)
             self._selector.register(host, EVENT_READ, lambda: self._receive(host))
         return b""
@@ -61,6 +67,8 @@ class SocketPort:
 
 class TerminalPort:
     """A pseudo-terminal. Its far end is held open here too, so that hosts can come and go."""
+
+    has_host = True  # for all that it can tell
 
     def __init__(self, selector: BaseSelector) -> None:
         if not hasattr(os, "openpty"):

@@ -16,9 +16,10 @@ from eigenliquid.model.contract.protocol import Command, Status
 class Gate(wiring.Component):
     """Judges a request as it arrives, and passes it on two clocks later.
 
-    One that may act is accepted unless it is INFO. It can be continued only once it has finished
-    with no underrun and no `bad_checksum`, and not after `abandon`. A model is not `loaded` while
-    it is `damaged`, nor while the host is `loading` another.
+    One that may act is accepted unless it is INFO or WATCH, which only a board that `streams`
+    knows. It can be continued only once it has finished with no underrun and no `bad_checksum`, and
+    not after `abandon`. A model is not `loaded` while it is `damaged`, nor while the host is
+    `loading` another.
     """
 
     header: In(HEADER)
@@ -26,6 +27,7 @@ class Gate(wiring.Component):
     request: Out(REQUEST)
     bad_checksum: In(1)
     abandon: In(1)
+    streams: In(1)
     damaged: In(1)
     loaded: Out(1)
     loading: Out(1)
@@ -45,6 +47,8 @@ class Gate(wiring.Component):
         with m.If(self.header.arriving.command):
             m.d.sync += [code.eq(word), too_large.eq(word[len(code) :].any())]
         m.d.sync += asked.eq(Cat((code == command) & ~too_large for command in Command))
+        with m.If(~self.streams):
+            m.d.sync += asked.watch.eq(0)
 
         def registered(name: str, value: Value) -> Signal:
             signal = Signal(name=name)
@@ -65,7 +69,7 @@ class Gate(wiring.Component):
         allowed = registered("allowed", ~Cat(refusals.values()).any())
 
         m.d.sync += [
-            arrival.accept.eq(arrival.received & allowed & ~asked.info),
+            arrival.accept.eq(arrival.received & allowed & ~asked.info & ~asked.watch),
             request.valid.eq(registered("judging", arrival.received)),
         ]
         with m.If(arrival.received):

@@ -12,7 +12,8 @@ class SerialLine(wiring.Component):
     """A UART that sends HEARTBEAT after a long silence of its own while it receives or is `busy`.
 
     `heartbeat` strobes each time, and `tick` once in each bit time. `outgoing` is registered once
-    more on its way to the pin.
+    more on its way to the pin. `fast` follows `hurry` once the last stop bit is over, and then bits
+    are sent in `fast_divisor` clocks.
     """
 
     rx: In(1, init=1)
@@ -22,10 +23,13 @@ class SerialLine(wiring.Component):
     busy: In(1)
     heartbeat: Out(1)
     tick: Out(1)
+    receiving: Out(1)
+    hurry: In(1)
+    fast: Out(1)
 
-    def __init__(self, *, divisor: int) -> None:
+    def __init__(self, *, divisor: int, fast_divisor: int | None = None) -> None:
         self._receiver = Receiver(divisor=divisor)
-        self._transmitter = Transmitter(divisor=divisor)
+        self._transmitter = Transmitter(divisor=divisor, fast_divisor=fast_divisor)
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
@@ -37,9 +41,13 @@ class SerialLine(wiring.Component):
             receiver.rx.eq(self.rx),
             self.tx.eq(transmitter.tx),
             self.tick.eq(transmitter.tick),
+            self.receiving.eq(receiver.active),
+            transmitter.fast.eq(self.fast),
         ]
 
         waiting = transmitter.octets
+        with m.If(transmitter.tick & waiting.ready & ~waiting.valid):
+            m.d.sync += self.fast.eq(self.hurry)
         silence = Signal(range(HEARTBEAT_BITS + 1))
         overdue = silence[-1]
         with m.If(waiting.valid):

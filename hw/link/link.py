@@ -1,5 +1,7 @@
 """The board's end of the wire protocol: from two pins to the ports of a core."""
 
+from dataclasses import replace
+
 from amaranth import Module, Mux, ResetInserter, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -10,11 +12,13 @@ from eigenliquid.hw.link.dispatcher import Dispatcher
 from eigenliquid.hw.link.gate import Gate
 from eigenliquid.hw.link.line import SerialLine
 from eigenliquid.hw.link.loader import Loader
+from eigenliquid.hw.link.monitor import Monitor
 from eigenliquid.hw.link.packets import PacketDecoder, PacketEncoder
-from eigenliquid.hw.link.store import PAYLOAD_WORDS, RequestStore
+from eigenliquid.hw.link.store import RequestStore, payload_room
 from eigenliquid.hw.ports import LESSON, WRITE
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import protocol
+from eigenliquid.model.contract.listener import PERIODS_OF_PATIENCE, PIN_TEST, Listener
 
 
 class Link(wiring.Component):
@@ -23,9 +27,11 @@ class Link(wiring.Component):
     `key` names the model that the core's RAM starts with, unless that is `damaged`. `loading` is
     high from well before the first write of another model. Writes are five clocks apart or more.
 
-    With a `listener`, the host has the core only while it is `attached`: from a sound request until
-    `protocol.ATTACHED_BITS` bit times after the last, and for as long as no model is `loaded`. At
-    other times the UART sends `text`. INFO then holds `sensor_status`, as it is at that moment.
+    With a `listener`, the UART sends `text` unless it is `talking` to a host: from a sound request
+    until the board's patience has run out, and for as long as no model is `loaded`. The host has
+    the core only while it is `attached`, which takes a request that is accepted. After WATCH the
+    `monitor` streams, and the host's next byte gives the core back. INFO holds the monitor's
+    `status`, as it is at that moment. `pin_test` is WATCH's address, if that has `PIN_TEST`.
 
     For a core that learns, `lesson` is the address of the last START.
     """
@@ -36,21 +42,25 @@ class Link(wiring.Component):
         *,
         key: bytes,
         divisor: int,
-        listener: protocol.Listener | None = None,
+        listener: Listener | None = None,
+        clock_hz: float = 0,
     ) -> None:
         width = protocol.result_bytes(capacity)
-        info = protocol.Bitstream(
-            payload_words=PAYLOAD_WORDS,
-            result_bytes=width,
-            capacity=capacity,
-            listener=listener,
+        about = protocol.Bitstream(
+            payload_words=0, result_bytes=width, capacity=capacity, listener=listener
         )
-        self._line = SerialLine(divisor=divisor)
-        self._store = RequestStore(info=info.pack(), key=key, has_status=listener is not None)
+        room = payload_room(about.pack())
+        info = replace(about, payload_words=len(room) - protocol.CRC_WORDS).pack()
+        self._store = RequestStore(info=info, key=key, has_status=listener is not None)
         self._collector = Collector(result_bytes=width)
-        self._shared = listener is not None
-        sharing = {"text": In(stream.Signature(8)), "attached": Out(1), "loaded": Out(1)}
-        sharing |= {"sensor_status": In(16)}
+        self._shared, self.divisor, self.fast_divisor = listener is not None, divisor, divisor
+        if listener:
+            self.monitor = Monitor(listener, capacity, room)
+            self._period_bits = round(listener.period * clock_hz / divisor)
+            self.fast_divisor = round(clock_hz / listener.stream_baud)
+        self.line = SerialLine(divisor=divisor, fast_divisor=self.fast_divisor)
+        sharing = {"text": In(stream.Signature(8)), "pin_test": Out(24)}
+        sharing |= {name: Out(1) for name in ("talking", "attached", "loaded")}
         super().__init__(
             {
                 "rx": In(1, init=1),
@@ -69,7 +79,7 @@ class Link(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.line = line = self._line
+        m.submodules.line = line = self.line
         m.submodules.decoder = decoder = PacketDecoder()
         m.submodules.store = store = self._store
         m.submodules.gate = gate = Gate()
@@ -132,22 +142,62 @@ class Link(wiring.Component):
             self.tx.eq(line.tx),
         ]
         if self._shared:
-            self._share(m, gate, working=dispatcher.busy)
+            watching, expired = self._share(m, gate, dispatcher.busy)
+            with m.If(decoder.packets.boundary | expired):
+                m.d.sync += watching.eq(0)
+            with m.Elif(encoder.done & gate.request.acting.watch):
+                m.d.sync += watching.eq(1)
+            with m.If(watching):
+                m.d.sync += over.eq(decoder.packets.boundary | encoder.done | expired)
+                m.d.comb += self.pin_test.eq(Mux(loader.address & PIN_TEST, loader.address, 0))
+                self._stream(m, encoder)
         return m
 
-    def _share(self, m: Module, gate: Gate, working: Value) -> None:
-        line, silence = self._line, Signal(range(protocol.ATTACHED_BITS + 1))
-        with m.If(working | ~gate.loaded | ~self.attached):
-            m.d.sync += silence.eq(0)
-        with m.Elif(line.tick):
-            m.d.sync += silence.eq(silence + 1)
-        held = self.attached & ~silence[-1]
-        m.d.sync += self.attached.eq(gate.arrival.received | working | ~gate.loaded | held)
-        m.d.comb += self._store.status.eq(self.sensor_status)
-        m.d.comb += [gate.abandon.eq(~self.attached), self.loaded.eq(gate.loaded)]
-        with m.If(~self.attached):
+    def _share(self, m: Module, gate: Gate, working: Value) -> tuple[Signal, Value]:
+        """Returns a register for whether a host is watching, and whether it has gone."""
+        m.submodules.monitor = self.monitor
+        line, watching, arrival = self.line, Signal(), gate.arrival
+        bit, periods = Signal(range(self._period_bits)), Signal(range(PERIODS_OF_PATIENCE + 1))
+        expired, still_there = periods[-1], watching & line.receiving
+        with m.If(self.talking & line.tick):
+            m.d.sync += bit.eq(bit + 1)
+        m.d.sync += self.monitor.period.eq(self.talking & line.tick & bit.all())
+        with m.If(arrival.received | working | still_there):
+            m.d.sync += periods.eq(0)
+        with m.Elif(self.monitor.period & ~expired):
+            m.d.sync += periods.eq(periods + 1)
+        m.d.sync += [
+            self.talking.eq(arrival.received | ~gate.loaded | self.talking & ~expired),
+            self.attached.eq(
+                arrival.accept | ~gate.loaded | self.attached & ~expired & ~still_there
+            ),
+        ]
+        m.d.comb += [
+            self._store.status.eq(self.monitor.status),
+            gate.abandon.eq(~self.attached),
+            gate.streams.eq(1),
+            self.loaded.eq(gate.loaded),
+        ]
+        wiring.connect(m, self.monitor.ram, self._store.spare)
+        with m.If(~self.talking):
             m.d.comb += [
                 line.outgoing.valid.eq(self.text.valid),
                 line.outgoing.payload.eq(self.text.payload),
                 self.text.ready.eq(line.outgoing.ready),
             ]
+        return watching, expired
+
+    def _stream(self, m: Module, encoder: PacketEncoder) -> None:
+        """Lend the monitor the RAM, the encoder and the line."""
+        monitor = self.monitor
+        m.d.comb += [
+            self._store.busy.eq(1),
+            self._store.lent.eq(1),
+            self.line.hurry.eq(1),
+            monitor.enabled.eq(self.line.fast),
+            encoder.content.valid.eq(monitor.octets.valid),
+            encoder.content.payload.eq(monitor.octets.payload),
+            monitor.octets.ready.eq(encoder.content.ready),
+            encoder.finish.eq(monitor.finish),
+            monitor.done.eq(encoder.done),
+        ]

@@ -54,5 +54,16 @@ REQUEST = wiring.Signature(
 # Result words are sent while `enable` is high. `satisfied` rises once the last has left.
 COLLECTION = wiring.Signature({"enable": Out(1), "satisfied": In(1)})
 
+# The words of the link's RAM that a stream may use. A word is `fetched` in the third clock.
+SPARE_RAM = wiring.Signature(
+    {
+        "writes": Out(1),
+        "write_at": Out(8),
+        "written": Out(16),
+        "read_at": Out(8),
+        "fetched": In(16),
+    }
+)
+
 # `clear` starts a load, and `step` strobes for each word of it, which is on `data`.
 LOAD = wiring.Signature({"clear": Out(1), "step": Out(1), "data": Out(16)})

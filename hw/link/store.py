@@ -2,25 +2,32 @@
 
 import struct
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import enum, memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.arithmetic import at_least, stage
 from eigenliquid.hw.link.signatures import (
     ARRIVAL,
     HEADER,
     PACKETS,
+    SPARE_RAM,
     Fields,
 )
 from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.protocol import CRC_WORDS, HEADER_WORDS, KEY_AT, TAG_AT
 
-# The RAM holds the start of INFO, two pages for headers, and the payload with its CRC. One page has
-# the last accepted request, and so the model's key. Accepting a request only swaps the pages.
+# The RAM holds the end of INFO, two pages for headers, the payload with its CRC, and the start of
+# INFO, which so runs round the top. One page has the last accepted request, and so the model's key.
+# Accepting a request only swaps the pages.
 _DEPTH = 256
-_PAGES = 32  # words of INFO beyond these come from logic
+_PAGES = 32
 _PAYLOAD = _PAGES + 2 * HEADER_WORDS
-PAYLOAD_WORDS = _DEPTH - _PAYLOAD - CRC_WORDS
+
+
+def payload_room(info: bytes) -> range:
+    """The addresses that an INFO of this length leaves for a payload and its CRC."""
+    return range(_PAYLOAD, _DEPTH + _PAGES - len(info) // 2)
 
 
 class Section(enum.Enum, shape=2):  # type: ignore[call-arg]
@@ -55,6 +62,7 @@ class RequestStore(wiring.Component):
     """Takes packets while not `busy`, comparing each with the last accepted header.
 
     A request is `received` a clock after its boundary. With `has_status`, `status` stands in INFO.
+    While it is busy and `lent`, the payload's room is `spare`.
     """
 
     packets: In(PACKETS)
@@ -63,9 +71,13 @@ class RequestStore(wiring.Component):
     arrival: Out(ARRIVAL)
     read: In(Reading())
     status: In(16)
+    lent: In(1)
+    spare: In(SPARE_RAM)
 
     def __init__(self, *, info: bytes, key: bytes, has_status: bool) -> None:
-        words = _words(info[: 2 * _PAGES] + bytes(2 * KEY_AT) + key)
+        self._info_at, self._has_status = payload_room(info).stop, has_status
+        start, end = info[: -2 * _PAGES], info[-2 * _PAGES :]
+        words = _words((end + bytes(2 * KEY_AT) + key).ljust(2 * self._info_at, b"\0") + start)
         # No word is used in the clock in which it is written, so no bypass logic is wanted.
         self._ram = memory.Memory(shape=16, depth=_DEPTH, init=words, attrs={"no_rw_check": 1})
         # Like the RAM that it describes, this outlives a reset.
@@ -74,11 +86,6 @@ class RequestStore(wiring.Component):
         self._position = Signal(range(_DEPTH + 1), init=_PAYLOAD - HEADER_WORDS)
         self._payload_end = Signal(range(_DEPTH))
         super().__init__()
-        self._later_info: list[Signal | int] = [*_words(info[2 * _PAGES :])]
-        if has_status:
-            self._later_info[protocol.SENSOR_STATUS_AT - _PAGES] = self.status
-        elif not any(self._later_info):  # a host takes what is missing for zeros
-            self._later_info = []
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -88,11 +95,19 @@ class RequestStore(wiring.Component):
             m.d.sync += self._held_page.eq(self._newest_page)
         self._receive(m, writer)
         self._read_back(m, reader)
+        m.d.comb += self.spare.fetched.eq(self.read.word)
+        with m.If(self.lent):
+            m.d.sync += reader.addr.eq(self.spare.read_at)
+            m.d.comb += [
+                writer.en.eq(self.spare.writes),
+                writer.addr.eq(self.spare.write_at),
+                writer.data.eq(self.spare.written),
+            ]
         return m
 
     def _receive(self, m: Module, writer: memory.WritePort) -> None:
         position = self._position
-        index, full = position[:4], position[-1]
+        index, full = position[:4], at_least(position, self._info_at)
         in_header = Signal()
         taking = Signal()
         stored = Signal()
@@ -155,7 +170,7 @@ class RequestStore(wiring.Component):
             for section, first in (
                 (Section.TAG, Cat(tag, self._newest_page, 1)),
                 (Section.HELD, Cat(tag, self._held_page, 1)),
-                (Section.INFO, 0),
+                (Section.INFO, self._info_at % _DEPTH),
                 (Section.PAYLOAD, _PAYLOAD),
             ):
                 with m.Case(section):
@@ -163,13 +178,12 @@ class RequestStore(wiring.Component):
         with m.Elif(read.advance):
             m.d.sync += cursor.eq(cursor + 1)
 
-        later = cursor[: len(self._later_info).bit_length()]
         m.d.sync += read.word.eq(reader.data)
-        if self._later_info:
-            with m.If((read.section == Section.INFO) & cursor[5]):
+        if self._has_status:
+            address = (self._info_at + protocol.SENSOR_STATUS_AT) % _DEPTH
+            with m.If(stage(m, self.busy & (cursor == address), "at_status")):
                 # The status is taken once, since a word must hold still while it is sent.
-                fresh = Array(self._later_info)[later]
-                m.d.sync += read.word.eq(Mux(settling[-1], fresh, read.word))
+                m.d.sync += read.word.eq(Mux(settling[-1], self.status, read.word))
 
         at_payload_end = Signal()
         m.d.sync += at_payload_end.eq(cursor == self._payload_end)
@@ -177,7 +191,7 @@ class RequestStore(wiring.Component):
             for section, ended in (
                 (Section.TAG, cursor[3]),
                 (Section.HELD, cursor[2:4] == 0),
-                (Section.INFO, cursor[5] & (later == len(self._later_info))),
+                (Section.INFO, cursor[5:] == 1),
                 (Section.PAYLOAD, at_payload_end),
             ):
                 with m.Case(section):

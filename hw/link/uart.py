@@ -1,11 +1,11 @@
 """A UART: 8 data bits, no parity, one stop bit."""
 
-from amaranth import Cat, Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-MIN_DIVISOR = 4
+from eigenliquid.model.contract.listener import MIN_DIVISOR
 
 
 def _check_divisor(divisor: int) -> int:
@@ -74,26 +74,35 @@ class Receiver(wiring.Component):
 
 
 class Transmitter(wiring.Component):
-    """Sends bytes with no gap between them. `tick` is high for one clock in each bit time."""
+    """Sends bytes with no gap between them. `tick` is high for one clock in each bit time.
+
+    While it is `fast`, the bits that it sends last `fast_divisor` clocks, and `tick` is unchanged.
+    """
 
     octets: In(stream.Signature(8))
+    fast: In(1)
     tx: Out(1, init=1)
     tick: Out(1)
 
-    def __init__(self, *, divisor: int) -> None:
+    def __init__(self, *, divisor: int, fast_divisor: int | None = None) -> None:
         self._divisor = _check_divisor(divisor)
+        self._fast_divisor = _check_divisor(fast_divisor or divisor)
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        divisor = self._divisor
+        divisor, short = self._divisor, self._fast_divisor
         m.d.comb += self.tick.eq(_count_bit_times(m, divisor, running=Const(1), first=divisor - 1))
+        step: Value = self.tick
+        if short != divisor:
+            quick = _count_bit_times(m, short, running=self.fast, first=short - 1)
+            step = Mux(self.fast, quick, self.tick)
 
         bits = Signal(10)  # all zero once the stop bit is on the line
         sending = Signal()
         m.d.comb += self.octets.ready.eq(~sending)
         with m.If(~sending):
             m.d.sync += [bits.eq(Cat(0, self.octets.payload, 1)), sending.eq(self.octets.valid)]
-        with m.Elif(self.tick):
+        with m.Elif(step):
             m.d.sync += [self.tx.eq(bits[0]), bits.eq(bits[1:]), sending.eq(bits[1:].any())]
         return m

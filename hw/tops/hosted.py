@@ -29,7 +29,7 @@ class BoardTop(wiring.Component):
         placement: MemoryPlacement = IN_BLOCK_RAM,
     ) -> None:
         self._core = Core(capacity, design, placement=placement)
-        self.flash_image = self._core.flash_image
+        self.flash_image, self.flash_address = self._core.flash_image, placement.flash_address
         self._link = Link(capacity, key=model_key(design), divisor=divisor)
         uart = {"rx": In(1, init=1), "tx": Out(1, init=1)}
         super().__init__(uart | (FLASH_PINS if self.flash_image else {}))

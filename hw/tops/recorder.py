@@ -1,84 +1,53 @@
-"""The recorder: a sensor's own words on the UART, with no model."""
+"""The recorder: a sensor and the link that streams its words, with no model."""
 
-from amaranth import Array, Const, Module, ResetInserter, Signal
+import math
+
+from amaranth import Cat, Module
 from amaranth.lib import wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
-from amaranth.lib.wiring import Out
+from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.frontend.sensors import sensor_reader
 from eigenliquid.hw.frontend.sensors.reader import pin_members
-from eigenliquid.hw.link.packets import PacketEncoder
-from eigenliquid.hw.link.uart import Transmitter
-from eigenliquid.model.chip.formats import RAW_BITS
+from eigenliquid.hw.link.link import Link
+from eigenliquid.model.chip.capacity import SIZES, Capacity
+from eigenliquid.model.contract.listener import Listener, least_stream_baud
+from eigenliquid.model.contract.protocol import KEY_BYTES
 from eigenliquid.model.contract.sensors import SensorSetup
-from eigenliquid.model.contract.sensors.recorder import description, words_in_a_packet
-
-_BUFFERED_WORDS = 257  # one block RAM, which covers the time that a description takes
+from eigenliquid.model.support.errors import InputError
 
 
 class RecorderTop(wiring.Component):
-    """Sends packets without end, as contract/sensors/recorder.py describes them.
-
-    While the sensor gives no readings, the packets are empty and say why.
-    """
+    """Answers INFO and WATCH as a standalone top does that holds no model."""
 
     def __init__(self, setup: SensorSetup, clock_hz: float, *, divisor: int) -> None:
-        self._setup, self._divisor = setup, divisor
+        listener = Listener.of(setup, clock_hz=clock_hz, divisor=divisor)
+        if not listener.has_readings:
+            needed = math.ceil(least_stream_baud(setup.peak_rate * setup.channels))
+            raise InputError(
+                f"Recording {setup.rate:,g} readings a second needs {needed:,} baud, and the UART "
+                f"has {listener.stream_baud:,}. Raise --baud, or lower --rate."
+            )
+        least = Capacity(**{name: size.least for name, size in SIZES.items()})
         self.sensor = sensor_reader(setup, clock_hz)
-        super().__init__({**pin_members(setup), "tx": Out(1, init=1)})
+        self.link = Link(
+            least, key=bytes(KEY_BYTES), divisor=divisor, listener=listener, clock_hz=clock_hz
+        )
+        super().__init__({**pin_members(setup), "rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.sensor = sensor = self.sensor
+        m.submodules.sensor, m.submodules.link = sensor, link = self.sensor, self.link
         sensor.lend_pins(m, self)
-        buffer, encoder = SyncFIFOBuffered(width=RAW_BITS, depth=_BUFFERED_WORDS), PacketEncoder()
-        m.submodules.buffer = ResetInserter(sensor.restart)(buffer)
-        m.submodules.encoder = ResetInserter(encoder.done)(encoder)
-        m.submodules.uart = uart = Transmitter(divisor=self._divisor)
-        wiring.connect(m, encoder.octets, uart.octets)
+        monitor = link.monitor
+        wiring.connect(m, sensor.readings, monitor.arriving)
         m.d.comb += [
-            buffer.w_data.eq(sensor.readings.payload),
-            buffer.w_en.eq(sensor.readings.valid),
-            sensor.readings.ready.eq(buffer.w_rdy),
-            self.tx.eq(uart.tx),
+            link.rx.eq(self.rx),
+            self.tx.eq(link.tx),
+            link.damaged.eq(1),
+            link.frames.ready.eq(1),
+            monitor.leaving.ready.eq(1),
+            monitor.paused.eq(sensor.restart),
+            monitor.status.eq(Cat(sensor.flags(sensor.overrun), sensor.identity)),
+            monitor.overrun.eq(sensor.overrun),
         ]
-
-        number, status = Signal(8), Signal(8)
-        news = sensor.flags(sensor.overrun)
-        m.d.sync += status.eq(status | news)
-        head = [number, *(Const(octet, 8) for octet in description(self._setup))]
-        octets = 2 * words_in_a_packet(self._setup)
-        place, content = Signal(range(max(len(head), octets))), encoder.content
-        sent = content.valid & content.ready
-        with m.If(sent):
-            m.d.sync += place.eq(place + 1)
-        with m.FSM():
-            with m.State("HEAD"):
-                m.d.comb += [content.valid.eq(1), content.payload.eq(Array(head)[place])]
-                with m.If(sent & (place == len(head) - 1)):
-                    m.d.sync += place.eq(0)
-                    m.next = "WORDS"
-            with m.State("WORDS"):
-                broken = status[0]
-                m.d.comb += [
-                    content.valid.eq(buffer.r_rdy & ~broken),
-                    content.payload.eq(buffer.r_data.word_select(place[0], 8)),
-                    buffer.r_en.eq(sent & place[0]),
-                ]
-                with m.If(broken | (sent & (place == octets - 1))):
-                    m.next = "STATUS"
-            with m.State("STATUS"):
-                m.d.comb += [content.valid.eq(1), content.payload.eq(status)]
-                with m.If(sent):
-                    m.d.sync += [status.eq(news), number.eq(number + 1)]
-                    m.next = "IDENTITY"
-            with m.State("IDENTITY"):
-                m.d.comb += [content.valid.eq(1), content.payload.eq(sensor.identity)]
-                with m.If(sent):
-                    m.d.sync += place.eq(0)
-                    m.next = "CRC"
-            with m.State("CRC"):
-                m.d.comb += encoder.finish.eq(1)
-                with m.If(encoder.done):
-                    m.next = "HEAD"
         return m

@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import stage, wrapping
+from eigenliquid.hw.arithmetic import stage
 from eigenliquid.hw.core.boot import FLASH_PINS, forward_flash
 from eigenliquid.hw.core.core import Core
 from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
@@ -18,12 +18,14 @@ from eigenliquid.hw.frontend.backlog import Backlog
 from eigenliquid.hw.frontend.sensors import sensor_reader
 from eigenliquid.hw.frontend.sensors.reader import pin_members
 from eigenliquid.hw.link.link import Link
+from eigenliquid.hw.link.monitor import streamed_result_words
 from eigenliquid.hw.link.uart import Transmitter
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.listener import MOST_OUTPUTS, PIN_COLUMNS, Listener
 from eigenliquid.model.contract.outputs import Output, TeachPin
-from eigenliquid.model.contract.protocol import Listener, lesson_word, model_key
+from eigenliquid.model.contract.protocol import BAUD, lesson_word, model_key
 from eigenliquid.model.contract.sensors import SensorSetup
 
 
@@ -31,8 +33,9 @@ class StandaloneTop(wiring.Component):
     """Has a port for each of the sensor's pins, of `outputs` and of `teach`.
 
     With a `divisor`, the clocks in a bit, `tx` sends a line for each event. With `link` it also has
-    `rx`, and a host can take the core over. Listening starts afresh when the host has gone, as it
-    does after a fault of the sensor. `backlog` words can wait for the core.
+    `rx`, and a host can watch, at up to `most_baud`, or take the core over. Listening then starts
+    afresh when the host has gone, as it does after a fault of the sensor. `backlog` words can wait
+    for the core. For the host, each output has an input too, named PORT_pad: the level of its pin.
 
     With a `flash_image`, the top has the flash's pins too, and listens once the core has copied it.
     """
@@ -48,12 +51,13 @@ class StandaloneTop(wiring.Component):
         backlog: int,
         divisor: int | None,
         link: bool,
+        most_baud: int = BAUD,
         teach: Sequence[TeachPin] = (),
         placement: MemoryPlacement = IN_BLOCK_RAM,
     ) -> None:
         self._teach = teach
         self._design, self._setup, self._outputs = design, setup, outputs
-        self._divisor, self._has_link = divisor, link
+        self._divisor = divisor
         self.sensor = sensor_reader(setup, clock_hz)
         self.core = Core(capacity, design, sleeps=True, placement=placement)
         self.flash_image, self.flash_address = self.core.flash_image, placement.flash_address
@@ -61,8 +65,27 @@ class StandaloneTop(wiring.Component):
         self._backlog = Backlog(backlog)
         ports = pin_members(setup) | {each.port: Out(1, init=each.active_low) for each in outputs}
         ports |= {each.port: In(1, init=1) for each in teach}
-        if divisor:
-            ports |= {"tx": Out(1, init=1)} | ({"rx": In(1, init=1)} if link else {})
+        ports |= {"tx": Out(1, init=1)} if divisor else {}
+        self.link = None
+        if divisor and link:
+            ports |= {"rx": In(1, init=1)} | {f"{each.port}_pad": In(1) for each in outputs}
+            listener = Listener.of(
+                setup,
+                clock_hz=clock_hz,
+                divisor=divisor,
+                most_baud=most_baud,
+                text_bytes=event_map.text_bytes(design, capacity),
+                outputs=outputs,
+                result_words=streamed_result_words(capacity),
+                results_a_second=setup.peak_rate / (design.timing.hop * design.stride),
+            )
+            self.link = Link(
+                capacity,
+                key=model_key(design),
+                divisor=divisor,
+                listener=listener,
+                clock_hz=clock_hz,
+            )
         super().__init__(ports | (FLASH_PINS if self.flash_image else {}))
 
     def elaborate(self, platform: Any) -> Module:
@@ -75,7 +98,6 @@ class StandaloneTop(wiring.Component):
             forward_flash(m, self, core)
         m.submodules.backlog = ResetInserter(paused)(backlog)
         sensor.lend_pins(m, self)
-        wiring.connect(m, sensor.readings, backlog.arriving)
         wiring.connect(m, backlog.leaving, core.frames)
         m.d.comb += [
             paused.eq(sensor.restart | lent | core.damaged),
@@ -86,8 +108,6 @@ class StandaloneTop(wiring.Component):
             events.results.valid.eq(core.results.valid),
             events.results.payload.eq(core.results.payload),
         ]
-        with m.If(lent):
-            m.d.comb += sensor.readings.ready.eq(1)
 
         for pin in reversed(self._teach):  # of two that are low, the first counts
             level = Signal(init=1, name=f"{pin.port}_level")
@@ -97,9 +117,11 @@ class StandaloneTop(wiring.Component):
             with m.If(~level):
                 m.d.comb += core.lesson.eq(lesson_word(teach=1, task=pin.task, index=pin.index))
 
-        if self._divisor and self._has_link:
-            self._add_link(m, self._divisor, lent, modelless, lost)
+        if self.link:
+            self._add_link(m, self.link, lent, modelless)
+            self._add_monitor(m, self.link, lent, lost)
         else:
+            wiring.connect(m, sensor.readings, backlog.arriving)
             self._keep_writable(m)
             if self._divisor:
                 m.submodules.transmitter = transmitter = Transmitter(divisor=self._divisor)
@@ -108,9 +130,12 @@ class StandaloneTop(wiring.Component):
                 m.d.comb += self.tx.eq(transmitter.tx)
 
         returned = stage(m, lent, "was_lent") & ~lent  # so a host can still learn of a loss
-        m.d.sync += lost.eq(~sensor.restart & ~returned & (lost | sensor.overrun))
-        for output in self._outputs:
+        m.d.sync += lost.eq(~sensor.restart & ~returned & ~modelless & (lost | sensor.overrun))
+        for place, output in enumerate(self._outputs):
             on = sensor.error | lost | modelless if output.kind == "error" else self._shows(output)
+            if self.link and place < MOST_OUTPUTS:
+                (row, column), test = divmod(place, PIN_COLUMNS), self.link.pin_test
+                on = Mux(test[-1], test[column] & test[PIN_COLUMNS + row], on)
             m.d.sync += getattr(self, output.port).eq(on ^ output.active_low)
         return m
 
@@ -128,14 +153,10 @@ class StandaloneTop(wiring.Component):
         m.d.comb += [a.eq(b) for a, b in zip(announcer.shown, self.events.shown, strict=True)]
         return announcer
 
-    def _add_link(
-        self, m: Module, divisor: int, lent: Signal, modelless: Signal, lost: Signal
-    ) -> None:
-        core, design, readings = self.core, self._design, self.sensor.readings
-        listener = Listener.of(self._setup, event_map.text_bytes(design, core.capacity))
-        link = Link(core.capacity, key=model_key(design), divisor=divisor, listener=listener)
+    def _add_link(self, m: Module, link: Link, lent: Signal, modelless: Signal) -> None:
+        core = self.core
         announcer = self._announcer(m)
-        m.submodules.link, m.submodules.announcer = link, ResetInserter(link.attached)(announcer)
+        m.submodules.link, m.submodules.announcer = link, ResetInserter(link.talking)(announcer)
         wiring.connect(m, link.write, core.write, self.events.write, announcer.write)
         wiring.connect(m, announcer.octets, link.text)
         m.d.comb += [
@@ -147,7 +168,6 @@ class StandaloneTop(wiring.Component):
             link.results.valid.eq(core.results.valid),
             link.results.payload.eq(core.results.payload),
             modelless.eq(~link.loaded),
-            link.sensor_status.eq(Cat(self.sensor.flags(lost), self.sensor.identity)),
         ]
         if self.flash_image:
             m.d.comb += core.loading.eq(link.loading)
@@ -162,13 +182,30 @@ class StandaloneTop(wiring.Component):
             ]
 
         # The sensor runs on meanwhile, so the core comes back between two readings.
-        channels = self._setup.channels
-        channel = Signal(range(channels))
-        with m.If(self.sensor.restart):
-            m.d.sync += channel.eq(0)
-        with m.Elif(readings.valid & readings.ready):
-            m.d.sync += channel.eq(wrapping(channel, channel == channels - 1))
-        m.d.sync += lent.eq(link.attached | lent & (readings.valid | (channel != 0)))
+        midway = self.sensor.readings.valid | ~link.monitor.between
+        m.d.sync += lent.eq(link.attached | lent & midway)
+
+    def _add_monitor(self, m: Module, link: Link, lent: Signal, lost: Signal) -> None:
+        sensor, monitor, results = self.sensor, link.monitor, self.core.results
+        wiring.connect(m, sensor.readings, monitor.arriving)
+        wiring.connect(m, monitor.leaving, self._backlog.arriving)
+        pads = (getattr(self, f"{each.port}_pad") ^ each.active_low for each in self._outputs)
+        m.d.comb += [
+            monitor.results.valid.eq(results.valid & ~lent),
+            monitor.results.payload.eq(results.payload),
+            # With no model, the readings are still worth streaming.
+            monitor.paused.eq(sensor.restart | lent & link.loaded),
+            monitor.status.eq(Cat(sensor.flags(lost), sensor.identity)),
+            monitor.overrun.eq(sensor.overrun),
+            monitor.pins.eq(Cat(pads)),
+        ]
+        with m.If(lent):
+            m.d.comb += monitor.leaving.ready.eq(1)
+        with m.If(~link.attached):
+            m.d.comb += [
+                results.ready.eq(monitor.results.ready | lent),
+                self.events.results.valid.eq(results.valid & monitor.results.ready),
+            ]
 
     def _keep_writable(self, m: Module) -> None:
         """Tie the core's write port to zeros that synthesis cannot see through.

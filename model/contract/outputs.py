@@ -6,6 +6,8 @@ from typing import Literal
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 
+OutputKind = Literal["class", "code", "strobe", "error"]
+
 
 @dataclass(frozen=True)
 class Output:
@@ -17,7 +19,7 @@ class Output:
     error: on while the sensor is dead or wrong, or no model is held, and after a lost reading.
     """
 
-    kind: Literal["class", "code", "strobe", "error"]
+    kind: OutputKind
     name: str  # for the user, who may have chosen it
     task: int = 0
     index: int = 0

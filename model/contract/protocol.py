@@ -5,26 +5,22 @@ version must still answer INFO, with a body that starts with its version.
 """
 
 import struct
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain
-from typing import NamedTuple, Self
+from typing import Self
 
 from eigenliquid.model.chip.capacity import SIZES, Capacity
 from eigenliquid.model.chip.geometry import Geometry, ceil_div
 from eigenliquid.model.contract.design import Design
-from eigenliquid.model.contract.sensors import SensorSetup
+from eigenliquid.model.contract.listener import HEAD, Listener
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 VERSION = 1
 MEMORY_MAP_VERSION = 3  # rises with any change to the memory map or to a design's digest
 BAUD = 1_000_000
 STANDALONE_BAUD = 115_200  # which a slow clock can still make
-ATTACHED_BITS = (
-    2**17
-)  # bit times without a request, after which a board listens to its sensor again
+USUAL_BAUDS = (BAUD, STANDALONE_BAUD, 230_400, 500_000)  # those that `build` chooses among
 
 # Bytes on the line.
 FLAG = 0x7E  # between packets
@@ -68,6 +64,7 @@ class Command(IntEnum):
     BEGIN = 4
     WRITE = 5
     COMMIT = 6
+    WATCH = 7
 
 
 class Status(IntEnum):
@@ -116,32 +113,13 @@ def load_checksum(writes: Iterable[tuple[int, int]]) -> int:
 
 
 # The body of the reply to INFO: the two versions, the payload words, the result bytes and the
-# capacity. The listener's part lies at a fixed place, and sizes that do not fit before it follow.
+# capacity. The listener's head lies at a fixed place. The sizes that do not fit before it follow,
+# and then the listener's tail.
 _INFO = struct.Struct("<HHHH" + "".join(size.code for size in SIZES.values()))
-_LISTENER_AT, _LISTENER = 48, struct.Struct("<IHfIH2s")
-INFO_WORDS = ceil_div(max(_INFO.size, _LISTENER_AT) + _LISTENER.size, 2)
-SENSOR_STATUS_AT = (_LISTENER_AT + _LISTENER.size) // 2 - 1  # in words
+_LISTENER_AT, _LEAST_INFO = 48, 64
+_LISTENER_END = _LISTENER_AT + HEAD.size
+SENSOR_STATUS_AT = _LISTENER_END // 2 - 1  # in words
 _MOST_RESULT_BYTES = 8
-
-
-class Listener(NamedTuple):
-    """What a standalone bitstream adds to INFO. A hosted one has zeros there."""
-
-    text_bytes: int  # room for the events' lines
-    channels: int
-    rate: float  # readings a second
-    sensor: int  # the CRC-32 of its name
-    scale: int  # 16 bits that tell its set-ups apart
-    status: bytes = bytes(2)  # a `SensorStatus`, which the board fills in as it replies
-
-    @classmethod
-    def of(cls, setup: SensorSetup, text_bytes: int) -> Self:
-        scale = zlib.crc32(bytes([*setup.shifts, *chain(*setup.writes)])) & 0xFFFF
-        return cls(text_bytes, setup.channels, setup.rate, cls.code_of(setup.sensor.name), scale)
-
-    @staticmethod
-    def code_of(sensor: str) -> int:
-        return zlib.crc32(sensor.encode())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,13 +135,14 @@ class Bitstream:
         sizes = (getattr(self.capacity, name) for name in SIZES)
         link = (self.payload_words, self.result_bytes)
         own = _INFO.pack(VERSION, MEMORY_MAP_VERSION, *link, *sizes).ljust(_LISTENER_AT, b"\0")
-        listener = _LISTENER.pack(*self.listener) if self.listener else bytes(_LISTENER.size)
-        return (own[:_LISTENER_AT] + listener + own[_LISTENER_AT:]).ljust(2 * INFO_WORDS, b"\0")
+        head, tail = self.listener.pack() if self.listener else (bytes(HEAD.size), b"")
+        body = (own[:_LISTENER_AT] + head + own[_LISTENER_AT:] + tail).rstrip(b"\0")
+        return body.ljust(max(len(body) + len(body) % 2, _LEAST_INFO), b"\0")
 
     @classmethod
     def unpack(cls, body: bytes) -> Self:
-        body = body.ljust(2 * INFO_WORDS, b"\0")
-        own = body[:_LISTENER_AT] + body[_LISTENER_AT + _LISTENER.size :]
+        body = body.ljust(_INFO.size + HEAD.size, b"\0")
+        own = body[:_LISTENER_AT] + body[_LISTENER_END:]
         version, memory_map, payload_words, width, *sizes = _INFO.unpack_from(own)
         for what, theirs, ours in (
             ("protocol", version, VERSION),
@@ -184,9 +163,8 @@ class Bitstream:
             raise CheckFailed(
                 f"The board's bitstream needs a newer eigenliquid. {beyond}"
             ) from None
-        listener = Listener(*_LISTENER.unpack_from(body, _LISTENER_AT))
         return cls(
-            listener=listener if listener.channels else None,
+            listener=Listener.unpack(body[_LISTENER_AT:_LISTENER_END], own[_INFO.size :]),
             payload_words=payload_words,
             result_bytes=width,
             capacity=capacity,

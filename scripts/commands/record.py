@@ -21,11 +21,12 @@ from eigenliquid.scripts.port_options import baud_option, port_option
 @baud_option
 @json_option
 def command(
-    port: str, output: Path, name: str, seconds: float, takes: int, baud: int, as_json: bool
+    port: str, output: Path, name: str, seconds: float, takes: int, baud: int | None, as_json: bool
 ) -> None:
     """Save a sensor's own words as training data.
 
-    The board must hold a recorder: what `build --sensor NAME` makes when it is given no model.
+    The board may be listening with a model, or hold the recorder that `build --sensor NAME` makes
+    when it is given none.
     """
     from eigenliquid.boards.driver.recording import record
 

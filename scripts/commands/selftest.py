@@ -13,19 +13,18 @@ from eigenliquid.scripts.port_options import baud_option, port_option
 @port_option(required=True)
 @baud_option
 @json_option
-def command(model: Path | None, port: str, baud: int, as_json: bool) -> None:
-    """Run MODEL's stored test vectors on a board and compare every score.
+def command(model: Path | None, port: str, baud: int | None, as_json: bool) -> None:
+    """Check a board part by part, and name the first thing that is wrong.
 
-    Without MODEL, only show the board's capacity and the hash of the model that it holds.
+    It runs MODEL's stored test vectors and compares every score. On a board with a sensor it also
+    checks that sensor's identity, rate and level, and switches each output pin on and off.
     """
     from eigenliquid.boards import Connection
+    from eigenliquid.cosim.selftest import selftest
     from eigenliquid.model.estimators.model_file import load_model
 
     stored = load_model(model) if model else None
     with Connection(port, baud=baud) as board:
-        if stored:
-            board.selftest(stored.design, stored.vectors)
-        info = board.info()
-    vectors = len(stored.vectors.raw) if stored else 0
-    verdict = f"All {vectors} test vectors match." if stored else "The board answers."
-    show(info.fields() | {"vectors": vectors}, f"{verdict}\n{info.text()}", as_json)
+        report = selftest(board, stored)
+    show(report.fields(), report.text(), as_json)
+    report.check()

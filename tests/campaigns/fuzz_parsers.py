@@ -40,9 +40,9 @@ TARGETS: dict[str, Target] = {
     "sensors": descriptions.sensors,
     "spike events": descriptions.spike_events,
     "replies": boards.replies,
-    "recorder": boards.recorder,
+    "stream": boards.stream,
 }
-_OF_A_BOARD = ("replies", "recorder")
+_OF_A_BOARD = ("replies", "stream")
 
 
 class _TooSlow(BaseException):

@@ -116,12 +116,12 @@ def capacity() -> Capacity:
 
 
 def power_up() -> CompiledPins:
-    return CompiledPins(capacity(), cases()["rows"].design)
+    return CompiledPins.hosted(capacity(), cases()["rows"].design)
 
 
 def power_up_learner() -> CompiledPins:
     design = learners()["first"].design
-    return CompiledPins(Capacity.of(design), design)
+    return CompiledPins.hosted(Capacity.of(design), design)
 
 
 def run_job(board: Connection, design: Design, raw: Samples) -> Integers:

@@ -15,7 +15,7 @@ import serial
 
 from eigenliquid.boards.driver import channel, session
 from eigenliquid.cosim.virtual_board.bridge import Bridge
-from eigenliquid.cosim.virtual_board.pins import CompiledPins
+from eigenliquid.cosim.virtual_board.pins import Child
 from eigenliquid.model.contract.protocol import BAUD
 
 _OCTET_SECONDS = 10 / BAUD
@@ -65,7 +65,7 @@ class Overdue(BaseException):
 class SimulatedLine:
     """Stands in for pyserial's port and for the driver's clock. Replies take `latency` seconds."""
 
-    def __init__(self, pins: CompiledPins, *, latency: float = 0.001) -> None:
+    def __init__(self, pins: Child, *, latency: float = 0.001) -> None:
         self.now = 0.0
         self.deadline = float("inf")
         self.absent_until = 0.0
@@ -115,6 +115,7 @@ class SimulatedLine:
     def _open(self, name: str, baud: int, *, timeout: float, **settings: Any) -> Self:
         if self.now < self.absent_until:
             raise serial.SerialException("no such device")
+        self.baudrate = baud
         self._is_open, self._read_seconds, self._received = True, timeout, b""
         return self
 
@@ -129,7 +130,8 @@ class SimulatedLine:
             if self._bridge.resting:
                 self.now = min(end, self.to_board.next_arrival(), self.to_host.next_arrival())
             else:
-                self.now += self._pins.octets_per_turn * _OCTET_SECONDS
+                own = self._bridge.turn_seconds
+                self.now += own or self._pins.octets_per_turn * _OCTET_SECONDS
                 self.to_host.put(self._bridge.advance(), self.now + self._latency)
             self._received += self.to_host.take(self.now)
         if self.now > self.deadline:

@@ -10,7 +10,7 @@ from eigenliquid.model.stages.events import EventRule
 from eigenliquid.model.stages.timing import Timing
 
 
-def listener(recording, *, hop=2, classes=3, **sizes):
+def listener(recording, *, hop=2, classes=3, rescale=None, **sizes):
     """Each class wins about as often on `recording`, and the first is background."""
     channels = recording.shape[1]
     timing = Timing(
@@ -27,6 +27,8 @@ def listener(recording, *, hop=2, classes=3, **sizes):
         timing=timing,
         **sizes,
     )
+    if rescale:
+        design = design.replace(scaler=rescale(design.scaler))
     (task,), (scores,) = design.tasks, golden.Stream(design).feed(recording).scores
     bias = task.bias - np.rint(scores.mean(axis=0) / timing.frames).astype(np.int64)
     rule = EventRule(votes=2, hold_off=1, background=(0,))

@@ -63,7 +63,11 @@ def test_a_session_with_a_virtual_board(folder, emulator):
     (labelled := folder / "labelled.csv").write_text("\n".join(map(",".join, rows)))
     (task, *_) = json.loads(run("evaluate", first, labelled, *port, "--json").stdout)["tasks"]
     assert (task["accuracy"], task["held_out"]) == (1, 30)
-    assert json.loads(run("selftest", *port, "--json").stdout) == {
+    report = json.loads(run("selftest", *port, "--json").stdout)
+    assert [check["outcome"] for check in report.pop("checks")] == ["passed", "passed", "skipped"]
+    assert report.pop("host").startswith("eigenliquid ") and report.pop("baud")
+    assert report == {
+        "fault": None,
         "protocol": 1,
         "capacity": asdict(capacity()),
         "model": cases()["rows"].design.digest().hex()[:32],
@@ -73,7 +77,7 @@ def test_a_session_with_a_virtual_board(folder, emulator):
 
     for command in (("predict", second, data), ("selftest", second)):
         wrong = run(*command, *port)
-        assert (wrong.exit_code, wrong.stdout) == (1, "")
+        assert (wrong.exit_code, bool(wrong.stdout)) == (1, command[0] == "selftest")
         assert "holds another model" in wrong.stderr
 
     refused = run("load", folder / "large.npz", *port)

@@ -72,6 +72,7 @@ endmodule
 // Writes are lost for DEAF after it starts to measure, and always if they are to the register STUCK.
 // If EVERY is not 0, the part has its own clock. Once it has been read, it takes a sample EVERY so
 // many clocks, whether the last was read or not. The bits READY of STATUS show an unread one.
+// From the lowest bit, `flaws` give it other defaults, make it lose all writes, and slow its clock.
 module register_file #(
     parameter [63:0] DEFAULTS = 0,
     parameter POWER = 0, POWER_MASK = 0, POWER_ON = 0, WAKE = 0, DATA = 0, LENGTH = 1,
@@ -82,7 +83,8 @@ module register_file #(
     input wire [8*LENGTH-1:0] sample,
     output wire [7:0] answer,
     output wire take,
-    output reg [16:0] written = 0
+    output reg [16:0] written = 0,
+    input wire [2:0] flaws
 );
     function [7:0] default_of(input [7:0] register);
         integer pair;
@@ -105,11 +107,11 @@ module register_file #(
     wire is_data = address >= DATA && address < DATA + LENGTH;
     wire [7:0] place = address - DATA;
     wire [15:0] entry = stored[address];
-    wire [7:0] kept = entry[15:8] === power_ups ? entry[7:0] : default_of(address);
+    wire [7:0] kept = entry[15:8] === power_ups ? entry[7:0] : default_of(address) ^ flaws[0];
     reg [31:0] age = 0;
     reg unread = 1, begun = 0;
     reg [8*LENGTH-1:0] held = 0;  // so that a transfer gives bytes of one sample
-    wire renews = measuring && age == EVERY - 1;
+    wire renews = measuring && age >= (flaws[2] ? EVERY + EVERY / 3 : EVERY) - 1;
     wire [7:0] measured = measuring ? (EVERY ? held : sample) >> {place, 3'd0} : 0;
     wire [7:0] status = measuring && unread ? READY : ~READY;
     assign answer = is_data ? measured : address == STATUS ? status : kept;
@@ -125,7 +127,7 @@ module register_file #(
         if (!plugged) begin
             power_ups <= power_ups + was_plugged;
             power <= POWER_OFF;
-        end else if (writes && (hearing || !is_on) && address != STUCK) begin
+        end else if (writes && (hearing || !is_on) && address != STUCK && !flaws[1]) begin
             stored[address] <= {power_ups, value};
             written <= {!written[16], address, value};
             if (address == POWER) power <= value;

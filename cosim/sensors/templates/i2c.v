@@ -14,7 +14,8 @@ module part #(
     input wire [SAMPLE-1:0] sample,
     output wire take,
     output wire [8:0] faults,
-    output wire [16:0] written
+    output wire [16:0] written,
+    input wire [2:0] flaws
 );
     reg level = 1;  // the part's own side of SDA
     wire scl = from_chip[0], sda = from_chip[1] && level;
@@ -34,7 +35,7 @@ module part #(
         DEFAULTS, POWER, POWER_MASK, POWER_ON, WAKE, DATA, LENGTH, DEAF, STUCK, EVERY, STATUS, READY
     ) file(
         clk, plugged, whole && sends, whole && is_mine && bytes > 1, stop,
-        address, received, sample[8*LENGTH-1:0], answer, take, written
+        address, received, sample[8*LENGTH-1:0], answer, take, written, flaws
     );
     wire [7:0] shifted = answer << (bits == 9 ? 4'd0 : bits);
     wire level_now = !plugged || (!fall ? level : bits == 8 ? !(busy && is_mine) : !sends || shifted[7]);

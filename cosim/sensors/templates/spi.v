@@ -14,7 +14,8 @@ module part #(
     input wire [SAMPLE-1:0] sample,
     output wire take,
     output wire [8:0] faults,
-    output wire [16:0] written
+    output wire [16:0] written,
+    input wire [2:0] flaws
 );
     wire cs = from_chip[0], mosi = from_chip[1], sck = from_chip[2];
     wire rise, fall, released, selected;
@@ -37,7 +38,7 @@ module part #(
         DEFAULTS, POWER, POWER_MASK, POWER_ON, WAKE, DATA, LENGTH, DEAF, STUCK, EVERY, STATUS, READY
     ) file(
         clk, plugged, whole && in_data && reading, whole && in_data && writing, released,
-        address, octet, sample[8*LENGTH-1:0], answer, take, written
+        address, octet, sample[8*LENGTH-1:0], answer, take, written, flaws
     );
     wire [7:0] sending_now = !fall ? sending : bits == 0 ? answer : sending << 1;
     pad #(DELAY) miso(clk, plugged, fall, !cs && in_data && reading, sending_now[7], to_chip[0]);

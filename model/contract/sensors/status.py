@@ -47,7 +47,10 @@ class SensorStatus(Reported):
         return {
             "running": f"{part} gives readings.",
             "starting": f"{part} is starting.",
-            "overrun": f"{part} gave a reading that the chip was too late to take.",
+            "overrun": (
+                f"{part} gave a reading that the chip was too late to take. The model is too slow "
+                "for this bitstream's clock, so build for it."
+            ),
             "absent": f"The {title} does not answer. Check its wiring and its supply.",
             "set_up_failed": f"{part} does not keep its set-up. Check its supply and its wiring.",
             "wrong_identity": (

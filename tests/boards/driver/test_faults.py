@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
 
@@ -22,13 +21,7 @@ def test_no_fault_gives_a_wrong_result_or_a_hang_or_spoils_the_next_job():
 
 
 def test_the_campaign_catches_a_driver_that_ignores_the_crc(monkeypatch):
-    class AgreesWithAny(int):
-        def __ne__(self, other):
-            return False
-
-    crc32 = messages.zlib.crc32
-    lenient = SimpleNamespace(crc32=lambda octets: AgreesWithAny(crc32(octets)))
-    monkeypatch.setattr(messages, "zlib", lenient)
+    monkeypatch.setattr(messages, "checked", lambda packet: packet[:-4])
     tally = run_faults(fresh_pins(), 24, kinds=("flipped bit",))
     assert tally["flipped bit"]["wrong"]
 

@@ -22,7 +22,7 @@ CAPACITY = Capacity.of(DESIGN, bands=3)
 @pytest.fixture(scope="module")
 def pins():
     require("c++")
-    with closing(CompiledPins(CAPACITY, DESIGN)) as pins:
+    with closing(CompiledPins.hosted(CAPACITY, DESIGN)) as pins:
         yield pins
 
 

@@ -44,7 +44,7 @@ def run(*arguments, code=0):
 @pytest.fixture(scope="module")
 def line():
     require("c++")
-    pins = CompiledPins(Capacity.of(DESIGN, lanes=2, tasks=5, prototypes=4), DESIGN)
+    pins = CompiledPins.hosted(Capacity.of(DESIGN, lanes=2, tasks=5, prototypes=4), DESIGN)
     with closing(pins), SimulatedLine(pins).plugged_in() as line:
         yield line
 

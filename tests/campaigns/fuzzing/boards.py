@@ -1,6 +1,5 @@
 """A mock port whose packets have sound CRCs, and damaged contents."""
 
-import json
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,16 +14,20 @@ from unittest import mock
 import numpy as np
 import serial
 
-from campaigns.fuzzing.damage import NUMBERS, damaged_bytes, damaged_value
+from campaigns.fuzzing.damage import NUMBERS, damaged_bytes
 from eigenliquid.boards import Connection
 from eigenliquid.boards.driver import channel, recording, session
 from eigenliquid.boards.driver.messages import packed, unescaped
+from eigenliquid.cosim.selftest import selftest
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.design import Design
-from eigenliquid.model.contract.protocol import Bitstream, Command, Listener, State
+from eigenliquid.model.contract.listener import Listener, StreamFlag
+from eigenliquid.model.contract.outputs import ERROR
+from eigenliquid.model.contract.protocol import Bitstream, Command, State
 from eigenliquid.model.contract.samples import Decisions, Vectors, packet_words
-from eigenliquid.model.contract.sensors.recorder import VERSION
+from eigenliquid.model.contract.sensors import find_sensor
+from eigenliquid.model.estimators.model_file import as_model
 from eigenliquid.model.liquid import random_design as draw
 from eigenliquid.model.stages.timing import Timing
 
@@ -33,7 +36,7 @@ def replies(rng: Random, folder: Path) -> None:
     design, vectors = small_model()
     capacity = Capacity.of(design)
     width = protocol.result_bytes(capacity)
-    listener = rng.choice([None, Listener(512, 2, 100.0, Listener.code_of("pmod-ad1"), 0)])
+    listener = rng.choice([None, _listener(rng)])
     info = Bitstream(payload_words=64, result_bytes=width, capacity=capacity)
     body = bytearray(replace(info, listener=listener).pack())
     for _ in range(rng.choice([0, 1, 1, 2])):
@@ -62,24 +65,36 @@ def replies(rng: Random, folder: Path) -> None:
         )()
 
 
-def recorder(rng: Random, folder: Path) -> None:
-    said = {
-        "recorder": VERSION,
-        "sensor": "A",
-        "rate": rng.choice([100, 1000]),
-        "channels": ["x", "y"],
-    }
-    said["sound"] = rng.random() < 0.5
-    lines = [json.dumps(each).encode() + b"\n" for each in (said, damaged_value(rng, said))]
-    numbers, odd_share, size = count(), rng.choice([0.2, 1]), rng.choice([0, 4, 6, 200, 200, 200])
+def stream(rng: Random, folder: Path) -> None:
+    design, _ = small_model()
+    listener, numbers = _listener(rng), count()
+    info = Bitstream(payload_words=64, result_bytes=3, capacity=Capacity.of(design))
+    body = replace(info, listener=listener).pack()
+    body = damaged_bytes(rng, body) if rng.random() < 0.3 else body
+    odd_share, size = rng.choice([0, 0.05, 0.5]), rng.choice([0, 4, 6, 200, 200, 200])
+
+    def answer(request: bytes) -> bytes:
+        if len(content := unescaped(request.strip(bytes([protocol.FLAG])))) < 16:
+            return b""
+        own, tag = body * (content[0] == Command.INFO), content[12:16]
+        return packed(2 * tag + protocol.model_key(design) + own + bytes([0, State.READY]))
 
     def packet() -> bytes:
-        line = lines[rng.random() < odd_share]
-        content = bytes([next(numbers) % 256]) + line + rng.randbytes(size) + b"\0\x68"
-        return packed(damaged_bytes(rng, content) if rng.random() < 0.1 else content)
+        flags = rng.randbytes(2) if rng.random() < odd_share else bytes([StreamFlag.PERIOD, 0])
+        content = rng.randbytes(size) + bytes([next(numbers) % 256, *flags, 0x68, 0])
+        return packed(damaged_bytes(rng, content) if rng.random() < odd_share else content)
 
-    with _port(rng, lambda request: b"", packet):
-        recording.record("mock", folder, "class", seconds=0.2).text()
+    with _port(rng, answer, packet):
+        if rng.random() < 0.5:
+            recording.record("mock", folder, "class", seconds=0.2).text()
+        else:
+            with Connection("mock") as board:
+                selftest(board, rng.choice([None, as_model(design)])).text()
+
+
+def _listener(rng: Random) -> Listener:
+    setup = find_sensor("pmod-ad1").own_words(rng.choice([100, 1000]), channels=2)
+    return Listener.of(setup, clock_hz=12e6, divisor=104, text_bytes=512, outputs=[ERROR])
 
 
 @cache
@@ -114,7 +129,6 @@ def _port(
     with (
         mock.patch.object(serial, "serial_for_url", lambda *_, **__: port),
         mock.patch.object(channel, "time", clock),
-        mock.patch.object(recording, "time", clock),
         mock.patch.object(session, "secrets", SimpleNamespace(token_bytes=rng.randbytes)),
     ):
         yield

@@ -13,8 +13,8 @@ import numpy as np
 
 from campaigns.fuzzing.damage import damaged_array, damaged_text, damaged_value
 from eigenliquid.hw.frontend.sensors import sensor_reader
-from eigenliquid.model.contract.protocol import Listener
-from eigenliquid.model.contract.sensors import SENSOR_NAMES, find_sensor, recorder
+from eigenliquid.model.contract.listener import Listener
+from eigenliquid.model.contract.sensors import SENSOR_NAMES, find_sensor
 from eigenliquid.model.data.spike_events import SpikeBinning, binned, holds_events
 
 _PARTS = resources.files("eigenliquid.model.contract.sensors") / "parts"
@@ -28,7 +28,7 @@ def sensors(rng: Random, folder: Path) -> None:
     content = damaged_text(rng, text) if rng.random() < 0.2 else lines.encode()
     (folder / "part.toml").write_bytes(content)
     setup = find_sensor(folder / "part.toml").own_words()
-    recorder.description(setup), Listener.of(setup, 512), setup.cells
+    Listener.unpack(*Listener.of(setup, clock_hz=12e6, divisor=12).pack()), setup.cells
     reader = sensor_reader(setup, rng.choice([12e6, 48e6]))
     reader.elaborate(None)
 

@@ -101,7 +101,7 @@ def test_a_board_gets_its_weights_though_the_programmer_held_the_flash(monkeypat
     require("c++")
     rows = cases()["rows"]
     monkeypatch.setattr(virtual, "BoardTop", partial(WithFlash, erased=False, held_for=1.5))
-    with closing(virtual.CompiledPins(capacity(), rows.design)) as pins:
+    with closing(virtual.CompiledPins.hosted(capacity(), rows.design)) as pins:
         for _ in range(20):
             pins.run("1" * 10_000)
         with SimulatedLine(pins).plugged_in(), Connection("simulated") as board:
@@ -114,7 +114,7 @@ def test_a_board_whose_flash_is_erased_holds_no_model_until_one_is_loaded(monkey
     rows = cases()["rows"]
     monkeypatch.setattr(virtual, "BoardTop", partial(WithFlash, erased=True, held_for=0))
     with (
-        closing(virtual.CompiledPins(capacity(), rows.design)) as pins,
+        closing(virtual.CompiledPins.hosted(capacity(), rows.design)) as pins,
         SimulatedLine(pins).plugged_in(),
         Connection("simulated") as board,
     ):

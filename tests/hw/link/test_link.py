@@ -15,9 +15,11 @@ from eigenliquid.model.kernel import golden
 from eigenliquid.model.liquid.random_design import random_samples
 from helpers.small_board import fresh_pins
 
-INFO, START, RUN, BEGIN, WRITE, COMMIT = range(1, 7)
+INFO, START, RUN, BEGIN, WRITE, COMMIT, WATCH = range(1, 8)
 OK, UNKNOWN_COMMAND, NO_MODEL, WRONG_MODEL, OUT_OF_ORDER, UNDERRUN, BAD_CHECKSUM = range(7)
 EMPTY, LOADING, READY, RUNNING = range(4)
+
+MOST_WORDS = 188
 
 Answer = namedtuple("Answer", "accepted key body status state")
 
@@ -67,8 +69,10 @@ class Host:
         self.key, checksum = design.digest()[:16], 0
         assert self.ask(BEGIN).state == LOADING
         for address, words in memory_map.writes(design, capacity()):
-            for at in range(0, len(words), 190):
-                assert self.ask(WRITE, words[at : at + 190], address=address + at).status == OK
+            for at in range(0, len(words), MOST_WORDS):
+                assert (
+                    self.ask(WRITE, words[at : at + MOST_WORDS], address=address + at).status == OK
+                )
             for at, word in enumerate(words, address):
                 checksum = (checksum ^ (at << 16 | word)) << 1
                 if checksum >> 40:
@@ -94,9 +98,9 @@ def test_info_gives_the_versions_the_capacity_and_the_model(host):
     host.key = bytes(16)
     answer = host.ask(INFO)
     version, layout, payload, width, *sizes = struct.unpack_from("<11HI4HI", answer.body)
-    assert (version, layout, payload, width) == (1, 3, 190, 3)
+    assert (version, layout, payload, width) == (1, 3, MOST_WORDS, 3)
     assert sizes == [3, 3, 1, 3, 2, 3, 4, 160, 80, 1, 1, 0, 16]
-    assert answer.body[38:] == bytes(26)
+    assert answer.body[38:] == bytes(28) + b"\x01\0"  # one layer
     assert answer[1:] == (cases()["rows"].design.digest()[:16], answer.body, OK, READY)
 
 
@@ -120,7 +124,7 @@ def test_start_drops_what_an_earlier_host_left(host):
 
 def test_the_longest_payload_is_served_and_a_longer_one_is_ignored(host):
     design = cases()["rows"].design
-    raw = random_samples(np.random.default_rng(0), design, 95)
+    raw = random_samples(np.random.default_rng(0), design, MOST_WORDS // 2)
     raw.values[::2] = 0x7C7D, 0x7E7F
     words, expected = raw.values.ravel().tolist(), golden.decide(design, raw).words().ravel()
     for extra in (1, 64, 300):
@@ -138,7 +142,7 @@ def test_a_damaged_request_has_no_effect_and_no_reply(host):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", [0, 7, 8 + BEGIN, 0x100 + BEGIN, 0x8000 + START])
+@pytest.mark.parametrize("command", [0, WATCH, 8 + BEGIN, 0x100 + BEGIN, 0x8000 + START])
 def test_an_unknown_command_is_refused(host, command):
     assert host.ask(command, [1, 2], 5)[2:] == (b"", UNKNOWN_COMMAND, READY)
 
@@ -175,7 +179,7 @@ def test_asking_for_results_that_are_not_due_ends_in_an_error(host):
 
 def test_a_whole_model_cannot_be_written_to(host):
     host.ask(START)
-    assert host.ask(WRITE, [0xFFFF] * 190).status == OUT_OF_ORDER
+    assert host.ask(WRITE, [0xFFFF] * MOST_WORDS).status == OUT_OF_ORDER
     assert host.commit(0).status == OUT_OF_ORDER
     words, expected = job()
     assert host.results(host.ask(START, words, len(expected))) == expected

@@ -29,7 +29,7 @@ def test_the_largest_capacity_can_be_described():
 
 
 def test_fields_of_a_later_bitstream_are_ignored():
-    assert Bitstream.unpack(BITSTREAM.pack() + b"\xff" * 100) == BITSTREAM
+    assert Bitstream.unpack(BITSTREAM.pack().ljust(100, b"\0") + b"\xff" * 100) == BITSTREAM
 
 
 @pytest.mark.parametrize("memory_map", [1, 2])
