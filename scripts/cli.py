@@ -35,6 +35,7 @@ _COMMANDS = (
     "demo",
     "selftest",
     "emulate",
+    "pretrain",
     "sweep",
     "reproduce",
     "verify",

@@ -32,6 +32,7 @@ from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.rounding import fit_design, fit_tasks, to_design, training_scores
 from eigenliquid.model.training.states import Objective, States, Validation, rates_of
 from eigenliquid.model.training.strategies import drawn_liquid, improved
+from eigenliquid.model.training.tuning import pretrained
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,8 @@ def fit(
     One that listens is trained on what was `recorded`. By default each sample is a take.
     """
     window = stream = None
+    if recipe.start:
+        pretrained.opened(recipe.start)  # to refuse a bad file before any work
     if base:
         _check_new_tasks(base, targets, recipe)
     if listens(recipe, base):

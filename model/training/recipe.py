@@ -102,6 +102,15 @@ class LiquidOptions:
         "N",
         of_liquid=True,
     )
+    start: str | None = option(
+        None,
+        Text(),
+        "A stack from `pretrain`, for sound to be tuned from. Default: the one in the package, "
+        "where it validates no worse than a random one.",
+        "Liquid",
+        "FILE",
+        of_liquid=True,
+    )
     bank: int | None = option(
         None,
         Whole(0, limits.MAX_BANDS),
@@ -401,10 +410,13 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
                 "input_gain, inhibitory, link_density, neuron, the least-squares readout or the "
                 "paper's preset."
             )
-        if (self.layers or 1) > 1 and (not self.may_learn or self.layout in ("folded", "factored")):
+        if (self.start or (self.layers or 1) > 1) and (
+            not self.may_learn or self.layout in ("folded", "factored")
+        ):
             raise InputError(
-                "A stack of liquids is tuned with a shared basis in each, so layers cannot go with "
-                "epochs 0, another layout, the paper's preset or the options of a random liquid."
+                "A stack of liquids is tuned, with a shared basis in each. So layers and start "
+                "cannot go with epochs 0, another layout, the paper's preset or the options of a "
+                "random liquid."
             )
         if self.listens and (solves or self.looks > 1):
             raise InputError("Events need the logistic readout and a single look.")

@@ -1,11 +1,13 @@
 """Which phoneme is spoken when, by PocketSphinx's forced alignment. Such labels are a model's."""
 
 import hashlib
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenliquid.model.support.atomic import replacing
 from eigenliquid.model.support.caches import cache_folder
 from eigenliquid.model.support.errors import InputError
 
@@ -27,14 +29,14 @@ class Aligner:
     def __init__(self) -> None:
         self._decoder: Any = None
         self._folder = cache_folder() / "alignments"
-        self._folder.mkdir(parents=True, exist_ok=True)
 
     def phonemes(self, readings: NDArray[np.int16], text: str) -> NDArray[np.uint8]:
         """Indices into PHONEMES, or none where the text has an unknown word or does not match."""
         sound = readings.tobytes()
         path = self._folder / hashlib.sha256(sound + f"{text}{_SETTINGS}".encode()).hexdigest()
         if not path.exists():
-            path.write_bytes(self._aligned(sound, text))
+            with replacing(path) as scratch:
+                scratch.write_bytes(self._aligned(sound, text))
         return np.frombuffer(path.read_bytes(), np.uint8)
 
     def _aligned(self, sound: bytes, text: str) -> bytes:
@@ -46,18 +48,14 @@ class Aligner:
             decoder.end_utt()
 
         try:
-            decoder.set_align_text(text.lower())
+            decoder.set_align_text(" ".join(re.findall(r"[\w']+", text.lower())))
             listen()  # for the words
             decoder.set_alignment()
             listen()  # for the phonemes within them
         except RuntimeError:
             return b""
         numbers = {name: number for number, name in enumerate(PHONEMES)}
-        found = [
-            each
-            for word in decoder.get_alignment()
-            for each in ((p.name, p.duration) for p in word)
-        ]
+        found = [(each.name, each.duration) for word in decoder.get_alignment() for each in word]
         return b"".join(bytes([numbers.get(name, 0)]) * length for name, length in found)
 
 

@@ -69,23 +69,33 @@ class Tuner:
     """The learning rate's one cycle lasts `updates` batches. `outputs` has each task's number."""
 
     def __init__(
-        self, start: Start, outputs: Sequence[int], updates: int, rng: np.random.Generator
+        self,
+        start: Start,
+        outputs: Sequence[int],
+        updates: int,
+        rng: np.random.Generator,
+        *,
+        rounds_readout: bool = True,
     ) -> None:
         self._start, self._outputs, self._rng = start, outputs, rng.spawn(1)[0]
         timing, whole = start.timing, start.timing.steps_per_frame
-        longest = whole if timing.max_frames > 1 else min(whole, _LONGEST_TWIN_FRAME)
+        rows = timing.max_frames == 1 and not timing.continuous
+        longest = min(whole, _LONGEST_TWIN_FRAME) if rows else whole
         steps = max(steps for steps in range(1, longest + 1) if whole % steps == 0)
         self._pieces, largest = whole // steps, signed_range(start.bits)[1]
         traits = Traits(
             steps=steps,
             largest_basis=min(largest, largest_basis_weight(start.neurons, whole)),
             linked=start.linked,
-            remembers=timing.max_frames > 1,
+            remembers=not rows,
         )
         self._layers = [
             TunedLayer(each, traits, hears_stream=at > 0) for at, each in enumerate(start.layers)
         ]
-        width, rounded = start.dimension or start.neurons, largest * bool(start.dimension)
+        width, rounded = (
+            start.dimension or start.neurons,
+            largest * bool(start.dimension and rounds_readout),
+        )
         self._readout = TunedReadout(width, timing.bins, outputs, rounded, self._rng)
         self._parts: list[TunedLayer | TunedReadout] = [*self._layers, self._readout]
         self._solver = Adam([part.parameters for part in self._parts], updates, start.rate)

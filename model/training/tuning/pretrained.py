@@ -1,18 +1,24 @@
 """The stack that `eigenliquid pretrain` has taught the sounds of speech, as a start for tuning."""
 
 import io
+import zlib
 from dataclasses import replace
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
 from eigenliquid.model.chip.arrays import Floats
+from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training import bands
 from eigenliquid.model.training.tuning.descent import Start
 from eigenliquid.model.training.tuning.layer import LayerStart
 
+Stored = dict[str, np.ndarray]
+
 SHIPPED = Path(__file__).with_name("speech.npz")
 
+_FORMAT = "pretrained_stack"  # the first array, by which the file is known
 _FRAME_LATITUDE = 1.5  # how much longer or shorter a frame may be than those that it heard
 
 
@@ -21,6 +27,7 @@ def stored(start: Start, rate: int, credit: str) -> bytes:
     first, bank = start.layers[0].scaler, start.front_end.bank
     assert bank is not None
     arrays = {
+        _FORMAT: np.array(1),
         "credit": np.array(credit),
         "hertz": _hertz(bank.bands, rate),
         "frame_s": np.array(bank.stride / rate),
@@ -37,13 +44,25 @@ def stored(start: Start, rate: int, credit: str) -> bytes:
     return file.getvalue()
 
 
-def pretrained_layers(start: Start, rate: int | None) -> tuple[LayerStart, ...] | None:
+def opened(path: str | None) -> Stored:
+    """The user's file, or else the one that is shipped."""
+    try:
+        with np.load(path or SHIPPED) as file:
+            if file[_FORMAT] == 1:
+                return dict(file)
+    except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile, zlib.error):
+        pass
+    raise InputError(f"{path or SHIPPED} is not a file that `eigenliquid pretrain` wrote.")
+
+
+def pretrained_layers(
+    start: Start, rate: int | None, path: str | None
+) -> tuple[LayerStart, ...] | None:
     """In place of a drawn start's, as far as their shapes agree. None, if it suits no layer."""
     front_end, bank = start.front_end, start.front_end.bank
-    if not (rate and bank and front_end.level and front_end.channels == 1 and SHIPPED.exists()):
+    if not (rate and bank and front_end.level and front_end.channels == 1):
         return None
-    with np.load(SHIPPED) as file:
-        known = dict(file)
+    known = opened(path)
     if abs(np.log(bank.stride / rate / known["frame_s"])) > np.log(_FRAME_LATITUDE):
         return None
     found = []
@@ -58,7 +77,7 @@ def pretrained_layers(start: Start, rate: int | None) -> tuple[LayerStart, ...] 
     return first, *found[1:], *start.layers[len(found) :]
 
 
-def _for_other_bands(layer: LayerStart, known: dict[str, Floats], hertz: Floats) -> LayerStart:
+def _for_other_bands(layer: LayerStart, known: Stored, hertz: Floats) -> LayerStart:
     """Each band that it was taught on is read from the nearest in pitch."""
 
     def blend(wanted: Floats, given: Floats) -> Floats:

@@ -18,7 +18,7 @@ STEPS = 8  # of a frame; a table row gets its square
 STACK_LATTICES = ((8, 16), (8, 8), (4, 8))
 STREAM = 32  # the usual dimension of a stack's bases
 SOUND_LAGS = (0, 1, 2, 3)
-DEEPER_LAGS = ((0, 2, 4), (0, 4, 8), (0, 8, 16))  # each layer hears a longer time than the last
+DEEPER_LAGS = ((0, 2, 4), (0, 4, 8), (0, 5, 11))  # each layer hears a longer time than the last
 USUAL_LAYERS = 3
 
 _LONGEST_IF_LARGE = 89  # frames, so the largest lattice is tuned on short series only

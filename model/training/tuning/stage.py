@@ -37,7 +37,7 @@ def tuned(drawn: States, plan: Plan, rng: np.random.Generator) -> States:
     """The states of a tuned liquid, or `drawn` if tuning is not wanted or shows no gain."""
     frames, rough = drawn.raw, drawn.reservoir.front_end.level is not None
     least = _LEAST_ROWS if frames.lengths.max() == 1 else _LEAST_SOUNDS if rough else _LEAST_SERIES
-    wanted = bool(plan.epochs) or (plan.layers or 1) > 1
+    wanted = bool(plan.epochs or plan.start) or (plan.layers or 1) > 1
     if not plan.may_learn or (not wanted and len(frames) < least):
         return drawn
     held = held_for_validation(drawn)

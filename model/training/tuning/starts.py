@@ -8,6 +8,7 @@ from eigenliquid.model.chip.arrays import zeros
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.stages.front_end import FrontEnd
 from eigenliquid.model.stages.scaler import Scaler
+from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.budget import Shape
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.scaling import fit_scaler, inputs_of
@@ -28,9 +29,14 @@ def starts_for(drawn: States, plan: Plan, frames: Samples, rng: np.random.Genera
     for shape in shapes_to_tune(drawn, horizon(drawn.raw), plan):
         start = drawn_start(front_end, shape, frames, plan.bits, rng)
         start = replace(start, linked=plan.links)
-        if plan.pretrained and (layers := pretrained_layers(start, plan.sound_rate)):
+        if plan.pretrained and (layers := pretrained_layers(start, plan.sound_rate, plan.start)):
             found.append(replace(start, layers=layers, pretrained=True, rate=_PRETRAINED_RATE))
         found.append(start)
+    if plan.start and not (found := [each for each in found if each.pretrained]):
+        raise InputError(
+            "--start is for sound such as words, with a level control and the usual stack's "
+            "lattice and dimension. Leave it out."
+        )
     return found
 
 
