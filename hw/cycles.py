@@ -10,7 +10,7 @@ from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
 from eigenliquid.hw.core.projection import BIN_CLOCKS, STREAM_CLOCKS
 from eigenliquid.hw.core.scaler import scaler_latency
 from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS
-from eigenliquid.hw.frontend.bank import emitting_clocks, filtering_clocks
+from eigenliquid.hw.frontend.bank import closing_clocks, frame_clocks, word_clocks
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.formats import BYPASS_WEIGHT_BITS
 from eigenliquid.model.chip.geometry import Geometry, ceil_div
@@ -85,7 +85,15 @@ def pace(design: Design, capacity: Capacity, period: float) -> Pace:
     """With a reading every `period` clocks."""
     _, wait, latency = _follow_windows(design, capacity, period)
     flat_out = _follow_windows(design, capacity, 0)[0]
+    if design.front_end.sleep:  # a hop's last frame may wake the liquids, which then run them all
+        latency += (design.timing.hop - 1) * liquid_clocks(design, capacity)
     return Pace(flat_out / (design.timing.hop * design.stride * period), wait, latency)
+
+
+def liquid_clocks(design: Design, capacity: Capacity) -> int:
+    """All that a frame takes once the filter bank has made it, but for the readout."""
+    geometry = Geometry(capacity)
+    return sum(_front_end(design, geometry)) + _drive(design, geometry) + _frame(design, geometry)
 
 
 def _follow_windows(
@@ -95,7 +103,7 @@ def _follow_windows(
     geometry, timing = Geometry(capacity), design.timing
     frame, drive, bank = _frame(design, geometry), _drive(design, geometry), _bank(design)
     receive, scale, opening = _front_end(design, geometry)
-    closing = design.channels * emitting_clocks(design.bank.bands) if design.bank else receive
+    closing = closing_clocks(design.front_end) if design.bank else receive
     projecting = _readout(design, geometry, scored=False) * capacity.shared
     scoring = _readout(design, geometry) + capacity.learns * lesson_cycles(design, capacity)
 
@@ -153,10 +161,7 @@ def _turn(design: Design, geometry: Geometry) -> int:
 
 def _bank(design: Design) -> int:
     """Clocks in which the filter bank makes a frame, or 0 without one."""
-    if design.bank is None:
-        return 0
-    filtering = design.channels * filtering_clocks(design.bank.bands)
-    return (design.stride - 1) * filtering + design.channels * emitting_clocks(design.bank.bands)
+    return frame_clocks(design.front_end) if design.bank else 0
 
 
 def _shared_waits(design: Design, geometry: Geometry, frames: int, kept: int) -> list[int]:
@@ -184,7 +189,7 @@ def _front_end(design: Design, geometry: Geometry) -> tuple[int, int, int]:
     receive, scale = CLOCKS_PER_WORD * design.channels, scaler_latency(geometry.capacity.inputs)
     scale *= not geometry.capacity.stacked  # whose `_drive` has it
     if design.bank is not None:  # from its first word, which is ready, to its last
-        receive = (design.frame_words - 1) * emitting_clocks(1) + CLOCKS_PER_WORD
+        receive = (design.frame_words - 1) * word_clocks(design.front_end) + CLOCKS_PER_WORD
     if not geometry.cuts_samples:
         return receive, scale + 4, 0
     return receive, scale + 6, 4 if design.timing.frames else 7

@@ -10,6 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from eigenliquid.boards.exports.c_front_end import (
+    front_end_constants,
+    front_end_state,
+    front_end_tables,
+)
 from eigenliquid.boards.exports.inputs import Inputs
 from eigenliquid.boards.exports.rendering import render
 from eigenliquid.model.chip import formats, limits
@@ -104,6 +109,7 @@ class CModel:
             "ram_bytes": self.ram_bytes,
             "table_bytes": self.table_bytes,
             "count": f"int{self._count_bits}_t",
+            "front_end_state": front_end_state(self._design),
             "state": f"int{self._state_bits}_t",
             "arriving": f"int{self._arriving_bits}_t",
             "bias": f"int{self._bias_bits}_t",
@@ -139,7 +145,7 @@ class CModel:
         design, timing, neurons = self._design, self._design.timing, self._neurons
         counters = ["frames", "newest", "steps", "part"]
         counters += ["due" if timing.hop and not timing.continuous else "age"]
-        counters += ["readings"] * bool(design.bank) + ["answered"] * bool(design.learning)
+        counters += ["answered"] * bool(design.learning)
         bin_bits = self._state_bits if design.shares_basis else self._count_bits
         state = [
             *(CArray(name, 32) for name in counters),
@@ -153,9 +159,7 @@ class CModel:
             CArray("counts", self._count_bits, (design.network.neurons,)),
             CArray("bins", bin_bits, (timing.bins * self._bin_width,)),
         ]
-        if design.bank:
-            state.append(CArray("resonators", 32, (design.frame_words, 2, 4)))
-            state.append(CArray("energy", 32, (design.frame_words,)))
+        state += [CArray(*each) for each in front_end_state(design)]
         if design.network.graded:
             state.append(CArray("drive", 16, (neurons,)))
         if design.stacked:
@@ -192,8 +196,7 @@ class CModel:
             constants |= {f"{layer}_{name.upper()}": value for name, value in named.items()}
         if design.stacked:
             constants |= {"LAYERS": len(design.liquids), "STREAM_HISTORY": self._stream_history}
-        if design.bank:
-            constants["BANDS"] = design.bank.bands
+        constants |= front_end_constants(design)
         if design.prototypes:
             constants["ANOMALY_TASK"] = [task.kind for task in design.tasks].index("anomaly")
             constants["LIQUID_SHIFT"] = design.bypass.liquid_shift if design.bypass else 0
@@ -279,10 +282,9 @@ def _liquid_tables(design: Design) -> list[CArray]:
         ]
     else:
         tables.append(_table("input_weights", network.input_weights.T, "input, neuron"))
-    if bank := design.bank:
-        coefficients = {"cosines": bank.cosine, "sines": bank.sine, "band_gains": bank.gain}
-        tables += [_table(name, values) for name, values in coefficients.items()]
-    return tables
+    return tables + [
+        _table(name, values, bits=16) for name, values in front_end_tables(design).items()
+    ]
 
 
 def _fixed_readout_tables(design: Design) -> list[CArray]:

@@ -92,6 +92,10 @@ def _optional_stages(design: Design) -> dict[str, Any]:
     stages: dict[str, Any] = {}
     if design.bank is not None:
         stages["bank"] = _named(design.bank, "stride", "bands", "cosine", "sine", "gain")
+        stages["bank"]["halvings"] = design.bank.band_halvings.tolist()
+    for name in ("level", "sleep"):
+        if stage := getattr(design.front_end, name):
+            stages[name] = _named(stage, *vars(stage))
     if design.network.graded is not None:
         stages["graded_inputs"] = _named(design.network.graded, "gain", "retention")
     if design.bypass is not None:

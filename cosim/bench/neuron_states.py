@@ -1,6 +1,6 @@
 """Compares a run's neuron updates with the golden model's, a few samples at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,10 +35,10 @@ class StateTracker:
     """
 
     def __init__(self, design: Design, raw: Samples, looks: Integers) -> None:
-        raw = golden.frames_of(design, raw)
         if design.timing.continuous:
-            length = raw.starts[-1:] + raw.lengths[-1:] - raw.starts[:1]
-            raw, looks = replace(raw, starts=raw.starts[:1], lengths=length), looks[:1]
+            raw, looks = Samples.of_series([golden.frames_heard(design, raw).T]), looks[:1]
+        else:
+            raw = golden.frames_of(design, raw)
         self._design, self._raw = design, raw
         self._replays = design.timing.hop > 0 and not design.timing.continuous
         self._most = raw.lengths.astype(np.int64) * design.timing.steps_per_frame

@@ -25,6 +25,8 @@ from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.liquid.random_design import random_design, random_samples
+from eigenliquid.model.liquid.random_front_end import with_light_sleep, with_random_front_end
+from eigenliquid.model.stages.sleep import HOP_BITS
 from eigenliquid.model.stages.timing import Timing
 
 DESIGNS_PER_CORE = 50  # compiling a core takes far longer than running a design on it
@@ -92,11 +94,18 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
     bounds["continuous"] = bool(rng.random() < _CONTINUOUS_SHARE)
     if learns := bool(rng.random() < _LEARNING_SHARE):
         bounds |= {"looks": 1, "bits": _size(rng, limits.MIN_BITS, bounds["bits"])}
-    stages = {"graded": graded, "shared": shared, "learns": learns}
+    stages: dict[str, Any] = {"graded": graded, "shared": shared, "learns": learns}
     if stacked := (seed + 1) % _STACK_EVERY == 0:
         stages |= {"graded": True, "shared": True}
         bounds |= {"layers": _size(rng, 2, limits.MAX_LIQUIDS), "looks": 1, "bypassed": 0}
         bounds["history"] *= bounds["layers"]
+    if bank:
+        stages |= {
+            "levelled": bool(rng.integers(2)),
+            "halvings": _size(rng, 0, limits.MAX_HALVINGS),
+        }
+    if bank and bounds["continuous"] and not (learns or bounds["bypassed"]):
+        stages["held"] = limits.MAX_HISTORY
     while (first := sized_design(rng, Capacity(lanes=1, **stages, **bounds))).stacked != stacked:
         pass
 
@@ -168,12 +177,14 @@ def fill_case(
         if capacity.stacked:
             design = with_bases(design, design.liquids, [each.basis for each in design.liquids])
         count = updates // design.neuron_updates(design.timing.max_frames)
+        if sleep := design.front_end.sleep:  # enough to fall asleep, and to wake
+            count = max(count, 3 * sleep.patience + 3)
         raw = random_samples(rng, design, int(np.clip(count, 2, most_samples)))
         if extreme := corner in ("anywhere", "saturated"):
             raw = extreme_samples(rng, raw)
         elif design.bank is not None:  # only a faint signal shows the filters' rounding
             raw = replace(raw, values=raw.values >> int(rng.integers(12)))
-        design = with_close_limits(rng, design, raw)
+        design = with_close_limits(rng, with_light_sleep(design, raw), raw)
         if corner == "ordinary" and rng.random() < 0.8:
             design = rules.with_even_classes(design, raw)
         design = with_close_thresholds(rng, design, raw)
@@ -214,6 +225,7 @@ def _traits(run: Run, last: Run) -> set[str]:
         "stalled": run.stalls is not None,
         "back to back": run.stalls is None,
         "class": any(task.kind == "class" for task in design.tasks),
+        "multi-rate": design.bank and design.bank.most_halvings,
         "several tasks": len(design.tasks) > 1,
         "lesson learned": last.design.digest() != design.digest(),
         "event raised": run.events and raised_and_shown(design, run.expected[0])[0].any(),
@@ -240,7 +252,10 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
     if most.stacked:
         timing, layers, dimension = _stack_sizes(rng, most, timing, most.history // kept)
     streams = (layers - 1) * dimension
-    room = min(most.filtered or most.inputs, most.history // kept - streams)  # for a frame's words
+    room = min(
+        most.filtered or most.inputs, most.inputs, most.history // kept - streams
+    )  # for a frame's words
+    room = min(room, most.held // timing.hop) if most.held else room
     bands = _size(rng, 1, min(most.bands, room)) if most.bands else 0
     channels = _size(rng, 1, room // (bands or 1))
     words = channels * (bands or 1)
@@ -251,7 +266,7 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
     measured = most.prototypes > 0 and timing.looks == 1 and rng.random() < 0.8
     inputs = [_size(rng, 1, most.inputs) for _ in range(layers)]
     bypassed = min(most.bypassed, inputs[0]) * (measured and rng.random() < 0.9)
-    return random_design(
+    design = random_design(
         rng,
         rows=most.rows,
         columns=most.columns,
@@ -272,6 +287,8 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
         number=timing.looks == 1 and rng.random() < 0.2,
         layers=layers,
     )
+    stages = {"levelled": most.levelled, "sleeps": most.held > 0}
+    return with_random_front_end(rng, design, halvings=_size(rng, 0, most.halvings), **stages)
 
 
 def _stack_sizes(
@@ -317,7 +334,8 @@ def _timing(rng: Generator, most: Capacity) -> Timing:
 def _continuous_timing(rng: Generator, most: Capacity) -> Timing:
     frames = min(most.frames, most.steps)
     bins = _size(rng, 1, min(most.bins, frames))
-    hop = _size(rng, 1, frames // bins)
+    longest = min(most.held, 2**HOP_BITS) or frames
+    hop = _size(rng, 1, min(frames // bins, longest))
     return Timing(
         steps_per_frame=_size(rng, 1, most.steps // (bins * hop)),
         frames=bins * hop,

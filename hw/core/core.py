@@ -18,6 +18,7 @@ from eigenliquid.hw.core.readout import ReadoutEngine, result_layout
 from eigenliquid.hw.core.scaler import InputScaler
 from eigenliquid.hw.core.sequencer import Sequencer, StackSequencer
 from eigenliquid.hw.frontend.bank import BankEngine
+from eigenliquid.hw.frontend.sleeper import Sleeper
 from eigenliquid.hw.ports import LESSON, WRITE
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.capacity import Capacity
@@ -122,9 +123,9 @@ class Core(wiring.Component):
         ]
         if capacity.bands:
             bank = add("bank", BankEngine(geometry))
-            pairs += [(wiring.flipped(self.frames), bank.readings), (bank.words, framer.words)]
-            for port in (memories.bands, memories.filters.read):
-                m.d.comb += port.en.eq(~self.frames.ready)
+            sleeper = add("sleeper", Sleeper(geometry)) if capacity.held else None
+            pairs += [(wiring.flipped(self.frames), bank.readings)]
+            pairs += [(bank.words, (sleeper or framer).words)]
         else:
             pairs += [(wiring.flipped(self.frames), framer.words)]
         if capacity.bypassed:
@@ -189,6 +190,16 @@ class Core(wiring.Component):
             readout.start.eq(lanes.counted),
             self.idle.eq(self.frames.ready & framer.words.ready & quiet),
         ]
+        if capacity.held:
+            wiring.connect(m, sleeper.heard, framer.words)
+            m.d.comb += [
+                sleeper.unlevelled.eq(bank.unlevelled),
+                sleeper.ended.eq(bank.ended),
+                readout.again.valid.eq(sleeper.again.valid & quiet & framer.words.ready),
+                sleeper.again.ready.eq(readout.again.ready & ~sequencer.busy),
+            ]
+            with m.If(~sleeper.idle | self.results.valid):
+                m.d.comb += self.idle.eq(0)
         return m
 
     def _boot(self, m: Module, memories: Memories) -> None:

@@ -30,7 +30,7 @@ def turn_layout(capacity: Capacity) -> data.StructLayout:
             "second": 1,  # resonator of its band
             "halving": 1,  # the half-band filter after its band
             "band": index_bits(capacity.bands),  # from a clock before the turn
-            "word": index_bits(capacity.inputs),  # of the frame
+            "word": index_bits(capacity.filtered),  # of the frame
             "odd": 1,  # reading, at this rate
             "has_state": 1,  # not a sample's first reading
             "has_past": 1,  # nor its second at this rate
@@ -48,8 +48,8 @@ class BandFilters(wiring.Component):
 
     `phase` has one bit set in each clock of a turn, and none between turns. The turns filter the
     `reading` that was last taken, until a half-band filter puts its own output in its place. The
-    `rate` is that of the turn's band in phase 1. While `emitting`, it follows the band by two
-    clocks, and `energy` follows the word by two. What the RAM does:
+    `rate` is that of the turn's band in phase 1. After three clocks of `emitting`, the
+    `energy` and the `rate` are those of its band. What the RAM does:
 
         phase   0      1           2      3            4      5        6         7
         read    real   imaginary   past                       energy
@@ -61,7 +61,7 @@ class BandFilters(wiring.Component):
         super().__init__(
             {
                 "phase": In(PHASES),
-                "resting": In(1),  # the reading is taken, and zeros keep the multipliers still
+                "taking": In(1),  # the reading
                 "emitting": In(1),
                 "turn": In(turn_layout(capacity)),
                 "reading": In(signed(formats.RAW_BITS)),
@@ -80,7 +80,7 @@ class BandFilters(wiring.Component):
         signal = Signal(signed(formats.FILTER_BITS), reset_less=True)
         x = stage(m, Mux(turn.second, shrunk.result, signal), "x", when=phase[1])
         value = self._feed(m, shrunk, x)
-        with m.If(self.resting):
+        with m.If(self.taking):
             m.d.sync += signal.eq(self.reading.shift_left(formats.READING_SHIFT))
         m.d.comb += self.taken.eq(signal[formats.READING_SHIFT :])
         if self._capacity.halvings:
@@ -104,7 +104,7 @@ class BandFilters(wiring.Component):
         stored = self.filters.read.data[: formats.FILTER_BITS]
         fetching = stage(m, phase[:3].any(), "fetching")
         unknown = phase[:2].any() & ~turn.has_state | phase[2] & ~turn.has_past
-        blank = stage(m, unknown | self.resting, "blank")
+        blank = stage(m, unknown | ~turn.live, "blank")  # zeros keep the multipliers still
         value = Signal(formats.FILTER_BITS, reset_less=True)
         again = stage(m, stage(m, value, "value_1"), "value_2")
         m.d.sync += value.eq(Mux(blank, 0, Mux(fetching, stored, Mux(phase[7], x, again))))
@@ -116,6 +116,7 @@ class BandFilters(wiring.Component):
         section = Mux(turn.halving, Mux(turn.odd, bands + 1, bands), turn.band)
         m.d.comb += [
             self.bands.addr.eq(stage(m, Cat(index, section), "coefficient_row")),
+            self.bands.en.eq(turn.live & ~phase[3] & (turn.second | ~phase[0]) | self.emitting),
             shrunk.coefficient.eq(self.bands.data),
             shrunk.value.eq(value),
             shrunk.end.eq(stage(m, phase[0] | phase[3], "end")),
@@ -142,6 +143,8 @@ class BandFilters(wiring.Component):
         address = Cat(row[:2], row[2] | place[0], place[1:])
         finishing = was_live & (phase[2] | phase[5] & last[1] | phase[6])
         m.d.sync += self.filters.write.en.eq(finishing | turn.live & phase[3])
+        reading = turn.live & phase[:3].any() | turn.second & phase[5] | self.emitting
+        m.d.comb += self.filters.read.en.eq(reading)
         m.d.comb += [self.filters.read.addr.eq(address), self.filters.write.addr.eq(address)]
 
     def _add_energy(self, m: Module, imaginary: Value) -> Value:

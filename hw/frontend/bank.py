@@ -21,14 +21,6 @@ from eigenliquid.model.stages.front_end import FrontEnd
 _FETCH_CLOCKS = 4  # from the choice of a band to its energy
 
 
-def filtering_clocks(bands: int) -> int:
-    return (2 * bands + 1) * PHASES + 3
-
-
-def emitting_clocks(bands: int) -> int:
-    return filtering_clocks(bands) + bands * (_FETCH_CLOCKS + Logarithm.LATENCY) + 1
-
-
 def reading_clocks(bank: FilterBank, number: int) -> int:
     """For one channel of a frame's reading, counted from 0. The first takes longest."""
     rates = [each for each in range(bank.most_halvings + 1) if number % 2**each == 0]
@@ -75,6 +67,7 @@ class BankEngine(wiring.Component):
                 "readings": In(words),
                 "words": Out(words),
                 "unlevelled": Out(LOG_BITS),
+                "ended": Out(1),  # a clock after a frame's last word
                 "heard": Out(1),  # a word that is no length has been taken
                 "settings": In(settings_layout(geometry.capacity)),
                 "bands": Out(read_port(plan["bands"])),
@@ -91,11 +84,11 @@ class BankEngine(wiring.Component):
         capacity, cuts = self._geometry.capacity, self._geometry.cuts_samples
 
         passing, start, turn = Signal(), Signal(), filters.turn
-        surveying, forget, fall = Signal(), Signal(), Signal()
-        word, worked_out = self._level(m, surveying=surveying, forget=forget, fall=fall)
+        surveying, forget = Signal(), Signal()
+        word, worked_out = self._level(m, surveying=surveying, forget=forget)
         m.d.comb += [
             filters.reading.eq(self.readings.payload),
-            filters.resting.eq(self.readings.ready),
+            filters.taking.eq(self.readings.ready & self.readings.valid),
             logarithm.energy.eq(filters.energy),
             logarithm.halvings.eq(filters.rate.halvings),
             logarithm.stride.eq(settings.stride),
@@ -114,11 +107,12 @@ class BankEngine(wiring.Component):
         remaining = Signal(formats.RAW_BITS - 1 if cuts else 1)  # frames
         last_frame = stage(m, remaining == 1, "last_frame")
         no_frames = stage(m, filters.taken == 0, "no_frames")
-        ended = self._take_turns(m, start, count)
+        filtered = self._take_turns(m, start, count)
         m.d.sync += turn.word.eq(base + turn.band)
         next_channel = base.eq(Mux(last_channel, 0, base + settings.last_band + 1))
         fetch = Signal()
-        m.d.comb += logarithm.start.eq(delayed(m, fetch, "fetch", _FETCH_CLOCKS, reset=True)[-1])
+        _, *fetching, fetched = delayed(m, fetch, "fetch", _FETCH_CLOCKS, reset=True)
+        m.d.comb += [filters.emitting.eq(Cat(fetching).any()), logarithm.start.eq(fetched)]
 
         def receive(fsm: OneHotMachine, then: str) -> None:
             m.d.comb += self.readings.ready.eq(1)
@@ -151,7 +145,7 @@ class BankEngine(wiring.Component):
             with fsm.state("START"):
                 m.d.comb += start.eq(1)
                 fsm.go("FILTER")
-            with fsm.state("FILTER"), m.If(ended):
+            with fsm.state("FILTER"), m.If(filtered):
                 fsm.go("ADVANCE")
             with fsm.state("ADVANCE"):
                 m.d.sync += [next_channel, turn.band.eq(settings.last_band)]
@@ -161,7 +155,7 @@ class BankEngine(wiring.Component):
                     m.d.sync += [number.eq(number + 1), turn.has_state.eq(1), turn.leaks.eq(0)]
                 with m.If(last_channel & closing):
                     m.d.comb += fetch.eq(1)
-                    m.d.sync += [turn.band.eq(0), turn.second.eq(1), filters.emitting.eq(1)]
+                    m.d.sync += [turn.band.eq(0), turn.second.eq(1)]
                     m.d.sync += surveying.eq(capacity.levelled)
                     fsm.go("EMIT")
             with fsm.state("EMIT"), m.If(worked_out & (surveying | self.words.ready)):
@@ -173,10 +167,10 @@ class BankEngine(wiring.Component):
                     m.d.sync += surveying.eq(0)
                     with m.If(~surveying):
                         m.d.comb += fetch.eq(0)
-                        m.d.sync += [filters.emitting.eq(0), turn.second.eq(0)]
+                        m.d.sync += turn.second.eq(0)
                         fsm.go("CLOSE")
             with fsm.state("CLOSE"):
-                m.d.comb += fall.eq(1)
+                m.d.comb += self.ended.eq(1)
                 m.d.sync += [number.eq(1), turn.leaks.eq(1), turn.band.eq(settings.last_band)]
                 m.d.sync += remaining.eq(remaining - 1)
                 fsm.go("RECEIVE")
@@ -184,9 +178,7 @@ class BankEngine(wiring.Component):
                     fsm.go("BEGIN")
         return m
 
-    def _level(
-        self, m: Module, *, surveying: Value, forget: Value, fall: Value
-    ) -> tuple[Value, Value]:
+    def _level(self, m: Module, *, surveying: Value, forget: Value) -> tuple[Value, Value]:
         """The word that goes out, and whether it has been worked out."""
         logarithm = self._logarithm
         if not self._geometry.capacity.levelled:
@@ -197,7 +189,7 @@ class BankEngine(wiring.Component):
         m.d.comb += [
             level.word.eq(logarithm.word),
             level.rise.eq(surveying & settled[-1]),
-            level.fall.eq(fall),
+            level.fall.eq(self.ended),
             level.forget.eq(forget),
             level.release.eq(self.settings.release),
             level.depth.eq(self.settings.depth),

@@ -42,6 +42,8 @@ class Design:
             check_stack(self.liquids, self.timing)
             if self.bypass:
                 raise InputError("An anomaly score on a stack of liquids can have no bypass.")
+        if self.front_end.sleep and (self.bypass or self.learning):
+            raise InputError("Liquids that sleep can have no bypass, and cannot learn on the chip.")
         for stage, context in self.stages_in_context():
             stage.check(context)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Floats, Integers
-from eigenliquid.model.kernel.compilation import compiled
+from eigenliquid.model.kernel.compilation import compiled, inner
 from eigenliquid.model.kernel.doubles import LANES, larger, load, smaller, store, truncated
 from eigenliquid.model.stages.filter_bank import HALF_BAND, FilterBank, logarithm
 
@@ -96,12 +96,12 @@ def _filter(
                 store(energies[frame, channel], group, energy)
 
 
-@compiled
+@inner
 def _shrunk(value: Any) -> Any:
     return smaller(larger(truncated(value), float(_FILTER_MIN)), float(_FILTER_MAX))
 
 
-@compiled
+@inner
 def _resonate(coefficients: Floats, signal: NDArray[np.int32], count: int, state: Floats) -> Any:
     """A group's energies after one more frame."""
     cosine, sine, gain = load(coefficients, 0), load(coefficients, 1), load(coefficients, 2)
@@ -122,20 +122,20 @@ def _resonate(coefficients: Floats, signal: NDArray[np.int32], count: int, state
     return energy
 
 
-@compiled
+@inner
 def _shrink(value: int) -> int:
     rounded = value + (value >> 63 & _TOWARDS_ZERO) >> formats.COEFFICIENT_SHIFT
     return min(max(rounded, _FILTER_MIN), _FILTER_MAX)
 
 
-@compiled
+@inner
 def _step(terms: Any, real: int, imaginary: int, past: int, reading: int) -> tuple[int, int]:
     a, b, c, d, e, f = terms
     entering = e * past + f * reading
     return _shrink(c * real + d * imaginary + entering), _shrink(a * real + b * imaginary)
 
 
-@compiled
+@inner
 def _halve(signal: NDArray[np.int32], count: int, state: Integers) -> None:
     """In place, to `count` values."""
     real, imaginary, even, odd = state[0], state[1], state[2], state[3]

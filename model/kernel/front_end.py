@@ -29,25 +29,21 @@ class RunningLevel:
 
 
 class RunningFrontEnd:
-    """Its stages keep their state between calls."""
+    """The stages that make frames, which keep their state between calls."""
 
     def __init__(self, front_end: FrontEnd) -> None:
-        self.stages: list[RunningBank | RunningLevel] = []
-        if front_end.bank:
-            self.stages.append(RunningBank(front_end.bank, front_end.channels))
-        if front_end.level:
-            self.stages.append(RunningLevel(front_end.level))
+        self._bank = front_end.bank and RunningBank(front_end.bank, front_end.channels)
+        self._level = front_end.level and RunningLevel(front_end.level)
 
     def feed(self, words: NDArray[np.int16]) -> NDArray[np.int16]:
         """The frames that raw words of shape (readings, channels) complete."""
-        for stage in self.stages:
-            words = stage.feed(words)
-        return words
+        self.unlevelled = self._bank.feed(words) if self._bank else words
+        return self._level.feed(self.unlevelled) if self._level else self.unlevelled
 
 
 def frames_of(front_end: FrontEnd, hop: int, raw: Samples) -> Samples:
     """Encoded samples as frames. With a `hop`, in frames, each run of windows is filtered once."""
-    if not RunningFrontEnd(front_end).stages:
+    if not front_end.bank:
         return raw
     stride = front_end.stride
     lengths = raw.lengths // stride

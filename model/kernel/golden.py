@@ -24,7 +24,8 @@ from eigenliquid.model.kernel.scoring import (
     winning_margin,
 )
 from eigenliquid.model.kernel.simulator import Simulator, StackSimulator
-from eigenliquid.model.kernel.streams import Activity, Stream, decide_runs
+from eigenliquid.model.kernel.sleep import RunningSleep
+from eigenliquid.model.kernel.streams import Activity, Stream, decide_runs, decide_streams
 from eigenliquid.model.stages.layer import Layer
 from eigenliquid.model.stages.timing import Timing
 
@@ -36,6 +37,7 @@ __all__ = [
     "Trace",
     "bypassed_states",
     "decide",
+    "frames_heard",
     "frames_of",
     "input_sums",
     "make_vectors",
@@ -65,6 +67,18 @@ class Trace:
 def frames_of(design: Design, raw: Samples) -> Samples:
     """The frames that the liquid gets from encoded samples."""
     return front_end.frames_of(design.front_end, design.timing.hop, raw)
+
+
+def frames_heard(design: Design, raw: Samples) -> NDArray[np.int16]:
+    """All that continuous liquids get from one unbroken run of encoded windows."""
+    readings = raw.values[raw.starts[0] : raw.starts[-1] + raw.lengths[-1]]
+    running, sleep = front_end.RunningFrontEnd(design.front_end), design.front_end.sleep
+    frames = running.feed(readings)
+    if sleep is None:
+        return frames
+    return RunningSleep(sleep, design.timing.hop, design.frame_words).feed(
+        frames, running.unlevelled
+    )
 
 
 def trace(design: Design, frames: NDArray[np.int16]) -> Trace:
@@ -99,6 +113,8 @@ def streams_of(liquids: Sequence[Layer], timing: Timing, frames: Samples) -> Sam
 def decide(design: Design, raw: Samples) -> Decisions:
     """The chip's results for encoded samples."""
     raw.check_against(design)
+    if design.front_end.sleep:
+        return decide_streams(design, raw)
     frames = frames_of(design, raw)
     bypassed = bypassed_states(design, frames, raw)
     decider = decide_runs if design.timing.continuous else decide_samples

@@ -18,6 +18,7 @@ from eigenliquid.model.kernel.scoring import (
     projected,
 )
 from eigenliquid.model.kernel.simulator import Progress, StackSimulator
+from eigenliquid.model.kernel.sleep import RunningSleep
 from eigenliquid.model.kernel.vectors import WIDTH
 from eigenliquid.model.stages.timing import Timing
 
@@ -47,6 +48,8 @@ class Stream:
         design = self._design
         self._front_end = RunningFrontEnd(design.front_end)
         self._run = _Run(design, self._simulator) if design.timing.continuous else None
+        sleep = design.front_end.sleep
+        self._sleep = sleep and RunningSleep(sleep, design.timing.hop, design.frame_words)
         self._frames = _Windows(design.timing, design.frame_words, 1)
         self._readings = _Windows(design.timing, design.channels, design.stride)
 
@@ -60,18 +63,26 @@ class Stream:
         windows = self._frames.feed(frames)
         raw = self._readings.feed(readings) if self._design.bypass else None
         bypassed = bypassed_states(self._design, windows, raw)
+        if self._run and self._sleep:
+            heard = self._run.feed(self._sleep.feed(frames, self._front_end.unlevelled), bypassed)
+            return Decisions.from_words(self._design, self._sleep.repeated(heard.words()))
         if self._run:
             return self._run.feed(frames, bypassed)
         return decide_samples(self._design, self._simulator, windows, bypassed)
 
     def watch(self, readings: NDArray[np.int16]) -> Activity:
         """In place of `feed`, from here on: what goes on inside."""
-        return self.watch_frames(self._front_end.feed(readings))
+        return self.watch_frames(self._front_end.feed(readings), self._front_end.unlevelled)
 
-    def watch_frames(self, frames: NDArray[np.int16]) -> Activity:
-        """As `watch`, behind the front end."""
+    def watch_frames(
+        self, frames: NDArray[np.int16], unlevelled: NDArray[np.int16] | None = None
+    ) -> Activity:
+        """As `watch`, behind the front end. Without the `unlevelled` frames, nothing sleeps."""
         design, embedding = self._design, None
-        found = self._run.spikes(frames) if self._run else self._spikes_from_rest(frames)
+        if self._run and self._sleep and unlevelled is not None:
+            found = self._sleep.spaced(self._run.spikes(self._sleep.feed(frames, unlevelled)))
+        else:
+            found = self._run.spikes(frames) if self._run else self._spikes_from_rest(frames)
         neurons, layers = design.network.neurons, len(design.liquids)
         by_frame = found[..., : layers * neurons].reshape(*found.shape[:2], layers, neurons)
         if design.shares_basis:
@@ -152,6 +163,15 @@ class _Run:
         end = len(frames) - len(frames) % self._design.timing.hop
         self._waiting = frames[end:].copy()
         return frames[:end]
+
+
+def decide_streams(design: Design, raw: Samples) -> Decisions:
+    """Each run of windows as a log of its own, which liquids that sleep need."""
+    stream, found = Stream(design), [np.empty((0, packet_words(design)), np.int64)]
+    for run in raw.unbroken_runs(design.timing.hop * design.stride) if len(raw) else []:
+        stream.restart()
+        found.append(stream.feed(raw.values[run[0] : run[-1] + raw.lengths[0]]).words())
+    return Decisions.from_words(design, np.vstack(found))
 
 
 def decide_runs(

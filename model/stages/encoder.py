@@ -33,6 +33,12 @@ class Encoder:
         shape, channels = np.shape(values), self.origin.size
         if shape[-1:] != (channels,):
             raise InputError(f"Values of shape {shape} do not end in the {channels} channels.")
+        if (
+            np.asarray(values).dtype == np.int16
+            and not self.origin.any()
+            and (self.step == 1).all()
+        ):
+            return np.array(values)  # such as sound
         frames, rows = np.reshape(values, (-1, channels)), _VALUES_AT_ONCE // channels
         words = np.empty(frames.shape, np.int16)
         for part in (slice(start, start + rows) for start in range(0, len(frames), rows)):

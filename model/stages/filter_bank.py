@@ -97,7 +97,7 @@ class FilterBank(Stage):
         return self.stride << formats.ENERGY_FLOOR_SHIFT
 
     def sizes(self, context: Context) -> dict[str, Any]:
-        return {"bands": self.bands, "halvings": self.most_halvings}
+        return {"bands": self.bands, "filtered": context.words, "halvings": self.most_halvings}
 
     def contents(self, context: Context, geometry: Geometry) -> dict[str, Bits]:
         """For each band, its terms and its rate. Those of `HALF_BAND` follow the last possible."""
@@ -119,7 +119,7 @@ class FilterBank(Stage):
         sections = capacity.bands + len(HALF_BAND) * bool(capacity.halvings)
         return {
             "bands": learned(WORD_BITS, BAND_WORDS * sections),
-            "filters": MemoryShape(formats.ENERGY_BITS, FILTER_WORDS * capacity.inputs),
+            "filters": MemoryShape(formats.ENERGY_BITS, FILTER_WORDS * capacity.filtered),
         }
 
     @staticmethod

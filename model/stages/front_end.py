@@ -11,6 +11,7 @@ from eigenliquid.model.stages.base import Context, Stage
 from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.filter_bank import FilterBank, band_energies
 from eigenliquid.model.stages.level import LevelControl, levelled
+from eigenliquid.model.stages.sleep import Sleep, Stillness, hops_heard
 from eigenliquid.model.support.errors import InputError
 
 
@@ -21,10 +22,11 @@ class FrontEnd(Stage):
     encoder: Encoder
     bank: FilterBank | None = None
     level: LevelControl | None = None
+    sleep: Sleep | None = None
 
     def __post_init__(self) -> None:
-        if self.level and not self.bank:
-            raise InputError("A level control works on the frames of a filter bank.")
+        if (self.level or self.sleep) and not self.bank:
+            raise InputError("A level control and sleep work on the frames of a filter bank.")
 
     @property
     def channels(self) -> int:
@@ -54,7 +56,6 @@ class FrontEnd(Stage):
             "length_leads": not timing.frames,
             "kept_frames": max(timing.frames - timing.hop, 0) if timing.hop else 0,
             "skipped_frames": max(timing.hop - timing.frames, 0),
-            "hop_words": timing.hop * self.words,
         }
 
     @staticmethod
@@ -66,7 +67,6 @@ class FrontEnd(Stage):
             "length_leads": int(cuts),
             "kept_frames": cuts * index_bits(capacity.frames),  # shared by successive windows
             "skipped_frames": cuts * limits.MAX_FRAMES.bit_length(),  # between windows
-            "hop_words": cuts * geometry.history_bits,
         }
 
 
@@ -74,3 +74,12 @@ def frames_from(front_end: FrontEnd, readings: Integers) -> Integers:
     """The stages' equations, joined: frames from raw words of shape (readings, channels)."""
     frames = band_energies(front_end.bank, readings) if front_end.bank else readings
     return levelled(front_end.level, frames) if front_end.level else frames
+
+
+def frames_heard(front_end: FrontEnd, hop: int, readings: Integers) -> Integers:
+    """Of `frames_from` whole hops since a restart, those that the liquids hear."""
+    frames = frames_from(front_end, readings)
+    if not (front_end.bank and front_end.sleep):
+        return frames
+    loudness = band_energies(front_end.bank, readings).sum(axis=1).reshape(-1, hop)
+    return frames[hops_heard(front_end.sleep, loudness, Stillness())[0].repeat(hop)]

@@ -4,8 +4,11 @@ import numpy as np
 
 from eigenliquid.model.chip import formats, limits
 from eigenliquid.model.chip.arrays import Floats, Integers
+from eigenliquid.model.chip.geometry import index_bits
+from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.stages.filter_bank import FilterBank
+from eigenliquid.model.stages.sleep import HOP_BITS, LEAST_SHIFT, MOST_SHIFT, PATIENCE_BITS, Sleep
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.recipe import Recipe
 
@@ -23,6 +26,8 @@ _LOWEST_SOUND_HZ = 60
 _SHAPE_SAMPLES, _SHAPE_READINGS = 200, 4096
 _SHAPE_SHARE = 0.2  # of a channel's variance; windows of vibration average out to far less
 _SHAPE_CLASS = 10  # samples, below which any class seems to have a shape
+_STIR_SHIFT = 3  # in each word: 3 dB, which steady noise hardly ever moves by
+_PATIENCE_FRAMES = 256
 _OVERLAP = 0.75  # a resonator's width, as a share of the distance between its two neighbours
 
 
@@ -168,3 +173,19 @@ def _resonators(edges: Floats, halvings: Integers) -> tuple[Floats, Floats, Floa
     pole, z = np.exp(-width / 2 + 1j * angle), np.exp(1j * angle)
     response = np.abs((z**2 - 1) * pole.imag / ((z - pole) * (z - pole.conj())))
     return pole.real, pole.imag, 1 / response
+
+
+def sleep_for(design: Design) -> Sleep | None:
+    """For a design that listens for short sounds, if it can sleep.
+
+    It waits until a level control's peak has come down to the room, so that what the liquids last
+    heard is what they hear on waking.
+    """
+    timing, words = design.timing, design.frame_words
+    if not (design.bank and timing.continuous) or design.bypass or design.learning:
+        return None
+    shift = index_bits(words) + _STIR_SHIFT
+    if timing.hop > 2**HOP_BITS or not LEAST_SHIFT <= shift <= MOST_SHIFT:
+        return None
+    patience = np.clip(_PATIENCE_FRAMES // timing.hop, timing.bins, 2**PATIENCE_BITS - 1)
+    return Sleep(patience=int(patience), shift=shift)

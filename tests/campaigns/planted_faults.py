@@ -27,9 +27,11 @@ from eigenliquid.hw.events.voter import VotingCircuit
 from eigenliquid.hw.frontend.backlog import Backlog
 from eigenliquid.hw.frontend.bands import BandFilters
 from eigenliquid.hw.frontend.bank import BankEngine
+from eigenliquid.hw.frontend.level import PeakFollower
 from eigenliquid.hw.frontend.logarithm import Logarithm
 from eigenliquid.hw.frontend.resonator import ShrunkSum
 from eigenliquid.hw.frontend.sensors import SensorReader, filters
+from eigenliquid.hw.frontend.sleeper import Sleeper
 
 # For each proof: a function's owner and name, a piece of its source, and what takes its place.
 FAULTS = {
@@ -51,7 +53,11 @@ FAULTS = {
     # The word is offered before the faintest energy has been shifted up.
     "logarithm": (Logarithm, "elaborate", "self.LATENCY - 1", "self.LATENCY - 2"),
     # The next reading is taken while a word still waits.
-    "bank words": (BankEngine, "elaborate", "words.valid & self.words.ready", "words.valid"),
+    "bank words": (BankEngine, "elaborate", "(surveying | self.words.ready)", "1"),
+    # A word that only equals the peak takes its fraction away.
+    "level": (PeakFollower, "elaborate", "below[-1]", "(below <= 0)"),
+    # Falling asleep strands the words that still wait.
+    "sleep": (Sleeper, "elaborate", "m.Elif(empty)", "m.Else()"),
     # A frame that is not taken at once is lost.
     "rows in": (Framer, "_frame_each_once", "m.If(self.frames.ready)", "m.If(1)"),
     # A frame that two windows share is taken from the port again.

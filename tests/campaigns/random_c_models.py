@@ -24,6 +24,7 @@ from eigenliquid.model.liquid.random_design import (
     with_random_events,
     with_random_learning,
 )
+from eigenliquid.model.liquid.random_front_end import with_light_sleep, with_random_front_end
 from eigenliquid.model.stages.neuron import NeuronConstants
 from eigenliquid.model.stages.timing import Timing
 
@@ -109,7 +110,7 @@ def _any_design(rng, seed):
     large = seed % LARGE_EVERY == LARGE_EVERY - 1  # so that sums need the wider C types
     stacked = kind not in TIMINGS[:2] and timing.max_frames > 1 and seed % 5 == 3
     layers = pick(2, 3, 4) if stacked else 1
-    if stacked:  # which needs no multiple of the time bins
+    if stacked or kind == "continuous":  # which need no multiple of the time bins
         timing = replace(timing, steps_per_frame=timing.steps_per_frame - 1)
     design = random_design(
         rng,
@@ -125,14 +126,18 @@ def _any_design(rng, seed):
         timing=timing,
         graded=seed // len(TIMINGS) % 2 == 0,
         shared=pick(False, True),
-        bands=pick(0, 1, 3),
+        bands=pick(0, 1, 3) + 3 * (seed % 4 == 0),
         stride=pick(1, 2, 7),
         prototypes=pick(0, 1, 3) * whole,
         residuals=pick(1, 4),
         bypassed=(seed % 3 != 1 and not stacked) * (inputs + 1) // 2,
         number=pick(False, whole),
     )
+    if seed % 4 < 2:
+        stages = {"levelled": pick(False, True), "sleeps": pick(False, True)}
+        design = with_random_front_end(rng, design, halvings=pick(0, 1, 3), **stages)
     raw = random_samples(rng, design, SAMPLES)
+    design = with_light_sleep(design, raw)
     if pick(False, False, True):
         design, raw = _at_the_limits(rng, design, raw)
     medians = np.median(golden.decide(design, raw).margins, axis=0)
@@ -142,7 +147,7 @@ def _any_design(rng, seed):
         for task, margin in zip(design.tasks, margins, strict=True)
     )
     design = with_random_events(rng, design.replace(tasks=tuple(tasks)), min(margins))
-    if whole and pick(False, True, True):
+    if whole and not design.front_end.sleep and pick(False, True, True):
         states, frames = _states(design, raw)
         design = with_random_learning(rng, design, states / frames[:, None])
     return design, raw

@@ -1,5 +1,7 @@
 """The filter bank's and the drive's arithmetic cannot wrap, and the bank's streams lose nothing."""
 
+from dataclasses import replace
+
 import numpy as np
 from amaranth import Assert, Assume, Cat, Const, Mux, Signal, Value, signed
 from amaranth.hdl import Fragment
@@ -13,12 +15,14 @@ from eigenliquid.hw.frontend.bank import BankEngine
 from eigenliquid.hw.frontend.level import PeakFollower
 from eigenliquid.hw.frontend.logarithm import Logarithm
 from eigenliquid.hw.frontend.resonator import MOST_TERMS, ShrunkSum
+from eigenliquid.hw.frontend.sleeper import Sleeper
 from eigenliquid.model.chip import formats, limits
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.liquid.random_design import random_design
 from eigenliquid.model.stages.graded_inputs import DRIVE_WIDTHS
 from eigenliquid.model.stages.level import PEAK_SHIFT
+from eigenliquid.model.stages.timing import Timing
 
 _SHIFT = formats.COEFFICIENT_SHIFT
 _LOUDEST = 1 << formats.FILTER_BITS - 1 - formats.ENERGY_SHIFT  # the energy of one reading
@@ -70,7 +74,7 @@ def energy() -> Harness:
     m, past, turn, stored = harness.module, harness.past, part.turn, part.filters.read.data
     readings = Signal(range(limits.MAX_STRIDE))  # of this frame, so far
     harness.leave_free(
-        part.phase, turn, part.resting, part.reading, part.bands.data, stored, readings
+        part.phase, turn, part.taking, part.reading, part.bands.data, stored, readings
     )
 
     def bound(readings: Value) -> Value:
@@ -185,4 +189,29 @@ def bank_words() -> Harness:
     with m.If(words.valid):
         m.d.comb += Assert(taken == passed + 1)
     assert_offer_stands(harness, words)
+    return harness
+
+
+def sleep() -> Harness:
+    """Each hop is either heard or repeated, in its turn, at any loudness and under any stalls.
+
+    A hop is here one frame of one word, and the liquids fall asleep as soon as they can.
+    """
+    timing = Timing(steps_per_frame=1, hop=1, max_frames=1)
+    design = random_design(np.random.default_rng(0), channels=1, bands=1, timing=timing)
+    part = Sleeper(Geometry(replace(Capacity.of(design), held=1)))
+    harness = Harness(part)
+    m, past, words, heard, again = harness.module, harness.past, part.words, part.heard, part.again
+    harness.leave_free(words.valid, part.unlevelled, heard.ready, again.ready)
+    arriving = words.valid & words.ready
+    m.d.comb += [part.ended.eq(past(arriving)), Assume(~(words.valid & part.ended))]
+    taken = harness.count(arriving, 15)
+    done = harness.count(heard.valid & heard.ready | again.valid & again.ready, 15)
+    waiting = (taken - done)[:4]
+    with m.If(part.idle):
+        m.d.comb += Assert(waiting == 0)
+    with m.If(heard.valid):
+        m.d.comb += Assert((waiting > 0) & (waiting <= 2 ** len(part.held.write.addr)))
+    with m.If(again.valid):
+        m.d.comb += Assert((waiting == 1) & ~heard.valid)
     return harness

@@ -30,7 +30,7 @@ _LEARNING = ("learner", "teacher")
 TARGETS: tuple[CoreTarget | ReaderTarget | EventTarget, ...] = (
     CoreTarget(_PLAIN, {"core": ("core",)}),
     CoreTarget(
-        replace(_PLAIN, tasks=1, bands=3, graded=True, shared=True),
+        replace(_PLAIN, tasks=1, bands=3, filtered=5, graded=True, shared=True),
         {"bank": ("bank",), "drive": ("drive",), "core": ("engine", "lanes")},
     ),
     CoreTarget(
@@ -43,6 +43,19 @@ TARGETS: tuple[CoreTarget | ReaderTarget | EventTarget, ...] = (
         events=True,
     ),
     CoreTarget(replace(_RING, shared=True), {"continuous": _RING_PARTS, "learning": _LEARNING}),
+    CoreTarget(
+        replace(
+            _RING,
+            learns=False,
+            shared=True,
+            bands=5,
+            filtered=5,
+            halvings=3,
+            levelled=True,
+            held=12,
+        ),
+        {"bank": ("bank",), "sleep": ("sleeper",)},
+    ),
     ReaderTarget("pdm", 24_000),
     ReaderTarget("sph0645", 32_000),  # the I2S part with the tighter timing
     ReaderTarget("pmod-ad1", 16_000),

@@ -9,8 +9,11 @@ import pytest
 
 from campaigns.random_c_models import FLAGS, draw, features, mismatches
 from eigenliquid.boards import export
+from eigenliquid.model.kernel import golden
 from eigenliquid.model.kernel.events import Detector
 from eigenliquid.model.kernel.golden import decide
+from eigenliquid.model.liquid.random_design import random_samples
+from eigenliquid.model.liquid.random_front_end import with_light_sleep, with_random_front_end
 from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
@@ -157,6 +160,17 @@ def test_demo_takes_a_line_for_a_whole_stream(tmp_path):
     events = Detector(design).feed(vectors.raw.values)
     done = demo(tmp_path, lines([vectors.raw.values] * 2), "--events")
     assert events and numbers(done.stdout) == [list(event[1:]) for event in events] * 2
+
+
+def test_a_multirate_bank_is_levelled_and_the_liquid_sleeps_as_on_the_chip(tmp_path):
+    timing = Timing(steps_per_frame=8, frames=4, max_frames=4, hop=2, bins=2, continuous=True)
+    rng, design = np.random.default_rng(1), small_design(timing=timing, bands=5)
+    design = with_random_front_end(rng, design, halvings=3, levelled=True, sleeps=True)
+    raw = random_samples(rng, design, 60)
+    design = with_light_sleep(design, raw)
+    assert 30 < len(golden.frames_heard(design, raw)) < 110
+    done = demo(make(design, tmp_path), lines([raw.values]), "--packets")
+    assert numbers(done.stdout) == golden.decide(design, raw).words().tolist()
 
 
 def test_a_bare_design_builds_with_no_self_check(tmp_path):

@@ -45,6 +45,8 @@ def test_every_trait_occurs(cases):
         *("filter bank", "graded inputs", "continuous", "number", "anomaly", "bypass"),
         *("stalled", "back to back", "uninterrupted", "restart", "reset"),
         *("class", "several tasks", "events", "event raised", "learning", "lesson learned"),
+        *("stack", "spare layers", "sleeps"),
+        *("multi-rate", "level control", "sleep"),
         *("several lanes", "over 4 lanes", "side over 9", "32x32"),
         *("single-port RAM", "RAM in turns", "flash boot", "memory in flip-flops", "twin counts"),
     }

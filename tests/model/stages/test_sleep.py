@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from eigenliquid.model import InputError
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.kernel import golden
+from eigenliquid.model.kernel.specification import result_packet
+from eigenliquid.model.liquid.random_design import random_design
+from eigenliquid.model.stages.front_end import frames_heard
+from eigenliquid.model.stages.level import LevelControl
+from eigenliquid.model.stages.sleep import Sleep, Stillness, hops_heard
+from eigenliquid.model.stages.timing import Timing
+from eigenliquid.model.training.bands import design_bank, mel_edges, sleep_for
+
+TIMING = Timing(steps_per_frame=8, frames=4, max_frames=4, hop=2, bins=2, continuous=True)
+
+
+def sleeper():
+    design = random_design(np.random.default_rng(0), channels=1, bands=2, stride=4, timing=TIMING)
+    bank = design_bank(mel_edges(2, 8000), 4)
+    return design.replace(bank=bank, level=LevelControl(), sleep=Sleep(patience=2, shift=6))
+
+
+def two_bursts():
+    """16 hops, of which the first and the twelfth end in noise."""
+    readings = np.zeros((128, 1), np.int16)
+    readings[4:8, 0] = readings[92:96, 0] = [90, -70, 20, 50]
+    return readings
+
+
+def test_a_hop_is_left_out_only_if_neither_it_nor_the_last_few_stirred():
+    loudness = np.array([[500, 500], [500, 515], [484, 500], [500, 500], [500, 516], [516, 516]])
+    heard, _ = hops_heard(Sleep(patience=1, shift=4), loudness, Stillness())
+    assert heard.tolist() == [True, True, False, False, True, True]
+
+
+def test_a_slow_drift_stirs_in_the_end():
+    heard, _ = hops_heard(Sleep(patience=1, shift=4), 500 + 4 * np.arange(6)[:, None], Stillness())
+    assert heard.tolist() == [True, True, False, False, True, True]
+
+
+def test_every_window_has_the_result_of_the_frames_that_were_heard():
+    design, readings = sleeper(), two_bursts()
+    heard = [frames_heard(design.front_end, 2, readings[:end]) for end in range(16, 129, 8)]
+    expected = [result_packet(design, frames) for frames in heard]
+    assert len(heard[-1]) < 28 and len(heard[-1]) > len(heard[8])
+
+    stream = golden.Stream(design)
+    pieces = [stream.feed(piece).words() for piece in np.split(readings, [3, 40, 70, 75, 100])]
+    assert np.vstack(pieces).tolist() == expected
+    assert golden.decide(design, Samples.of_log(readings, 16, 8)).words().tolist() == expected
+
+
+def test_the_liquids_are_seen_to_be_silent_while_they_sleep():
+    spikes = golden.Stream(sleeper()).watch(two_bursts()).spikes
+    by_hop = spikes.reshape(16, -1).any(axis=1)
+    assert by_hop[11] and not by_hop[10]
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_sound_6_db_above_the_room_wakes_the_liquids_however_quiet_the_room(size):
+    timing = Timing(steps_per_frame=8, frames=16, max_frames=16, hop=8, bins=2, continuous=True)
+    design = random_design(np.random.default_rng(0), channels=1, bands=16, timing=timing)
+    design = design.replace(bank=design_bank(mel_edges(16, 16000), 256))
+    design = design.replace(sleep=sleep_for(design))
+    sound = np.random.default_rng(0).normal(0, 2 * size, (80, 2048))
+    sound[-1, -512:] *= 2
+    readings = sound.round().astype(np.int16).reshape(-1, 1)
+    raws = [Samples.of_series([each.T]) for each in (readings[:-2048], readings)]
+    before, after = (len(golden.frames_heard(design, raw)) // 8 for raw in raws)
+    assert before < 70 and after == before + 1
+
+
+def test_liquids_that_start_each_window_from_rest_cannot_sleep():
+    with pytest.raises(InputError, match="continuous"):
+        sleeper().replace(timing=Timing(steps_per_frame=8, frames=4, max_frames=4, hop=2, bins=2))
