@@ -36,7 +36,7 @@ def test_it_tells_its_events_before_and_after_a_host_swaps_the_model():
     rule = EventRule(votes=1, hold_off=1, background=(2,))
     lax = first.replace(tasks=(replace(first.tasks[0], label="second", events=rule),))
     margins = golden.Stream(lax).feed(np.tile(READINGS, (4, 1))).margins
-    stricter = dict.fromkeys(["class0", "class1"], int(np.quantile(margins, 0.7)))
+    stricter = {"class0": int(margins.max()) + 1}
     second = calibrate(as_model(lax), thresholds=stricter).model.design
     (pins := fresh_pins()).play(READINGS, from_power_up=True)
     assert len(lines_from(first)) == 8
