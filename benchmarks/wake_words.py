@@ -1,85 +1,145 @@
-"""Wake words from a few untrimmed takes and ambient data, tested on readers that were left out.
+"""Two wake words from a few untrimmed takes, with a third as a phrase that must raise nothing.
 
-DATA holds wake/train and wake/test with a folder for each word, speech with one for each reader,
-and noise. All of it is at 16 kHz.
+Each word is left out in turn. A model is trained with speech and noise as ambient data, and heard
+as it is. It is then calibrated to one false event an hour on other readers and on the third word,
+and its misses are counted. DATA is as in rooms.py.
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
+import ablations
 import numpy as np
-import soundfile
+import rooms
 
 from eigenliquid.model import load_model
 from eigenliquid.model.kernel.events import EventStream
-from eigenliquid.model.kernel.recordings import decide_in_parallel
-from eigenliquid.model.metrics.occurrences import poisson_interval
+from eigenliquid.model.kernel.streams import Stream
+from eigenliquid.model.workflows.calibration import calibrate
 
-RATE = 16_000
-LEFT_OUT = slice(1, None, 3)  # of the readers
+BOARD = "--board", "icebreaker", "--sensor", "inmp441"
+VALIDATING_READERS = 8
 
 
-def link(folder, paths):
+class Sides(NamedTuple):
+    """Folders of ambient data to train on and to test with, and each word's test takes."""
+
+    readers: list[Path]
+    noise: list[Path]
+    test_readers: list[Path]
+    test_noise: list[Path]
+    test_takes: dict[str, list[Path]]
+
+    @classmethod
+    def of(cls, data, takes, validate):
+        """To `validate` is to leave the test data alone, and use the rest of the training data."""
+        readers, kinds = (sorted((data / each).iterdir()) for each in ("speech", "noise"))
+        readers, unheard = readers[: -rooms.UNHEARD_READERS], readers[-rooms.UNHEARD_READERS :]
+        noise = [kind for kind in kinds if kind.name not in rooms.UNHEARD_NOISE]
+        side, first = ("train", takes) if validate else ("test", 0)
+        words = {
+            w.name: sorted(w.iterdir())[first:] for w in sorted((data / "wake" / side).iterdir())
+        }
+        if validate:
+            heard, unheard = readers[:-VALIDATING_READERS], readers[-VALIDATING_READERS:]
+            return cls(heard, noise, unheard, [data / "noise/household"], words)
+        return cls(readers, noise, unheard, [kind for kind in kinds if kind not in noise], words)
+
+
+def linked(folder, paths):
     folder.mkdir(parents=True)
     for path in paths:
-        (folder / path.name).symlink_to(path.resolve())
+        if path.is_dir():
+            linked(folder / path.name, path.iterdir())
+        else:
+            (folder / path.name).symlink_to(path.resolve())
+    return folder
 
 
-def train(data, takes, readers, model, options):
-    with tempfile.TemporaryDirectory() as scratch:
-        words, speech = Path(scratch, "words"), Path(scratch, "speech")
-        for word in (data / "wake" / "train").iterdir():
-            link(words / word.name, sorted(word.iterdir())[:takes])
-        for reader in readers:
-            link(speech / reader.name, reader.iterdir())
-        ambient = "--ambient", speech, "--ambient", data / "noise"
-        program = Path(sys.executable).with_name("eigenliquid")
-        subprocess.run([program, "train", words, *ambient, *options, "-o", model], check=True)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(f"Training: {used.ru_utime + used.ru_stime:.0f} CPU-seconds, {used.ru_maxrss >> 10} MB")
+def train(data, sides, words, takes, *options):
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for word in words:
+            linked(scratch / "takes" / word, sorted((data / "wake/train" / word).iterdir())[:takes])
+        speech, noise = (
+            linked(scratch / "speech", sides.readers),
+            linked(scratch / "noise", sides.noise),
+        )
+        ambient = "--ambient", speech, "--ambient", noise
+        return ablations.train(scratch / "takes", *ambient, *options)
 
 
-def events_in(design, folder):
-    """Of its files played in a row: each event's file and class, and where each file ends."""
-    sounds = [soundfile.read(path, dtype="int16")[0] for path in sorted(folder.iterdir())]
-    results = decide_in_parallel(design, np.concatenate(sounds)[:, None])
-    (found,), timing = EventStream(design).feed(results), design.timing
-    middles = (np.flatnonzero(found.raised) * timing.hop + timing.frames // 2) * design.stride
-    ends = np.cumsum([len(sound) for sound in sounds])
-    return (
-        ends.searchsorted(middles),
-        np.array(design.tasks[0].classes)[found.shown[found.raised]],
-        ends,
-    )
+def events_in(design, sounds):
+    """Of the sounds played in a row: the number of each event's sound, and its class."""
+    timing, played = design.timing, np.concatenate([np.zeros(2 * rooms.RATE, np.int16), *sounds])
+    ends, numbers, names = np.cumsum([*map(len, sounds)]) + 2 * rooms.RATE, [], []
+    results = Stream(design).feed(played[:, None])
+    for task, found in zip(design.tasks, EventStream(design).feed(results), strict=True):
+        times = (np.flatnonzero(found.raised) * timing.hop + timing.frames) * design.stride
+        numbers += ends.searchsorted(times).tolist()
+        names += [task.classes[each] for each in found.shown[found.raised]]
+    return np.array(numbers, int), np.array(names, str)
+
+
+def missed(design, word, takes):
+    numbers, names = events_in(design, takes)
+    return 1 - len(set(numbers[names == word])) / len(takes)
+
+
+def judged(model, sides, words, other):
+    """Shares of takes and rates an hour, each the mean over the words."""
+    noises = rooms.steady_noises(*sides.test_noise)
+    takes = {
+        word: rooms.wake_conditions(rooms.read(sides.test_takes[word]), noises) for word in words
+    }
+    phrases = [np.pad(each, (0, rooms.RATE)) for each in rooms.read(sides.test_takes[other])]
+    speech, design = rooms.sounds_in(*sides.test_readers), model.design
+    hours = sum(map(len, speech)) / rooms.RATE / 3600
+    found = {
+        "as trained: false an hour": len(events_in(design, speech)[0]) / hours / len(words),
+        "other phrase %": 100 * len(set(events_in(design, phrases)[0])) / len(phrases),
+        "missed %": 100 * np.mean([missed(design, w, takes[w]["clean"]) for w in words]),
+    }
+    ambient = [*sides.test_readers, *sides.test_takes[other]]
+    design = calibrate(model, ambient=ambient, false_events=1).model.design
+    for number, condition in enumerate(takes[words[0]]):
+        share = np.mean([missed(design, word, takes[word][condition]) for word in words])
+        found["calibrated: missed % " * (not number) + condition] = 100 * share
+    return found
+
+
+def line(figures):
+    return ", ".join(f"{name} {value:.1f}" for name, value in figures.items())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to `train`.")
     parser.add_argument("data", type=Path)
-    parser.add_argument("model", type=Path, help="it is trained unless it exists")
+    parser.add_argument("models", type=Path, help="a folder. Models that it has are not trained.")
     parser.add_argument("--takes", type=int, default=20)
+    parser.add_argument("--leave-out", action="append", help="a word; by default each in turn")
+    parser.add_argument("--without", choices=ablations.PARTS, action="append", default=[])
+    parser.add_argument(
+        "--add", action="store_true", help="add the second word to the first's stack"
+    )
+    parser.add_argument("--validate", action="store_true", help="use no test data")
     arguments, options = parser.parse_known_args()
-    readers = sorted((arguments.data / "speech").iterdir())
-    if not arguments.model.exists():
-        heard = [reader for reader in readers if reader not in readers[LEFT_OUT]]
-        train(arguments.data, arguments.takes, heard, arguments.model, options)
-    design = load_model(arguments.model).design
-    streams = [events_in(design, reader) for reader in readers[LEFT_OUT]]
-    false = np.concatenate([names for _, names, _ in streams])
-    hours = sum(ends[-1] for *_, ends in streams) / RATE / 3600
-    for word in sorted((arguments.data / "wake" / "test").iterdir()):
-        files, names, ends = events_in(design, word)
-        right, count = names == word.name, np.count_nonzero(false == word.name)
-        low, high = np.divide(poisson_interval(count), hours)
-        print(
-            f"{word.name}: {count} false in {hours:.2f} hours ({low:.1f} to {high:.1f} an hour); "
-            f"{1 - len(set(files[right])) / len(ends):.1%} of {len(ends)} missed, "
-            f"{np.count_nonzero(~right)} taken for another word"
-        )
+    options += ablations.remove(arguments.without)
+    sides, folds = Sides.of(arguments.data, arguments.takes, arguments.validate), []
+    arguments.models.mkdir(parents=True, exist_ok=True)
+    for other in arguments.leave_out or sides.test_takes:
+        words = [word for word in sides.test_takes if word != other]
+        path = arguments.models / f"{'-'.join(words)}.npz"
+        if not path.exists():
+            cost = train(
+                arguments.data, sides, words, arguments.takes, *BOARD, *options, "-o", path
+            )
+            print(f"Trained in {cost}")
+        folds.append(judged(load_model(path), sides, words, other))
+        print(f"Without {other}, {line(folds[-1])}", flush=True)
+    print(f"Mean, {line({name: np.mean([fold[name] for fold in folds]) for name in folds[0]})}")
 
 
 if __name__ == "__main__":
