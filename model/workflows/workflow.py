@@ -70,6 +70,7 @@ class TrainReport(Reported):
     samples: int
     features: int
     lattice: tuple[int, int]
+    layers: int  # liquids in the stack
     steps: int  # a frame
     bins: int
     bands: int  # of the filter bank; 0 for none
@@ -96,12 +97,13 @@ class TrainReport(Reported):
         bank = f", behind {self.bands} bands" * bool(self.bands)
         basis = "Basis:    folded into the weights, so it saves no ROM"
         if self.layout != "folded":
-            basis = "Basis:    the one that the model had"
+            basis = "Basis:    " + ("tuned with the liquid" if self.tuned else "the model's own")
+        lattice = f"{self.layers} stacked, of " * (self.layers > 1) + "{}x{}".format(*self.lattice)
         held_out = f"{self.held_out_unit} held out"
         lines = [
             f"Data:     {self.samples:,} {self.unit}{rate}, {self.features:,} features",
             *(self.listening.lines() if self.listening else ()),
-            f"Liquid:   {self.lattice[0]}x{self.lattice[1]}, {'tuned' if self.tuned else 'drawn'}, "
+            f"Liquid:   {lattice}, {'tuned' if self.tuned else 'drawn'}, "
             f"{self.inputs} inputs{bank}, {self.bins} time bin{'s' * (self.bins > 1)}",
             f"Readout:  dimension {self.dimension}, {self.bits}-bit weights, {self.layout}, "
             f"{self.rom_bits:,} ROM bits",
@@ -185,6 +187,7 @@ def train(
         reduction = Reduction(unreduced_rom_bits=whole.rom_bits, unreduced_tasks=results)
     report = TrainReport(
         lattice=(design.network.rows, design.network.columns),
+        layers=len(design.liquids),
         steps=design.timing.steps_per_frame,
         latency_us=round(recipe.board.latency_us(design), 2)
         if recipe.board and recipe.deadline_us
@@ -280,6 +283,9 @@ def train_split(
     background = recipe.background
     if ambient and not background and any(BACKGROUND in own for own in names):
         background = (BACKGROUND,)
+    if base and any(field.extends is not None for field in split.schema.fields[-1:]):
+        known = {name for task in base.design.tasks for name in task.classes}
+        background += tuple(name for name in names[-1] if name in known)  # they have their own task
     targets, recorded = with_background(targets, names, background), None
     if pipeline.listens(recipe, design):
         if part.recordings:

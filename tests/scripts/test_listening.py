@@ -47,7 +47,7 @@ def test_recordings_train_a_liquid_that_runs_on(chirps):
     folder, report = chirps
     design = load_model(folder / "m").design
     assert design.timing.continuous
-    assert design.timing.frames * design.stride == pytest.approx(2000, rel=0.02)
+    assert design.timing.frames * design.stride == 2048  # the takes, in whole frames
     assert design.tasks[0].events.background == (1,)
     assert report["tasks"][0]["accuracy"] > 0.9
 

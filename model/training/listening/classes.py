@@ -10,6 +10,7 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.metrics.occurrences import NO_LABEL
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.listening.takes import Take
+from eigenliquid.model.training.listening.window import Window
 from eigenliquid.model.training.objectives.classification import Classification
 from eigenliquid.model.training.states import Objective
 
@@ -61,6 +62,24 @@ def with_class_names(design: Design, names: Sequence[Sequence[str]]) -> Design:
         if tasks[at].kind == "class":
             tasks[at] = replace(tasks[at], classes=classes[: len(tasks[at].classes)])
     return design.replace(tasks=tuple(tasks))
+
+
+def pooled_classes(
+    takes: Sequence[Take], targets: Sequence[Objective], window: Window
+) -> list[tuple[int, ...]]:
+    """For each task, the classes that were located in takes longer than a window.
+
+    Such a take is judged by its best window, so only one need be right.
+    """
+    long = defaultdict(list)
+    for take in takes:
+        for mark in take.marks:
+            long[mark.key].append(mark.is_located and len(take) > window.length + window.hop)
+    return [
+        tuple(n for n in range(target.outputs) if np.median(long[task, n] or [False]) > 0.5)
+        * bool(target.background and window.continuous)
+        for task, target in enumerate(targets)
+    ]
 
 
 def momentary_classes(

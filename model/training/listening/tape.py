@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,11 @@ from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.metrics.occurrences import NO_LABEL, Occurrence, Track
 from eigenliquid.model.readout.labelling import Labelling
+from eigenliquid.model.stages.front_end import FrontEnd
+from eigenliquid.model.stages.level import LevelControl, levelled
+from eigenliquid.model.training.levelling import LevelledFrames
+from eigenliquid.model.training.listening.decoys import Phrase
+from eigenliquid.model.training.listening.loss import Answers
 from eigenliquid.model.training.listening.takes import Mark, Take
 from eigenliquid.model.training.listening.window import Window
 from eigenliquid.model.training.objectives.classification import Classification
@@ -30,14 +35,25 @@ _FILLED = 0.75  # the least share of a window that a longer mark must fill
 _HOPS_AT_ONCE = 1024
 
 
+class _Views(NamedTuple):
+    """What each window has in view."""
+
+    whole: Integers  # the label of the mark that it holds
+    heard: Floats  # its share of any event or state
+    partly: Integers  # the label of the event that it has most of
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tape:
-    values: NDArray[Any]  # readings or, once framed, the liquid's frames of `stride` readings
+    values: NDArray[Any]  # readings or, once framed, frames that have not been levelled
     window: Window
     takes: Sequence[Take]
     starts: Sequence[int]  # of the takes, in readings
     groups: Integers  # of each hop. Ambient data has negative ones.
-    stride: int = 1
+    stride: int = 1  # readings in a frame
+    level: LevelControl | None = None
+    made_up: Sequence[Mark] = ()  # in hops, of what follows the takes
+    decoys: Sequence[tuple[float, float]] = ()  # where each starts and stops, in hops
 
     @classmethod
     def of(
@@ -90,10 +106,46 @@ class Tape:
         groups = np.append(self.groups, groups)
         return replace(self, values=values[: len(groups) * self.hop], groups=groups)
 
-    def framed(self, frames: NDArray[np.int16], stride: int) -> Self:
-        hop = self.window.hop // stride
+    def with_phrases(self, phrases: Sequence[Phrase], task: int, tasks: int) -> Self:
+        """Followed by made-up words and decoys of one task. The others learn nothing from them."""
+        parts = [part for each in phrases for part in (each.before, each.body, each.after)]
+        ends = (len(self.values) + np.cumsum([len(part) for part in parts])) / self.hop
+        spans = list(zip(phrases, ends[0::3].tolist(), ends[1::3].tolist(), strict=True))
+        marks = [Mark(task, *span, each.label) for each, *span in spans if each.label is not None]
+        marks += [Mark(at, len(self.groups), ends[-1], NO_LABEL) for at in {*range(tasks)} - {task}]
+        playing = ends[2::3].searchsorted(np.arange(len(self.groups), int(ends[-1])), "right")
+        groups = np.append(self.groups, np.array([each.group for each in phrases])[playing])
+        values = np.concatenate(
+            [self.values, *(np.rint(p).clip(0).astype(np.int16) for p in parts)]
+        )
+        return replace(
+            self,
+            values=values[: len(groups) * self.hop],
+            groups=groups,
+            made_up=[*self.made_up, *marks],
+            decoys=[*self.decoys, *((a, b) for each, a, b in spans if each.label is None)],
+        )
+
+    def framed(self, frames: NDArray[np.int16], front_end: FrontEnd) -> Self:
+        stride, hop = front_end.stride, self.window.hop // front_end.stride
         groups = self.groups[: len(frames) // hop]
-        return replace(self, values=frames[: len(groups) * hop], stride=stride, groups=groups)
+        values = frames[: len(groups) * hop]
+        return replace(self, values=values, stride=stride, level=front_end.level, groups=groups)
+
+    def phrases(self, task: int, classes: Collection[int]) -> list[Phrase]:
+        """The events of these classes, each with half a window of its own take on either side."""
+        found, reach = [], self.window.length // 2
+        for take, offset in zip(self.takes, self.starts, strict=True):
+            own = [mark for mark in take.marks if mark.task == task]
+            for mark in (mark for mark in own if mark.label in classes):
+                first = max([0, *(each.stop for each in own if each.stop <= mark.start)])
+                end = min([len(take), *(each.start for each in own if each.start >= mark.stop)])
+                times = np.arange(mark.start - reach, mark.stop + reach, self.stride)
+                rows = (offset + _reflected(times, first, mark, end)).astype(int) // self.stride
+                frames = self.values.take(rows, axis=0, mode="clip").astype(np.float32)
+                parts = np.split(frames, times.searchsorted([mark.start, mark.stop]))
+                found.append(Phrase(parts[0], parts[1], parts[2], mark.label, take.group))
+        return found
 
     @property
     def hop(self) -> int:
@@ -106,7 +158,15 @@ class Tape:
 
     @cached_property
     def windows(self) -> Samples:
-        return Samples.of_log(self.values, self.window.length // self.stride, self.hop)
+        found = Samples.of_log(self.values, self.window.length // self.stride, self.hop)
+        if not self.level:
+            return found
+        values = levelled(self.level, self.values)
+        return LevelledFrames(values, found.starts, found.lengths, bands=self.values)
+
+    @cached_property
+    def ambient(self) -> NDArray[Any]:
+        return self.values[(self.groups < 0).repeat(self.hop)]
 
     @property
     def window_groups(self) -> Integers:
@@ -129,11 +189,33 @@ class Tape:
                     found.append(placed)
                 if mark.stop == len(take):
                     cut[mark.label] = at
+        found += (mark for mark in self.made_up if mark.task == task)
         return sorted(found, key=lambda mark: mark.stop)
 
     def labelled(self, targets: Sequence[Objective]) -> list[Objective]:
         """The tasks, with a label or none for every window."""
         return [self._labelled(task, target) for task, target in enumerate(targets)]
+
+    def answers(self, task: int, target: Objective, pooled: Collection[int], hops: int) -> Answers:
+        """An event of a `pooled` class is due in one of the first `hops` windows that hold it."""
+        (labels, heard, partly), classes = self._views(task, target), np.arange(target.outputs)
+        quiet, is_quiet = np.isin(classes, target.background), np.isin(labels, target.background)
+        allowed = classes == labels[:, None]
+        unclaimed = is_quiet | (labels == NO_LABEL)
+        allowed[unclaimed] = (classes == partly[unclaimed, None]) & (heard > _PARTIAL)[
+            unclaimed, None
+        ]
+        due = np.where(np.isin(labels, [*pooled]), labels, NO_LABEL)
+        allowed[unclaimed | (due != NO_LABEL)] |= quiet
+        allowed[unclaimed & (~quiet.any() | (heard > _PARTIAL) & (partly == NO_LABEL))] = True
+        due[hops:][due[hops:] == due[:-hops]] = NO_LABEL
+        return Answers(
+            allowed=allowed,
+            due=due,
+            marked=np.where(is_quiet & (heard <= _PARTIAL), labels, NO_LABEL),
+            weight=np.where(labels == NO_LABEL, 1, _class_weights(target)[labels]),
+            background=quiet,
+        )
 
     def track(self, task: int, momentary: Collection[int], background: Collection[int]) -> Track:
         """What a task should raise. A state that follows itself raises nothing new."""
@@ -148,7 +230,7 @@ class Tape:
         return Track(0, len(self.windows), [each for each in found if each.label not in background])
 
     def _labelled(self, task: int, target: Objective) -> Objective:
-        labels, heard = self._views(self.marks(task), target.background)
+        labels, heard, _ = self._views(task, target)
         groups = self.window_groups - self.groups.min()
         if not isinstance(target, Classification):
             windows = target.take(labels.clip(0))
@@ -159,22 +241,22 @@ class Tape:
         if target.background:
             empty = (labels == NO_LABEL) & (heard <= _PARTIAL)
             labels[empty] = self._most_like(labels, target.background)[empty]
-        weights, given = np.ones(target.outputs), target.labelling.weight > 0
-        weights[target.labelling.index[given]] = target.labelling.weight[given]
         labelling = Labelling(
             classes=target.outputs,
             index=labels.clip(0),
-            weight=weights[labels] * (labels != NO_LABEL),
+            weight=_class_weights(target)[labels] * (labels != NO_LABEL),
             groups=groups,
         )
         return replace(target, labelling=labelling)
 
-    def _views(self, marks: Sequence[Mark], background: Collection[int]) -> tuple[Integers, Floats]:
-        """For each window, the label of the mark that it holds, and its share of any event."""
-        count, span = len(self.windows), self.span
-        labels, (claims, events, states) = np.full(count, NO_LABEL), np.zeros((3, count))
+    def _views(self, task: int, target: Objective) -> _Views:
+        count, span, background = len(self.windows), self.span, target.background
+        (labels, partly), (claims, events, states) = (
+            np.full((2, count), NO_LABEL),
+            np.zeros((3, count)),
+        )
         filled = max(span - 1, _FILLED * span)
-        for mark in marks:
+        for mark in self.marks(task):
             first, end = max(int(mark.start - span), 0), min(int(mark.stop) + 1, count)
             starts, near = np.arange(first, end), slice(first, end)
             overlap = (np.minimum(starts + span, mark.stop) - np.maximum(starts, mark.start)).clip(
@@ -182,6 +264,7 @@ class Tape:
             )
             share, brief = overlap / min(mark.length, span), mark.length < filled
             if mark.label not in background:
+                partly[near][share * brief > events[near]] = mark.label
                 events[near] = np.maximum(events[near], share * brief)
                 states[near] += share * (not brief)
             # An event goes before a state, and the later of two before the earlier.
@@ -189,7 +272,7 @@ class Tape:
             wins = (overlap >= min(_WHOLE * mark.length, filled)) & (claim >= claims[near])
             if mark.label != NO_LABEL:
                 labels[near][wins], claims[near][wins] = mark.label, claim[wins]
-        return labels, np.maximum(events, states)
+        return _Views(labels, np.maximum(events, states), np.where(states, NO_LABEL, partly))
 
     def _most_like(self, labels: Integers, background: Sequence[int]) -> Integers:
         """For each window, the background class that is nearest in level and in liveliness."""
@@ -207,6 +290,22 @@ class Tape:
         traits = np.hstack([means / spread, np.log(variances.clip(0) / spread**2 + 1e-6) / 2])
         typical = [np.median(traits[labels == each], axis=0) for each in known]
         return known[cdist(traits, typical).argmin(axis=1)]
+
+
+def _class_weights(target: Objective) -> Floats:
+    weights, given = np.ones(target.outputs), target.labelling.weight > 0
+    weights[target.labelling.index[given]] = target.labelling.weight[given]
+    return weights
+
+
+def _reflected(times: Floats, first: float, event: Mark, end: float) -> Floats:
+    """Times outside `first` and `end` go to and fro in the outer half of the quiet within."""
+    for edge, inwards, room in ((first, 1, event.start - first), (end - 1, -1, end - event.stop)):
+        beyond, half = (edge - times) * inwards, max(room / 2, 1)
+        times = np.where(
+            beyond > 0, edge + inwards * (half - abs(beyond % (2 * half) - half)), times
+        )
+    return times
 
 
 def _following(takes: Sequence[Take]) -> list[bool]:

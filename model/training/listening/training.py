@@ -12,30 +12,34 @@ from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Decisions, Samples
 from eigenliquid.model.kernel.front_end import RunningFrontEnd
-from eigenliquid.model.kernel.recordings import decide_in_parallel
+from eigenliquid.model.kernel.streams import Stream
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.event_rules import TaskTruth, set_event_rules
+from eigenliquid.model.training.levelling import unlevelled
 from eigenliquid.model.training.listening import locating
 from eigenliquid.model.training.listening.ambient import Ambient
 from eigenliquid.model.training.listening.classes import (
     momentary_classes,
+    pooled_classes,
     with_a_background,
     with_class_names,
 )
+from eigenliquid.model.training.listening.decoys import Splicer, words_among
 from eigenliquid.model.training.listening.examples import Examples
 from eigenliquid.model.training.listening.findings import Findings, events_found
 from eigenliquid.model.training.listening.relocating import relocated
 from eigenliquid.model.training.listening.scanning import quick_readout
 from eigenliquid.model.training.listening.takes import ENOUGH_TO_SPARE, Take, held_out
 from eigenliquid.model.training.listening.tape import Tape
+from eigenliquid.model.training.listening.tuning import tuned
 from eigenliquid.model.training.listening.window import Window, sized_window
 from eigenliquid.model.training.objectives.classification import Classification
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.states import Objective, States
-from eigenliquid.model.training.tuning import augmentation
-from eigenliquid.model.training.tuning.stage import tuned
+from eigenliquid.model.training.tuning.batches import distortion_for
+from eigenliquid.model.training.validation import Score, held_for_validation
 
 if TYPE_CHECKING:
     from eigenliquid.model.data.samples.ambient import AmbientFile
@@ -47,7 +51,9 @@ _AMBIENT_FRAMES, _AMBIENT_WORDS, _AMBIENT_READINGS = 500_000, 2**24, 2**27
 _FIRST_AMBIENT_WINDOWS = 200  # end to end, for choosing among drawn liquids
 _WINDOWS, _QUICK_WINDOWS = (4_000, 16_000), 1_500  # that a readout is fitted to
 _SEARCHES = 2
-_BLOCK_WORDS = 2**23  # of ambient data, scored at once
+_DECOYS, _SPLICED_WORDS, _AMID_TALK = 4_000, 1_500, 0.2
+_BABBLE_FRAMES = 100_000
+_LEAST_TUNED, _GOOD_ENOUGH = 1_000, 0.99  # windows; and a drawn liquid's merit that will do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +91,8 @@ class StreamTraining:
         self._targets, self._names = targets, recorded.classes
         self.window = window or sized_window(takes, targets, recipe, self._rate, pace.reach // 2)
         self._momentary = momentary_classes(takes, targets, self.window.length)
+        self._splicers: dict[int, Splicer] = {}  # of the tasks of words
+        self._pooled = pooled_classes(takes, targets, self.window)
 
         _check_rate_can_be_set(recorded, targets, recipe)
         self._ambient, self._unseen_ambient = Ambient.halves(recorded.ambient, rng)
@@ -110,26 +118,54 @@ class StreamTraining:
 
     def improved(self, drawn: States, plan: Plan, *, may_tune: bool = True) -> States:
         """From the states of `first_windows`, those that the readouts are to be fitted to."""
-        reservoir = drawn.reservoir
-        self._tape = self._tape.framed(drawn.raw.values, _stride(reservoir))
-        self._tape = relocated(self._tape, self._targets, self._envelopes, reservoir, self._rng)
-        tape = self._tape.with_ambient(self._ambient_frames(reservoir))
-        examples = Examples(tape, self._targets, self._rng)
-        most = int(np.clip(examples.size, *_WINDOWS))
+        reservoir, rng = drawn.reservoir, self._rng
+        self._tape = self._tape.framed(unlevelled(drawn.raw).values, reservoir.front_end)
+        self._tape = relocated(self._tape, self._targets, self._envelopes, reservoir, rng)
+        tape = self._with_decoys(self._tape.with_ambient(self._ambient_frames(reservoir)))
+        examples = Examples(tape, self._targets, rng, self._pooled)
+        distortion = distortion_for(reservoir.front_end, drawn.raw, plan)
 
-        def states_of(reservoir: Reservoir, searches: int) -> States:
+        def refitted(reservoir: Reservoir, searches: int) -> States:
             for _ in range(searches if any(each.background for each in self._targets) else 0):
                 few = examples.states(reservoir, _QUICK_WINDOWS, None)
                 examples.search(reservoir, quick_readout(few))
-            usual = augmentation.SOUND if plan.acoustic else augmentation.SPECTRA
-            usual = usual if reservoir.bank else augmentation.STREAMS
-            return examples.states(reservoir, most, usual)
+            return examples.states(reservoir, int(np.clip(examples.size, *_WINDOWS)), distortion)
 
-        states = states_of(reservoir, _SEARCHES)
-        if not may_tune or (better := tuned(states, plan, self._rng)) is states:
-            return states
-        states = states_of(better.reservoir, 1)
-        return replace(states, unseen=np.zeros(len(states.raw), bool))
+        tuner = None
+        if may_tune and plan.may_learn:
+            states = examples.states(reservoir, _WINDOWS[0], distortion)
+            if plan.epochs or (plan.layers or 1) > 1 or self._is_worth_tuning(states):
+                tuner = tuned(states, examples, plan, rng, of_words=bool(tape.decoys))
+        if tuner is None:
+            return refitted(reservoir, _SEARCHES)
+        return tuner.states(states if tuner.taught else refitted(tuner.reservoir, 1))
+
+    def _is_worth_tuning(self, drawn: States) -> bool:
+        """Windows that are held out cannot show how a model will do in a noisy room."""
+        if drawn.reservoir.front_end.level:
+            return True
+        enough = len(drawn.raw) >= _LEAST_TUNED
+        return enough and Score.of(drawn, held_for_validation(drawn)).merit < _GOOD_ENOUGH
+
+    def _with_decoys(self, tape: Tape) -> Tape:
+        """For each task of words. Babble stands in for ambient data where there is none."""
+        for task, classes in enumerate(self._momentary if tape.level else ()):
+            if self._targets[task].background and (
+                words := words_among(tape.phrases(task, classes))
+            ):
+                splicer = Splicer(words, tape.ambient if len(tape.ambient) else None, self._rng)
+                self._splicers[task] = splicer
+                phrases = [splicer.decoy() for _ in range(_DECOYS)]
+                if all(word.label in self._pooled[task] for word in words):
+                    amid = self._rng.random(_SPLICED_WORDS) < _AMID_TALK * bool(
+                        self._ambient.seconds
+                    )
+                    phrases += [splicer.word(amid_talk=each) for each in amid]
+                if not len(tape.ambient):
+                    tape = tape.with_ambient([(0, splicer.babble(_BABBLE_FRAMES))])
+                phrases = [phrases[at] for at in self._rng.permutation(len(phrases))]
+                tape = tape.with_phrases(phrases, task, len(self._targets))
+        return tape
 
     def calibrated(self, design: Design) -> tuple[Design, Findings]:
         """With its event rules, from data that nothing was trained on."""
@@ -152,7 +188,7 @@ class StreamTraining:
         ambient_s = _ambient_readings(design) / (self._rate or 1)
         design, points = set_event_rules(
             with_class_names(design, self._names),
-            decide_in_parallel(design, design.encoder.encode(tape.values)),
+            Stream(design).feed(design.encoder.encode(tape.values)),
             truths,
             ambient=self._ambient_results(design, 2 * ambient_s),
             rate=self._rate,
@@ -171,7 +207,7 @@ class StreamTraining:
 
     def _ambient_frames(self, reservoir: Reservoir) -> Iterator[tuple[int, NDArray[np.int16]]]:
         seconds = _ambient_readings(reservoir) / (self._rate or 1)
-        front_end = RunningFrontEnd(reservoir.front_end)
+        front_end = RunningFrontEnd(replace(reservoir.front_end, level=None))
         for group, readings in self._ambient.excerpts(seconds, "Reading ambient data"):
             yield group, front_end.feed(reservoir.encoder.encode(readings))
 
@@ -181,14 +217,11 @@ class StreamTraining:
         parts = (part for _, part in self._unseen_ambient.excerpts(seconds, "Calibrating"))
         if self._sets_rate_by_takes and any(each.background for each in self._targets):
             parts = (part for take in self._unseen for part in take.background(self._targets))
-        block, size = [], 0
+        stream = Stream(design)
         for part in parts:
-            block.append(design.encoder.encode(part))
-            if (size := size + part.size) >= _BLOCK_WORDS or not self._is_sound:
-                yield decide_in_parallel(design, np.concatenate(block))
-                block, size = [], 0
-        if block:
-            yield decide_in_parallel(design, np.concatenate(block))
+            if not self._is_sound:
+                stream.restart()
+            yield stream.feed(design.encoder.encode(part))
 
 
 def _check_rate_can_be_set(

@@ -17,6 +17,7 @@ from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.states import Objective
 
 _EVENT_BINS, _STATE_BINS = 8, 4  # where there are background classes, and where there are none
+_SOUND_HOP = 8  # frames, which is about a syllable's worth
 _COVERED = 0.9  # of a class's events
 _CONTEXT_S = 1.0  # around an event, unless the event itself is shorter
 _TRIMMED = 0.8  # a take that its window would fill so far is heard whole
@@ -73,6 +74,10 @@ def sized_window(
     if not (wanted := events or states):
         raise InputError("No recording holds a class that raises events.")
     bins = recipe.bins or _bins_for(recipe, any(target.background for target in targets))
+    if recipe.sound_rate and not (recipe.bins or recipe.steps) and bins == _EVENT_BINS:
+        syllables = round(max(wanted) / sound_stride(recipe.sound_rate) / _SOUND_HOP)
+        most = min(limits.MAX_PARTS, limits.MAX_STATES // recipe.neurons)
+        bins = int(np.clip(syllables, bins, most))
     hop = _hop_for(max(wanted), bins, recipe)
     return Window(hop * bins, hop, bins, continuous=True)
 
@@ -87,9 +92,8 @@ def _bins_for(recipe: Recipe, has_background: bool) -> int:
 def _hop_for(length: float, bins: int, recipe: Recipe) -> int:
     """A hop is whole frames of a filter bank."""
     hop = max(round(length / bins), 1)
-    if recipe.sound_rate:
-        frames = max(round(hop / sound_stride(recipe.sound_rate)), 1)
-        hop -= hop % frames
+    if recipe.sound_rate and hop >= (stride := round(sound_stride(recipe.sound_rate))):
+        hop = round(hop / stride) * stride
     if hop > limits.MAX_FRAMES:
         raise InputError(
             f"Recordings of {hop * bins:,} readings are too long to be heard as one window. "
