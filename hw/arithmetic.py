@@ -41,7 +41,20 @@ def multiplied(m: Module, left: Value, right: Value, name: str) -> Value:
 
 def choose(m: Module, values: Sequence[Value], index: Value, name: str) -> Value:
     """`values[index]`, valid from one clock after either changes."""
+    if len(values) == 4:  # two four-input gates a bit, where a tree takes three
+        low, high = (bit.replicate(len(values[0])) for bit in index)
+        first = Mux(index[1], low, Mux(index[0], values[1], values[0]).as_unsigned())
+        chosen = ~high & first | high & (first & values[3] | ~first & values[2])
+        register = Signal(values[0].shape(), name=name, reset_less=True)
+        m.d.sync += register.eq(chosen)
+        return register
     return stage(m, Value.cast(Array(values)[index]), name) if len(values) > 1 else values[0]
+
+
+def below(value: Value, bound: Value) -> Value:
+    """`value < bound`, with no inverter if `value` comes from a register that holds its inverse."""
+    total = ~value + bound
+    return ~total[-1] if value.shape().signed else total[-1]
 
 
 def fits(value: Value, bits: int) -> Value:
@@ -74,3 +87,10 @@ def times(value: Value, constant: int) -> Value:
 def wrapping(counter: Value, last: Value) -> Value:
     """The next value of a counter that returns to zero after its last."""
     return Mux(last, 0, counter + 1)
+
+
+def next_below(counter: Value, count: int) -> Value:
+    """The next value of a counter from 0 to `count - 1`, which may well wrap by itself."""
+    if count == 1 << len(counter):
+        return counter + 1
+    return wrapping(counter, at_least(counter, count - 1))

@@ -96,7 +96,7 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
         bounds |= {"looks": 1, "bits": _size(rng, limits.MIN_BITS, bounds["bits"])}
     stages: dict[str, Any] = {"graded": graded, "shared": shared, "learns": learns}
     if stacked := (seed + 1) % _STACK_EVERY == 0:
-        stages |= {"graded": True, "shared": True}
+        stages |= {"graded": True, "shared": True, "frame_steps": bounds["steps"]}
         bounds |= {"layers": _size(rng, 2, limits.MAX_LIQUIDS), "looks": 1, "bypassed": 0}
         bounds["history"] *= bounds["layers"]
     if bank:
@@ -252,10 +252,8 @@ def sized_design(rng: Generator, most: Capacity) -> Design:
     if most.stacked:
         timing, layers, dimension = _stack_sizes(rng, most, timing, most.history // kept)
     streams = (layers - 1) * dimension
-    room = min(
-        most.filtered or most.inputs, most.inputs, most.history // kept - streams
-    )  # for a frame's words
-    room = min(room, most.held // timing.hop) if most.held else room
+    room = min(most.inputs, most.history // kept - streams)  # for the words of a frame
+    room = min(room, most.filtered or room, most.held // timing.hop if most.held else room)
     bands = _size(rng, 1, min(most.bands, room)) if most.bands else 0
     channels = _size(rng, 1, room // (bands or 1))
     words = channels * (bands or 1)
@@ -300,11 +298,10 @@ def _stack_sizes(
     widest = min(most.dimension, most.neurons)
     if layers > 1:
         widest = min(widest, (words - 1) // (layers - 1))
-        steps = _size(rng, 1, most.steps // timing.max_frames)
-        timing = replace(timing, steps_per_frame=steps)
-    elif not timing.frames or timing.frames % timing.bins:
-        timing = replace(timing, bins=1)
-    return timing, layers, _size(rng, 1, widest)
+    steps = _size(rng, 1, min(most.steps // timing.max_frames, most.frame_steps))
+    even = timing.frames and not timing.frames % timing.bins and not steps % timing.bins
+    bins = timing.bins if layers > 1 or timing.continuous or even else 1
+    return replace(timing, steps_per_frame=steps, bins=bins), layers, _size(rng, 1, widest)
 
 
 def _timing(rng: Generator, most: Capacity) -> Timing:

@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import choose, stage
+from eigenliquid.hw.arithmetic import below, choose, stage
 from eigenliquid.model.chip.geometry import Geometry
 
 _LONGEST_CARRY = 28  # bits that an iCE40 UltraPlus compares in a clock of 48 MHz
@@ -56,10 +56,10 @@ class Argmax(wiring.Component):
         """Whether the score is above `rival`, a clock later. A wide one is compared in halves."""
         score, half = self.score, len(rival) // 2
         if len(rival) <= _LONGEST_CARRY:
-            return stage(m, unopposed | ~(score + ~rival)[-1], name)
-        high = stage(m, unopposed | (rival.shift_right(half) < score.shift_right(half)), name)
+            return stage(m, unopposed | below(rival, score), name)
+        high = stage(m, unopposed | below(rival.shift_right(half), score.shift_right(half)), name)
         level = stage(m, rival[half:] == score[half:], f"{name}_level")
-        return high | level & stage(m, rival[:half] < score[:half], f"{name}_low")
+        return high | level & stage(m, below(rival[:half], score[:half]), f"{name}_low")
 
 
 class Verdicts(wiring.Component):
@@ -106,6 +106,6 @@ class Verdicts(wiring.Component):
         m.d.comb += [
             self.winner.eq(winner),
             self.second.eq(second),
-            self.margin.eq(stage(m, ~(not_best + runner_up)[:bits], "lead")),
+            self.margin.eq(~stage(m, (not_best + runner_up)[:bits], "not_lead")),
         ]
         return m

@@ -12,6 +12,7 @@ from eigenliquid.hw.core.bypass import InputSums, LimitCheck
 from eigenliquid.hw.core.drive import GradedDrive
 from eigenliquid.hw.core.framer import Framer
 from eigenliquid.hw.core.lanes import Lanes, Schedule, probe_signature
+from eigenliquid.hw.core.learning_engine import LearningEngine
 from eigenliquid.hw.core.memories import WRITE_LATENCY, Memories
 from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
 from eigenliquid.hw.core.readout import ReadoutEngine, result_layout
@@ -113,7 +114,8 @@ class Core(wiring.Component):
         kind = StackSequencer if capacity.stacked else Sequencer
         sequencer = add("sequencer", kind(geometry, period, twin_counts=twins), readout="")
         lanes = add("lanes", Lanes(geometry))
-        readout = add("engine", ReadoutEngine(geometry, sleeps=self._sleeps), weights="readout")
+        engine = LearningEngine if capacity.learns else ReadoutEngine
+        readout = add("engine", engine(geometry, sleeps=self._sleeps), weights="readout")
         pairs = [
             (framer.frames, scaler.raw),
             (sequencer.readout, readout.sequencer),

@@ -18,9 +18,9 @@ from eigenliquid.model.stages.network import OFFSET_BITS
 from eigenliquid.model.stages.scaler import SCALER_WORDS
 
 # Clocks from the address of a slot's last input to its product, to the read of the slot's row of
-# `drives`, to the filter's first operand, and to the write. That row holds still until `_WRITE`.
+# `drives`, to the filter's first operand and product, and to the write. That row holds until then.
 # Where two products are added first, each of these comes a clock later.
-_PRODUCT, _ROW, _RETAIN, _WRITE = 4, 3, 5, 13
+_PRODUCT, _ROW, _RETAIN, _RETAINED, _WRITE = 4, 3, 5, 9, 13
 assert _WRITE - _ROW < LEAST_DRIVE_CLOCKS
 
 
@@ -140,6 +140,8 @@ class GradedDrive(wiring.Component):
             for name, value in (("factor", factor), ("term", Mux(retaining, old, weighted)))
         )
         product = multiplied(m, next(operands), next(operands), f"product_{lane}")
-        total = stage(m, stage(m, product, f"retained_{lane}") + product, f"total_{lane}")
+        total = Signal(signed(len(product) + 1), name=f"total_{lane}", reset_less=True)
+        with m.If(at[_RETAINED] | at[_RETAINED + 1]):
+            m.d.sync += total.eq(Mux(at[_RETAINED], product, total + product))
         drive = saturate(total.shift_right(formats.DRIVE_SHIFT), formats.DRIVE_BITS)
         return stage(m, stage(m, drive, f"drive_{lane}") + bias, f"offset_{lane}")

@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import delayed, stage, wrapping
+from eigenliquid.hw.arithmetic import delayed, next_below, stage, wrapping
 from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.routing import ROUTING_LATENCY, TURN, InputRouter, TorusRouter
 from eigenliquid.hw.core.sequencer import PLANNING_CLOCKS, token_layout
@@ -138,11 +138,21 @@ class Lanes(wiring.Component):
         return m
 
     def _delay_tokens(self, m: Module) -> list[data.View]:
-        layout, token = self.token.shape(), self.token.as_value()
-        strobes = layout["first"].offset
-        flags = delayed(m, token[:strobes], "strobes", self._at.end, reset=True)
-        rest = delayed(m, token[strobes:], "token", self._at.end)
-        return [data.View(layout, Cat(*halves)) for halves in zip(flags, rest, strict=True)]
+        """Synthesis keeps only the fields that are read, so each is made afresh at each clock.
+
+        Slots come in order, and a counter then costs what one stage of a delay line does.
+        """
+        layout, token, end = self.token.shape(), self.token.as_value(), self._at.end
+        strobes, slot = layout["first"].offset, layout["slot"].offset
+        flags = delayed(m, token[:strobes], "strobes", end, reset=True)
+        rest = delayed(m, token[strobes:slot], "token", end)
+        tokens = [self.token]
+        for clock in range(1, end + 1):
+            counter = Signal.like(self.token.slot, name=f"slot_{clock}")
+            tokens.append(data.View(layout, Cat(flags[clock], rest[clock], counter)))
+            with m.If(_issued(tokens[-1])):
+                m.d.sync += counter.eq(next_below(counter, self._geometry.slots))
+        return tokens
 
     def _address_weights(self, m: Module, tokens: list[data.View]) -> None:
         geometry, at = self._geometry, self._at

@@ -7,23 +7,24 @@ from amaranth import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import choose, stage, wrapping
+from eigenliquid.hw.arithmetic import below, choose, stage, wrapping
 from eigenliquid.hw.core.argmax import Verdicts
 from eigenliquid.hw.core.bypass import bypass_signature
 from eigenliquid.hw.core.distance import Distance
 from eigenliquid.hw.core.framer import STREAM_WORDS
-from eigenliquid.hw.core.learner import Learner
 from eigenliquid.hw.core.macs import Macs, counts_port
 from eigenliquid.hw.core.projection import ProjectionStore, store_for
 from eigenliquid.hw.core.sequencer import job_signature
-from eigenliquid.hw.core.teacher import Teacher
-from eigenliquid.hw.ports import LESSON, both_ports, lend, read_port, settings_layout, write_port
+from eigenliquid.hw.ports import LESSON, both_ports, read_port, settings_layout, write_port
 from eigenliquid.hw.state_machine import one_hot
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.stages.readout import task_widths
+
+_NUMBER, _SCORE, _MARGIN, _REJECTED = range(4)  # what a word of a packet is
+_NUMBER_BITS = 8  # of a class, a count of looks, or a piece of a row that is read back
 
 
 def result_layout(capacity: Capacity) -> data.StructLayout:
@@ -45,9 +46,7 @@ class ReadoutEngine(wiring.Component):
     In a continuous liquid's ring of bins, the oldest row is the one that is written next. For a
     ring of counts that is given on `oldest`.
 
-    An anomaly score is measured before the tasks are scored. If a `lesson` must be learned, both
-    are run once more, dry, and the learner changes the rows as they pass; only then is the last
-    word of the packet sent.
+    An anomaly score is measured before the tasks are scored.
     """
 
     def __init__(self, geometry: Geometry, *, sleeps: bool = False) -> None:
@@ -57,10 +56,11 @@ class ReadoutEngine(wiring.Component):
         self._store = store_for(geometry) if capacity.dimension else None
         self._verdicts = Verdicts(geometry)
         self._distance = Distance(geometry) if capacity.prototypes else None
-        self._learning = (Teacher(geometry), Learner(geometry)) if capacity.learns else None
         self._teaching = Signal(name="teaching") if capacity.learns else Const(0)
 
-        self._word = Signal(result_layout(capacity), name="word")
+        self._source, self._number = Signal(2, name="source"), Signal(_NUMBER_BITS, name="number")
+        self._closing = Signal(name="closing")
+        self._idle, self._judged = Signal(name="idle"), Signal(name="judged")
         self._mac = Signal(range(geometry.macs), name="mac")
         self._task = Signal(range(capacity.tasks), name="task")
         self._class = Signal(range(capacity.classes), name="class_index")
@@ -105,26 +105,22 @@ class ReadoutEngine(wiring.Component):
             score = self._connect_distance(m, self._distance, total, limits.measured)
         if self._store:
             self._connect_store(m, self._store, total)
-        if self._learning:
-            self._connect_learning(m, *self._learning, mac, total[-1], limits)
-        else:
-            for port, own, _ in self._read_ports():
-                wiring.connect(m, own, wiring.flipped(port))
+        self._connect_memories(m, mac, total[-1], limits)
         if geometry.capacity.continuous and not geometry.capacity.shared:
             m.d.comb += macs.oldest.eq(self.oldest)
         m.d.comb += [
             macs.job.eq(self.sequencer.job),
             macs.settings.eq(self.settings),
             self.tasks.addr.eq(self._task),
-            self.tasks.en.eq(macs.biased),
+            self.tasks.en.eq(macs.biased & ~self._idle),
             verdicts.task.eq(self._task),
             verdicts.index.eq(self._class),
             verdicts.score.eq(score),
         ]
         present = stage(m, self._class < limits.classes, "present")
         last_class = stage(m, self._class == self.settings.last_class, "last_class")
-        doubtful = stage(m, verdicts.margin < limits.reject_margin, "doubtful")
-        too_close = stage(m, verdicts.margin < limits.early_margin, "too_close")
+        doubtful = stage(m, below(verdicts.margin, limits.reject_margin), "doubtful")
+        too_close = stage(m, below(verdicts.margin, limits.early_margin), "too_close")
         m.d.sync += [
             self._last_mac.eq(self._mac == geometry.macs - 1),
             self._last_task.eq(self._task == geometry.capacity.tasks - 1),
@@ -135,7 +131,7 @@ class ReadoutEngine(wiring.Component):
         ]
         if self._returns:
             m.d.sync += [macs.mark.eq(0), macs.back.eq(0)]
-        m.d.comb += results.payload.eq(stage(m, self._word.as_value(), "sent", when=~results.valid))
+        m.d.comb += results.payload.eq(stage(m, self._word(m, score), "sent", when=~results.valid))
         with m.If(results.ready):
             m.d.sync += results.valid.eq(0)
 
@@ -145,12 +141,21 @@ class ReadoutEngine(wiring.Component):
                 self._project(m, self._store)
             if self._distance:
                 self._measure(m, self._distance)
-            self._score(m, score, present, last_class)
+            self._score(m, present, last_class)
             self._judge(m, present, doubtful, too_close)
             self._finish(m)
-            if self._learning:
-                self._teach(m, *self._learning)
         return m
+
+    def _word(self, m: Module, score: Value) -> Value:
+        """With these two bits to choose by, each of its upper bits is one gate."""
+        word, (low, high) = Signal(self.results.payload.shape()), self._source
+        wide = Mux(high, Mux(low, formats.REJECTED, self._verdicts.margin), Mux(low, score, 0))
+        m.d.comb += [word.data.eq(wide | self._number), word.last.eq(self._closing)]
+        return word.as_value()
+
+    def _connect_memories(self, m: Module, mac: Value, negative: Value, limits: Any) -> None:
+        for port, own, _ in self._read_ports():
+            wiring.connect(m, own, wiring.flipped(port))
 
     def _read_ports(self) -> list[tuple[Any, Any, str]]:
         """Each memory's port, the MACs' end of it, and its name there."""
@@ -192,55 +197,6 @@ class ReadoutEngine(wiring.Component):
             ]
         return stage(m, Mux(measured & self._class[0], distance.least, total), "final_score")
 
-    def _connect_learning(
-        self,
-        m: Module,
-        teacher: Teacher,
-        learner: Learner,
-        mac: Value,
-        negative: Value,
-        limits: Any,
-    ) -> None:
-        m.submodules.teacher, m.submodules.learner = teacher, learner
-        macs, verdicts, capacity = self._macs, self._verdicts, self._geometry.capacity
-        for port, own, name in self._read_ports():
-            guest = learner.weights.read if name == "weights" else getattr(learner, name)
-            lend(m, port, own, own=guest.addr, busy=learner.busy)
-            m.d.comb += guest.data.eq(port.data)
-        wiring.connect(m, learner.weights.write, wiring.flipped(self.taught))
-        wiring.connect(m, learner.centres, wiring.flipped(self.centres))
-        m.d.comb += [
-            teacher.lesson.eq(self.lesson),
-            teacher.task.eq(self._task),
-            teacher.index.eq(self._class),
-            teacher.winner.eq(verdicts.winner),
-            teacher.second.eq(verdicts.second),
-            teacher.margin.eq(verdicts.margin),
-            teacher.limits.eq(limits),
-            learner.settings.eq(self.settings),
-            learner.away.eq(Mux(macs.measuring, negative, teacher.away)),
-            learner.bias_only.eq(macs.measuring),
-            learner.turn.eq(teacher.turn),
-            learner.origin.eq(macs.origin),
-            learner.column.eq(mac),
-            learner.frames.eq(self.sequencer.job.sample.length),
-            learner.reduced.eq(macs.reduced),
-        ]
-        if capacity.continuous:
-            m.d.comb += learner.oldest.eq(Mux(macs.reduced == capacity.shared, macs.oldest, 0))
-        if self._distance:
-            m.d.comb += [
-                self._distance.teaching.eq(self._teaching & teacher.measured),
-                self._distance.nudged.eq(learner.done),
-                learner.request.eq(self._distance.nudge),
-            ]
-        if capacity.bypassed:
-            with m.If(macs.bypassing):
-                m.d.comb += [
-                    learner.settings.prototype_step.eq(self.settings.bypass_step),
-                    learner.settings.bias_bound.eq(formats.BYPASS_BOUND),
-                ]
-
     def _pause(self, m: Module, state: str, clocks: int, then: str) -> None:
         """States that only wait for registered choices and comparisons to settle."""
         names = [state, *(f"{state}_{clock}" for clock in range(1, clocks)), then]
@@ -248,9 +204,9 @@ class ReadoutEngine(wiring.Component):
             with self._fsm.state(name):
                 self._fsm.go(following)
 
-    def _send(self, m: Module, word: Value, then: str, *, last: bool = False) -> None:
+    def _send(self, m: Module, then: str, source: Any = _NUMBER, number: Any = 0) -> None:
         """Wait for the output register to empty, then fill it."""
-        m.d.comb += [self._word.data.eq(word), self._word.last.eq(last)]
+        m.d.comb += [self._source.eq(source), self._number.eq(number)]
         with m.If(~self.results.valid):
             m.d.sync += self.results.valid.eq(~self._dry_run)
             self._fsm.go(then)
@@ -258,7 +214,7 @@ class ReadoutEngine(wiring.Component):
     def _begin(self, m: Module) -> None:
         macs, capacity, job = self._macs, self._geometry.capacity, self.sequencer.job
         with self._fsm.state("IDLE"):
-            m.d.comb += self.tasks.en.eq(0)
+            m.d.comb += self._idle.eq(1)
             if capacity.looks > 1:
                 m.d.sync += self._dry_run.eq(~job.final)
             with m.If(self._store.opened if self._store else self.start):
@@ -267,8 +223,7 @@ class ReadoutEngine(wiring.Component):
                 with m.If(self.again.valid):
                     m.d.sync += [macs.back.eq(1), self._mac.eq(0)]
                     self._start_scoring(m)
-            if self._learning:
-                m.d.comb += self._learning[0].idle.eq(1)
+            if capacity.learns:
                 with m.If(self.lesson.read_back):
                     self._fsm.go("READ_BACK")
         with self._fsm.state("BEGIN"):
@@ -321,15 +276,15 @@ class ReadoutEngine(wiring.Component):
                     self._fsm.go("PROJECT")
         self._pause(m, "NEXT_ROW", 1, "STORE")
 
-    def _score(self, m: Module, score: Value, present: Value, last_class: Value) -> None:
+    def _score(self, m: Module, present: Value, last_class: Value) -> None:
         """Visit each MAC of each pass: class by class, and within a class task by task."""
         with self._fsm.state("SCORE"), m.If(self._macs.done):
             self._fsm.go("FETCH_SCORE_1" if self._distance else "SEND_SCORE")
         with self._fsm.state("SEND_SCORE"):
             with m.If(self._teaching):
-                self._fsm.go("TEACH" if self._learning else "NEXT_SCORE")
+                self._fsm.go("TEACH" if self._geometry.capacity.learns else "NEXT_SCORE")
             with m.Elif(present):
-                self._send(m, score, "NEXT_SCORE")
+                self._send(m, "NEXT_SCORE", _SCORE)
                 m.d.comb += self._verdicts.valid.eq(~self.results.valid)
             with m.Else():
                 self._fsm.go("NEXT_SCORE")
@@ -353,44 +308,26 @@ class ReadoutEngine(wiring.Component):
 
     def _judge(self, m: Module, present: Value, doubtful: Value, too_close: Value) -> None:
         """Send each task's class and margin. A task is in use if it has a class 0."""
-        winner, margin = self._verdicts.winner, self._verdicts.margin
         self._pause(m, "JUDGE", Verdicts.LATENCY + 1, "SEND_CLASS")
         with self._fsm.state("SEND_CLASS"):
             with m.If(~present):
                 self._fsm.go("NEXT_TASK")
             with m.Else():
                 rejected = doubtful | self.sequencer.job.sample.void
-                self._send(m, Mux(rejected, formats.REJECTED, winner), "SEND_MARGIN")
+                source = Mux(rejected, _REJECTED, _NUMBER)
+                self._send(m, "SEND_MARGIN", source, self._verdicts.winner)
         with self._fsm.state("SEND_MARGIN"):
             m.d.sync += self._sure.eq(self._sure & ~too_close)
-            self._send(m, margin, "NEXT_TASK")
-            if self._learning:
-                m.d.comb += self._learning[0].judged.eq(~self.sequencer.job.sample.void)
+            self._send(m, "NEXT_TASK", _MARGIN)
+            m.d.comb += self._judged.eq(~self.sequencer.job.sample.void)
         with self._fsm.state("NEXT_TASK"):
             m.d.sync += self._task.eq(wrapping(self._task, self._last_task))
             self._fsm.go("JUDGE")
             with m.If(self._last_task):
-                self._fsm.go("REVIEW" if self._learning else "FINISH")
-
-    def _teach(self, m: Module, teacher: Teacher, learner: Learner) -> None:
-        with m.If(teacher.idle):
-            m.d.sync += self._teaching.eq(0)
-        with self._fsm.state("REVIEW"):
-            self._fsm.go("FINISH")
-            with m.If(teacher.needed):
-                m.d.sync += [self._teaching.eq(1), self._macs.back.eq(1), self._mac.eq(0)]
-                self._start_scoring(m)
-        with self._fsm.state("TEACH"):
-            m.d.comb += learner.request.eq(teacher.chosen)
-            with m.If(~teacher.chosen | learner.done):
-                self._fsm.go("NEXT_SCORE")
-        with self._fsm.state("READ_BACK"):
-            m.d.comb += [learner.read_back.eq(1), learner.rows.ready.eq(~self.results.valid)]
-            with m.If(learner.rows.valid):
-                self._send(m, learner.rows.payload, "READ_BACK")
+                self._fsm.go("REVIEW" if self._geometry.capacity.learns else "FINISH")
 
     def _finish(self, m: Module) -> None:
-        capacity = self._geometry.capacity
+        capacity, job = self._geometry.capacity, self.sequencer.job
         with self._fsm.state("FINISH"):
             with m.If(self._dry_run & self._sure):
                 m.d.sync += [self._dry_run.eq(0), self.sequencer.abort.eq(1)]
@@ -401,9 +338,5 @@ class ReadoutEngine(wiring.Component):
                     m.d.sync += self.sequencer.abort.eq(~self.results.valid)
                 if capacity.held:
                     m.d.comb += self.again.ready.eq(~self.results.valid)
-                self._send(
-                    m,
-                    Mux(self.sequencer.job.sample.void, 0, self.sequencer.job.look + 1),
-                    "IDLE",
-                    last=True,
-                )
+                m.d.comb += self._closing.eq(1)
+                self._send(m, "IDLE", number=Mux(job.sample.void, 0, job.look + 1))

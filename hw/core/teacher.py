@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import stage
+from eigenliquid.hw.arithmetic import below, stage
 from eigenliquid.hw.ports import LESSON
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.geometry import Geometry
@@ -49,7 +49,7 @@ class Teacher(wiring.Component):
         own_task = stage(m, self.task == lesson.task, "own_task")
         teachable = stage(m, lesson.teach & (lesson.index < self.limits.teachable), "teachable")
         right = stage(m, self.winner == lesson.index, "right")
-        narrow = stage(m, self.margin < self.limits.lesson_margin, "narrow")
+        narrow = stage(m, below(self.margin, self.limits.lesson_margin), "narrow")
         with m.If(self.idle):
             m.d.sync += [lesson.eq(self.lesson), self.needed.eq(0)]
         with m.If(self.judged & own_task):

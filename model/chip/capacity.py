@@ -32,7 +32,7 @@ class Sized(Protocol):
 
     def sizes(self, **spare: int) -> dict[str, Any]: ...
 
-    def check_runs_as_stack(self) -> None: ...
+    def check_runs_as_stack(self, most_steps: int) -> None: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +63,7 @@ class Capacity:
     learns: bool = _switch("learning")  # a design must then have just these `bits`
     bypassed: int = _size(0, limits.MAX_INPUTS, "H", "inputs of an anomaly score", default=0)
     layers: int = _size(1, limits.MAX_LIQUIDS, "B", "layers of a stack", default=1)
+    frame_steps: int = _size(0, limits.MAX_STEPS, "I", default=0)  # of a stack; else 0
     halvings: int = _size(0, limits.MAX_HALVINGS, "B", default=0)  # for the bank's lowest band
     filtered: int = _size(0, limits.MAX_INPUTS, "H", default=0)  # words of the bank's frame
     levelled: bool = _switch("level control")
@@ -82,7 +83,9 @@ class Capacity:
             raise InputError("A capacity in bypassed inputs needs one in prototypes.")
         if self.continuous and self.frames == 1:
             raise InputError("A continuous core needs a capacity of at least 2 frames.")
-        if self.stacked and not (self.graded and self.shared and self.frames > 1):
+        if self.stacked and not (
+            self.graded and self.shared and self.frames > 1 and self.frame_steps
+        ):
             raise InputError("A core for a stack needs graded inputs, a shared basis and frames.")
         if self.stacked and (self.looks > 1 or self.bypassed):
             raise InputError("A core for a stack can have no capacity in looks or bypassed inputs.")
@@ -116,7 +119,7 @@ class Capacity:
         if short:
             raise InputError(f"The model does not fit the bitstream: it needs {', '.join(short)}.")
         if self.stacked:
-            design.check_runs_as_stack()
+            design.check_runs_as_stack(self.frame_steps)
 
     @property
     def neurons(self) -> int:

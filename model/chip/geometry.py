@@ -83,8 +83,13 @@ class Geometry:
         return index_bits(self.capacity.history)
 
     @property
+    def counted_steps(self) -> int:
+        """The most steps in one count of spikes. A stack counts each frame's by themselves."""
+        return self.capacity.frame_steps if self.capacity.stacked else self.capacity.steps
+
+    @property
     def count_bits(self) -> int:
-        return self.capacity.steps.bit_length()
+        return self.counted_steps.bit_length()
 
     @property
     def count_rows(self) -> int:

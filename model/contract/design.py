@@ -98,7 +98,7 @@ class Design:
     def replace(self, **changes: Any) -> Self:
         """With other values for its fields, or for those of its front end, last liquid or readout.
 
-        For example, `design.replace(tasks=design.tasks[:1])`.
+        For example, `design.replace(tasks=design.tasks[:1])`. The `scaler` is the first liquid's.
         """
 
         def changed(part: Any) -> Any:
@@ -106,9 +106,11 @@ class Design:
                 part, **{name: changes.pop(name) for name in vars(part).keys() & changes}
             )
 
+        first = replace(self.liquids[0], scaler=changes.pop("scaler", self.scaler))
+        liquids = (first, *self.liquids[1:])
         parts = {
             "front_end": changed(self.front_end),
-            "liquids": (*self.liquids[:-1], changed(self.liquids[-1])),
+            "liquids": (*liquids[:-1], changed(liquids[-1])),
             "readout": changed(self.readout),
         }
         return replace(self, **parts | changes)
@@ -138,6 +140,8 @@ class Design:
                 words = sizes["inputs"] = max(sizes["inputs"], banded)
         if streams := spare.get("layers", len(self.liquids)) - 1:
             self.check_runs_as_stack()
+            steps = max(self.timing.steps_per_frame, spare.get("steps", 0) // frames)
+            sizes["frame_steps"] = 2 ** steps.bit_length() - 1  # as many as their counts can hold
             sizes |= {"shared": True, "frames": max(sizes["frames"], 2)}
         elif spare.get("prototypes") and not self.prototypes:  # a new anomaly score has a bypass
             sizes["bypassed"] = spare.get("inputs", words)
@@ -147,7 +151,7 @@ class Design:
         sizes["history"] = min(kept_frames * words, limits.MAX_HISTORY)
         return sizes | spare
 
-    def check_runs_as_stack(self) -> None:
+    def check_runs_as_stack(self, most_steps: int = limits.MAX_STEPS) -> None:
         """Refuse one liquid whose results a core that is built for stacks would change."""
         timing, basis = self.timing, self.basis
         if self.stacked:
@@ -158,6 +162,8 @@ class Design:
             needs = "no early decision and no bypass"
         elif timing.bins > 1 and (not timing.frames or timing.frames % timing.bins):
             needs = "time bins of whole frames"
+        elif timing.steps_per_frame > most_steps:
+            needs = f"at most {most_steps} steps a frame"
         elif not stream_fits([basis], timing.steps_per_frame):
             needs = f"a frame's projection within {RAW_BITS} bits"
         else:

@@ -83,7 +83,7 @@ class Layer(Stage):
         capacity = geometry.capacity
         counts_parts = not (capacity.stacked and capacity.continuous)
         return {
-            "last_step": index_bits(capacity.steps),  # of a frame, or of its share in one part
+            "last_step": index_bits(geometry.counted_steps),  # of a frame, or its share in a part
             "bin_frames": capacity.continuous * capacity.frames.bit_length(),
             "last_layer": (capacity.layers - 1).bit_length(),
             "last_part": counts_parts * (geometry.parts - 1).bit_length(),

@@ -47,7 +47,12 @@ FAULTS = {
         )
     ),
     # A tie goes to the later class.
-    "argmax": (Argmax, "_beats", "[:half] < score", "[:half] <= score"),
+    "argmax": (
+        Argmax,
+        "_beats",
+        "below(rival[:half], score[:half])",
+        "rival[:half] <= score[:half]",
+    ),
     # Rounding goes down, which lets a filter ring for ever.
     "resonator": (ShrunkSum, "elaborate", "floor_4[-1] & inexact_4", "0"),
     # The word is offered before the faintest energy has been shifted up.
