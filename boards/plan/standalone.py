@@ -113,6 +113,7 @@ class Standalone(Plan):
             backlog=self.backlog,
             divisor=uart_divisor(self.clock, self.baud) if self.baud else None,
             link=self.link,
+            most_baud=self.board.baud,
             teach=list(self.pinout.teach),
             placement=self.placement,
         )
