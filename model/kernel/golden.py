@@ -23,7 +23,7 @@ from eigenliquid.model.kernel.scoring import (
     scores_by_look,
     winning_margin,
 )
-from eigenliquid.model.kernel.simulator import Simulator, StackSimulator
+from eigenliquid.model.kernel.simulator import StackSimulator
 from eigenliquid.model.kernel.sleep import RunningSleep
 from eigenliquid.model.kernel.streams import Activity, Stream, decide_runs, decide_streams
 from eigenliquid.model.stages.layer import Layer
@@ -31,7 +31,6 @@ from eigenliquid.model.stages.timing import Timing
 
 __all__ = [
     "Activity",
-    "Simulator",
     "StackSimulator",
     "Stream",
     "Trace",

@@ -71,9 +71,9 @@ def prepare(network: Network, basis: Integers | None) -> NeuronTable:
         ceil_div(input_neurons, NIBBLE),
         None if usual else tuple(map(int, astuple(network.neuron or CHIP_NEURON))),
         _parameters(network, input_neurons),
-        _in_groups(links, np.int8),
-        _in_groups(inputs, np.int16),
-        _in_groups(projection, np.int16),
+        in_groups(links, np.int8),
+        in_groups(inputs, np.int16),
+        in_groups(projection, np.int16),
     )
 
 
@@ -106,7 +106,7 @@ def _parameters(network: Network, input_neurons: int) -> Integers:
     )
     if network.graded:
         lattice[RETENTION], lattice[DRIVE_GAIN] = network.graded.retention, network.graded.gain
-    return _in_groups(rows.T, np.int16)
+    return in_groups(rows.T, np.int16)
 
 
 @cache
@@ -140,7 +140,7 @@ def _filled(array: Integers, multiple: int) -> Integers:
     return filled
 
 
-def _in_groups(by_lane: Integers, kind: Any) -> Integers:
+def in_groups(by_lane: Integers, kind: Any) -> Integers:
     """(lanes, rows) as (groups, rows, WIDTH)."""
     groups, rows = ceil_div(len(by_lane), WIDTH), by_lane.shape[1]
     grouped = aligned_zeros((groups, rows, WIDTH), kind)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +10,15 @@ from numpy.typing import NDArray
 
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.samples import Samples
-from eigenliquid.model.kernel import batch_kernel, integer_kernel, neuron_table
+from eigenliquid.model.kernel import integer_kernel, neuron_table, row_kernel
 from eigenliquid.model.kernel.batches import feed, parts_in, run_blocks
 from eigenliquid.model.kernel.neuron_table import State
 from eigenliquid.model.kernel.vectors import WIDTH
 from eigenliquid.model.stages.layer import Layer
-from eigenliquid.model.stages.network import Network
-from eigenliquid.model.stages.scaler import Scaler
 from eigenliquid.model.stages.timing import Timing
 
 _SAMPLES_AT_ONCE = 1024  # so that Python's share of the time is small
-_MANY_ROWS = 128  # from which `batch_kernel` is worth compiling
+_MANY_ROWS = 128  # from which `row_kernel` is worth compiling
 _FRAMES_AT_ONCE = 2**17  # which bounds the memory of a stream
 _NO_FRAMES = np.empty((0, 0), np.int16)
 
@@ -69,8 +68,8 @@ class StackSimulator:
             frames = np.full(len(raw), timing.hop) if timing.continuous else raw.lengths
             steps = frames * timing.steps_per_frame // (1 if timing.continuous else parts)
             rows = not timing.continuous and len(raw) >= _MANY_ROWS and raw.lengths.max() == 1
-            if rows and batch_kernel.takes_rows(layer := self._liquids[0]):
-                return batch_kernel.row_counts(layer, raw.values[raw.starts], parts, steps[0])
+            if rows and self._rows:
+                return self._rows.counts(raw.values[raw.starts], parts, steps[0])
             return self._run(raw, steps, parts, 1, run)[0][0][:, :, 0, : self._width]
         stream = self.stream(raw, run)
         # A frame counts in the time bin in which it ends.
@@ -85,15 +84,13 @@ class StackSimulator:
         stream = self._run(raw, raw.lengths * self._timing.steps_per_frame, 0, 1, run)[1]
         return replace(stream, values=stream.values[:, : self._width])
 
-    def signals(
-        self, raw: Samples, count: int, every: int = 1, run: list[Progress] | None = None
-    ) -> Integers:
-        """The first `count` of spikes, potential, recovery and synapse, `every` so many steps.
+    def signals(self, raw: Samples, count: int, run: list[Progress] | None = None) -> Integers:
+        """The first `count` of spike, potential, recovery and synapse, after every step.
 
-        That is (samples, times, count, neurons): each lattice in turn, and then any input neurons.
+        That is (samples, steps, count, neurons): each lattice in turn, and then any input neurons.
         """
-        times = int(raw.lengths.max(initial=0)) * self._timing.steps_per_frame // every
-        notes = self._run(raw, np.full(len(raw), every), times, count, run, inputs=True)[0]
+        steps = int(raw.lengths.max(initial=0)) * self._timing.steps_per_frame
+        notes = self._run(raw, np.ones_like(raw.lengths), steps, count, run, inputs=True)[0]
         table = self._tables[0]
         inputs = notes[0][..., len(table.links) * WIDTH :][..., : self._liquids[0].input_neurons]
         return np.concatenate([*(each[..., : table.neurons] for each in notes), inputs], axis=-1)
@@ -101,6 +98,11 @@ class StackSimulator:
     def at_rest(self) -> list[Progress]:
         """The start of a run."""
         return [Progress(neuron_table.at_rest(each), _NO_FRAMES) for each in self._tables]
+
+    @cached_property
+    def _rows(self) -> row_kernel.RowSimulator | None:
+        suits = row_kernel.takes(self._liquids[0], self._timing.steps_per_frame)
+        return row_kernel.RowSimulator(self._liquids[0]) if suits else None
 
     def _run(
         self,
@@ -130,22 +132,6 @@ class StackSimulator:
             found.append(notes.reshape(len(raw), parts, signals, groups * WIDTH))
             raw = Samples(stream, starts, raw.lengths, is_encoded=True)
         return found, raw
-
-
-class Simulator(StackSimulator):
-    """One liquid that has no basis yet, as in training."""
-
-    def __init__(self, scaler: Scaler, network: Network, timing: Timing) -> None:
-        super().__init__([Layer(scaler=scaler, network=network)], timing)
-
-    def run(self, raw: Samples, signals: int) -> tuple[None, Integers]:
-        return None, self.signals(raw, signals).transpose(1, 2, 3, 0)
-
-    def by_frame(self, raw: Samples) -> Integers:
-        """Running counts and recoveries after each frame: (frames, 2, neurons, samples)."""
-        found = self.signals(raw, 3, self._timing.steps_per_frame)[:, :, ::2, : self._width]
-        running(found[:, :, 0])
-        return np.ascontiguousarray(found.transpose(1, 2, 3, 0))
 
 
 def running(sums: Integers) -> Integers:

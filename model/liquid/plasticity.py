@@ -17,6 +17,7 @@ from eigenliquid.model.kernel import golden
 from eigenliquid.model.liquid import RULES, rules
 from eigenliquid.model.liquid.lattice import LINK_UNIT, Liquid
 from eigenliquid.model.liquid.reservoir import Reservoir
+from eigenliquid.model.stages.layer import Layer
 from eigenliquid.model.stages.network import senders
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
@@ -75,7 +76,8 @@ def observe(reservoir: Reservoir, raw: Samples, rng: np.random.Generator) -> Act
     starts = batch.starts + rng.integers(batch.lengths - lengths, endpoint=True)
 
     timing = Timing(steps_per_frame=per_frame)
-    simulator = golden.Simulator(reservoir.scaler, liquid.quantised(), timing)
+    layer = Layer(scaler=reservoir.scaler, network=liquid.quantised())
+    simulator = golden.StackSimulator([layer], timing)
     history = simulator.signals(Samples(raw.values, starts, lengths), 4)
     steps = lengths * per_frame
     window = min(max(WINDOW_STEPS, per_frame), steps.max())

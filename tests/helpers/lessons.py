@@ -17,8 +17,7 @@ def learner_and_samples(sizes, count=6, seed=1):
     rng = np.random.default_rng(seed)
     design = random_design(rng, rows=3, columns=3, **sizes)
     raw = random_samples(rng, design, count)
-    totals = golden.Simulator(design.scaler, design.network, design.timing).totals(raw)
-    states = golden.reduced_states(design, totals)[:, 0] / raw.lengths[:, None]
+    states = golden.weighed_states(design, raw)[:, 0] / raw.lengths[:, None]
     design = with_random_learning(rng, design, states)
     tasks = tuple(replace(task, lesson_margin=design.bias_bound) for task in design.tasks)
     return design.replace(tasks=tasks, learning=replace(design.learning, spacing=2)), raw

@@ -110,7 +110,7 @@ def test_sums_on_both_sides_of_the_kernel_s_narrow_types_are_exact(weight):
     expected = neuron_states(design, frames)
 
     np.testing.assert_array_equal(signals(design, frames), expected)
-    totals = golden.Simulator(scaler, network, timing).totals(Samples.of_rows(frames))
+    totals = golden.totals_of(design, Samples.of_rows(frames))
     assert totals.ravel().tolist() == expected[0, :, :16].sum(axis=0).tolist()
     assert totals.max() > 127
 

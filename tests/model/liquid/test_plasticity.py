@@ -8,6 +8,7 @@ from eigenliquid.model import InputError, LiquidClassifier
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel import golden
 from eigenliquid.model.liquid import RULES, plasticity
+from eigenliquid.model.stages.layer import Layer
 from eigenliquid.model.stages.network import senders
 from eigenliquid.model.stages.timing import Timing
 from helpers.reservoirs import lively_reservoir
@@ -78,7 +79,8 @@ def test_bcm_strengthens_a_quiet_neurons_links_and_weakens_a_busy_ones(level, si
 
 def test_observed_activity_is_the_golden_models():
     reservoir, raw = lively_reservoir(ROWS, 1)
-    simulator = golden.Simulator(reservoir.scaler, reservoir.liquid.quantised(), ROWS)
+    layer = Layer(scaler=reservoir.scaler, network=reservoir.liquid.quantised())
+    simulator = golden.StackSimulator([layer], ROWS)
     spike, _, _, synapse = simulator.signals(raw, 4)[0, :, :, :16].mean(axis=0)
     activity = plasticity.observe(reservoir, raw, np.random.default_rng(0))
     np.testing.assert_allclose(activity.rate, [spike])
