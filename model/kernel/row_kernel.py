@@ -18,7 +18,15 @@ from eigenliquid.model.kernel.neuron_table import (
     is_narrow,
     synapse_factors,
 )
-from eigenliquid.model.kernel.vectors import WIDTH, load, repeating, saturating_sum, spread, store
+from eigenliquid.model.kernel.vectors import (
+    WIDTH,
+    load,
+    load_from,
+    repeating,
+    saturating_sum,
+    spread,
+    store,
+)
 from eigenliquid.model.stages.layer import Layer
 from eigenliquid.model.stages.network import delays, senders
 from eigenliquid.model.stages.scaler import input_codes
@@ -31,7 +39,7 @@ _RING = formats.DELAY + 1  # steps of a neuron's spikes
 class Links(NamedTuple):
     """Those that exist, neuron by neuron. A link of weight zero fills a list to an even length."""
 
-    heard: Integers  # by the step's place in the ring and by link, the row of spikes that it hears
+    heard: Integers  # by the step's place in the ring and by link, where the sender's spikes start
     weight: Integers
     ends: Integers  # of each neuron's links from the lattice, and then of those from input neurons
     factors: Integers  # `synapse_factors`
@@ -65,7 +73,7 @@ class RowSimulator:
         heard = sender[kept] * _RING + (np.arange(_RING)[:, None] - delay[kept]) % _RING
         bias = np.append(network.bias, [formats.INPUT_BIAS] * inputs) << formats.BIAS_SHIFT
         self._links = Links(
-            heard.astype(np.uint16),
+            (heard * WIDTH).astype(np.uint32),
             repeating(weight[kept], np.int8),
             (lengths + lengths % 2).cumsum(dtype=np.uint32).reshape(-1, 2),
             repeating(synapse_factors(network).T, np.int16).reshape(neurons, -1),
@@ -89,8 +97,8 @@ def _heard(heard: Integers, weight: Integers, spikes: Integers, link: Any, end: 
     total = load(spikes, 0) & 0
     while link < end:
         second = link + np.uint32(1)
-        total = total + (load(spikes, heard[link]) & spread(weight[link], total))
-        total = total + (load(spikes, heard[second]) & spread(weight[second], total))
+        total = total + (load_from(spikes, heard[link]) & spread(weight[link], total))
+        total = total + (load_from(spikes, heard[second]) & spread(weight[second], total))
         link = second + np.uint32(1)
     return total
 
