@@ -20,7 +20,9 @@ from eigenliquid.hw.core.drive import GradedDrive
 from eigenliquid.hw.core.framer import Framer
 from eigenliquid.hw.core.learner import Learner
 from eigenliquid.hw.core.neuron import Neuron
+from eigenliquid.hw.core.projection import StreamStore
 from eigenliquid.hw.core.readout import ReadoutEngine
+from eigenliquid.hw.core.routing import TorusRouter
 from eigenliquid.hw.core.synapse import Synapse
 from eigenliquid.hw.events.announcer import Announcer
 from eigenliquid.hw.events.voter import VotingCircuit
@@ -63,6 +65,10 @@ FAULTS = {
     "level": (PeakFollower, "elaborate", "below[-1]", "(below <= 0)"),
     # Falling asleep strands the words that still wait.
     "sleep": (Sleeper, "elaborate", "m.Elif(empty)", "m.Else()"),
+    # The carry from a bin's low half is lost.
+    "stream": (StreamStore, "_add_to_bin", " + (total[-1] & high)", ""),
+    # A sample hears the spikes of the one before.
+    "turns": (TorusRouter, "elaborate", " | lap.row_end & self.turn.first_frame", ""),
     # A frame that is not taken at once is lost.
     "rows in": (Framer, "_frame_each_once", "m.If(self.frames.ready)", "m.If(1)"),
     # A frame that two windows share is taken from the port again.

@@ -1,6 +1,6 @@
 """What the proofs share."""
 
-from amaranth import Assume, ClockDomain, Const, Elaboratable, Module, Mux, Signal, Value
+from amaranth import Assert, Assume, ClockDomain, Const, Elaboratable, Module, Mux, Signal, Value
 from amaranth.hdl import Fragment, ValueLike
 
 from eigenliquid.model.chip.formats import signed_range
@@ -44,6 +44,18 @@ def signals_of(fragment: Fragment) -> dict[str, Signal]:
     """Those that a part drives, by name, for the lemmas that an induction needs."""
     statements = fragment.statements.values()
     return {signal.name: signal for each in statements for signal in each._lhs_signals()}
+
+
+def states_of(harness: Harness, inside: dict[str, Signal]) -> dict[str, Value]:
+    """Whether a `OneHotMachine` is in each state, with the claim that it is in just one."""
+    states = {
+        name.removeprefix("after_"): signal.any()
+        for name, signal in inside.items()
+        if name.startswith("after_")
+    }
+    flags = inside["state"][: len(states)]
+    harness.module.d.comb += Assert((flags != 0) & (flags & flags - 1 == 0))
+    return states
 
 
 def saturated(value: Value, bits: int) -> Value:

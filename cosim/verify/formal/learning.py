@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from amaranth import Assert, Assume, Const, Mux, Signal, Value
+from amaranth import Assert, Assume, Const, Mux, Signal
 from amaranth.hdl import Fragment
 
-from eigenliquid.cosim.verify.formal.harness import Harness, saturated, signals_of
+from eigenliquid.cosim.verify.formal.harness import Harness, saturated, signals_of, states_of
 from eigenliquid.cosim.verify.formal.streams import assert_offer_stands
 from eigenliquid.hw.core.distance import Distance
 from eigenliquid.hw.core.learner import Learner
@@ -23,7 +23,7 @@ def distance() -> Harness:
     part = Distance(_geometry(tasks=3, steps=100, bits=4, **sizes))
     fragment = Fragment.get(part, platform=None)
     harness, inside = Harness(fragment), signals_of(fragment)
-    m, row, state = harness.module, inside["row"], _states(harness, inside)
+    m, row, state = harness.module, inside["row"], states_of(harness, inside)
     harness.leave_constant(part.settings)
     harness.leave_free(part.begin, part.summed, part.residual, part.nudged, part.teaching)
     bits = len(part.residual) - 1
@@ -57,7 +57,7 @@ def learner_ports() -> Harness:
     fragment = Fragment.get(part, platform=None)
     harness = Harness(fragment)
     m, read, write = harness.module, part.weights.read, part.weights.write
-    state = _states(harness, signals_of(fragment))
+    state = states_of(harness, signals_of(fragment))
     harness.leave_constant(part.settings)
     harness.leave_free(part.request, part.away, part.bias_only, part.origin, part.column)
     harness.leave_free(part.turn)
@@ -81,7 +81,7 @@ def learner_ranges() -> Harness:
     part = Learner(geometry)
     fragment = Fragment.get(part, platform=None)
     harness, inside = Harness(fragment), signals_of(fragment)
-    m, past, state = harness.module, harness.past, _states(harness, inside)
+    m, past, state = harness.module, harness.past, states_of(harness, inside)
     harness.leave_constant(part.settings)
     harness.leave_free(part.request, part.away, part.bias_only, part.frames, part.turn)
     harness.leave_free(part.centres.data, part.counts.data, part.weights.read.data)
@@ -121,15 +121,3 @@ def _geometry(**sizes: int) -> Geometry:
         timing=Timing(steps_per_frame=1),
     )
     return Geometry(replace(Capacity.of(design), learns=True, **sizes))  # type: ignore[arg-type]
-
-
-def _states(harness: Harness, inside: dict[str, Signal]) -> dict[str, Value]:
-    """Whether a `OneHotMachine` is in each state, with the claim that it is in just one."""
-    states = {
-        name.removeprefix("after_"): signal.any()
-        for name, signal in inside.items()
-        if name.startswith("after_")
-    }
-    flags = inside["state"][: len(states)]
-    harness.module.d.comb += Assert((flags != 0) & (flags & flags - 1 == 0))
-    return states

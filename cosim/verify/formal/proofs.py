@@ -21,6 +21,7 @@ from eigenliquid.cosim.verify.formal import (
     learning,
     sensors,
     settling,
+    stack,
     streams,
 )
 from eigenliquid.cosim.verify.formal.harness import Harness
@@ -88,6 +89,8 @@ PROOFS: dict[str, Proof | Theorem] = {
     "decimator": Proof(sensors.decimator, 8 * sensors.DECIMATION + 2),
     "readings held": Proof(sensors.readings_held, 3),
     "backlog": Proof(sensors.backlog, 3),
+    "stream": Proof(stack.stream, 8),
+    "turns": Proof(stack.turns, stack.TURNS_CLOCKS + 1, bounded=True),
     "rows in": Proof(streams.rows_in, 48, bounded=True),
     "windows in": Proof(streams.windows_in, 26, bounded=True),
     "results out": Proof(streams.results_out, 70, bounded=True),

@@ -25,6 +25,14 @@ _RING = replace(
     learns=True,
 )  # fmt: skip
 _RING_PARTS = ("sequencer", "macs")
+_STACK = replace(
+    _PLAIN, rows=3, columns=3, tasks=1, looks=1, dimension=5, history=64, graded=True, shared=True,
+    layers=3, frame_steps=7,
+)  # fmt: skip
+_STACK_PARTS = {
+    "stack": ("store", "sequencer", "torus"),
+    "drive": ("drive", "input_scaler", "macs"),
+}
 _LEARNING = ("learner", "teacher")
 
 TARGETS: tuple[CoreTarget | ReaderTarget | EventTarget, ...] = (
@@ -56,6 +64,8 @@ TARGETS: tuple[CoreTarget | ReaderTarget | EventTarget, ...] = (
         ),
         {"bank": ("bank",), "sleep": ("sleeper",)},
     ),
+    CoreTarget(_STACK, _STACK_PARTS, sleeps=True),
+    CoreTarget(replace(_STACK, continuous=True), {"stack": ("store", "framer")}, sleeps=True),
     ReaderTarget("pdm", 24_000),
     ReaderTarget("sph0645", 32_000),  # the I2S part with the tighter timing
     ReaderTarget("pmod-ad1", 16_000),

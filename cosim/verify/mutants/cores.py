@@ -34,11 +34,14 @@ class CoreTarget:
     capacity: Capacity
     blocks: Mapping[str, tuple[str, ...]]  # the submodules of each
     events: bool = False
+    sleeps: bool = False
 
     def fates(self, blocks: Mapping[str, Block], seed: int) -> Iterator[tuple[Fault, str, str]]:
         """Each fault, its fate and the evidence."""
         case = self._case(0, BENCH_DESIGNS)
-        sources = {"top.il": rtlil_of(case.subject.player(), emit_src=True)}
+        sources = {
+            "top.il": rtlil_of(replace(case.subject, sleeps=self.sleeps).player(), emit_src=True)
+        }
         program, faults = plant(
             sources, DRIVER, blocks, seed, module="top.device", outputs=_OUTPUTS
         )
