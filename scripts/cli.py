@@ -21,6 +21,7 @@ _COMMANDS = (
     "predict",
     "evaluate",
     "detect",
+    "view",
     "calibrate",
     "adapt",
     "teach",

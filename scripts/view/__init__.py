@@ -1,0 +1,1 @@
+"""The page of `eigenliquid view`. The server computes everything, and `static` draws it."""
