@@ -4,21 +4,23 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from eigenliquid.boards.building.build_report import BuildReport
 from eigenliquid.boards.building.flow import LOGS, DoesNotFit, Flow, MissesTiming, placer_seeds
 from eigenliquid.boards.building.netlist import ones_in_block_ram
 from eigenliquid.boards.building.wiring_picture import picture_name, standalone_picture
 from eigenliquid.boards.plan.base import Plan
-from eigenliquid.boards.plan.board import WEIGHTS_OFFSET, Board
+from eigenliquid.boards.plan.board import Board
 from eigenliquid.boards.plan.catalogue import find_board
 from eigenliquid.boards.plan.lanes import choose_lanes
 from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.boards.plan.target import Target
 from eigenliquid.boards.tools.processes import OutOfTime
 from eigenliquid.boards.trained import Trained
-from eigenliquid.hw.core.boot import flash_image
+from eigenliquid.model.contract.flash_slots import ERASED, MARK_BYTES
 from eigenliquid.model.support.atomic import check_output_folder, write_outputs
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from eigenliquid.model.support.progress import progress
@@ -26,7 +28,6 @@ from eigenliquid.model.support.progress import progress
 _log = logging.getLogger(__name__)
 
 _HOPELESS = 1.3  # an estimate this far beyond the chip is refused without synthesis
-_ERASED = b"\xff"
 
 
 def build(
@@ -75,7 +76,7 @@ def build_plan(plan: Plan, folder: Path, seed: int | None = None) -> BuildReport
                 return _attempt(plan, seeds, Path(scratch), folder)
             except (DoesNotFit, OutOfTime) as failure:
                 is_late = isinstance(failure, OutOfTime)
-                if (smaller := plan.smaller()) is None:
+                if (smaller := plan.smaller() if is_late else _smaller(plan)) is None:
                     raise failure if is_late else DoesNotFit(_fit_advice(plan, failure)) from None
                 plan, change = smaller
                 cause = "reached the time limit" if is_late else f"needs {failure}"
@@ -86,6 +87,13 @@ def build_plan(plan: Plan, folder: Path, seed: int | None = None) -> BuildReport
                     raise CheckFailed(_timing_advice(miss, slower, Path(scratch))) from None
                 plan = slower
                 _log.info("Fmax is %.1f MHz. Trying a %g MHz clock.", miss.fmax_mhz, plan.clock.mhz)
+
+
+def _smaller(plan: Plan) -> tuple[Plan, str] | None:
+    """Keeping models is the first thing to go, where it is not how the weights get in."""
+    if plan.slots_at is not None and not plan.copies_weights:
+        return replace(plan, wants_slots=False), "without `load --keep`"
+    return plan.smaller()
 
 
 def output_names(board: Board, has_sensor: bool = False) -> list[str]:
@@ -103,7 +111,8 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
         "Building for the %s: lanes %d, clock %g MHz.", board.title, capacity.lanes, plan.clock.mhz
     )
     with progress(None, "Synthesis", total=3) as bar:
-        flow = synthesised(plan, scratch)
+        top: Any = plan.component()
+        flow = synthesised(plan, scratch, top)
         # Not left to nextpnr, which would use all of a die that is sold as a smaller chip.
         if excess := flow.count().beyond(available):
             raise DoesNotFit(" and ".join(excess))
@@ -113,8 +122,11 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
         bar.update()
         bitstream = flow.pack()
 
-    if image := flash_image(plan.design, capacity, plan.placement):
-        bitstream = bitstream.ljust(WEIGHTS_OFFSET, _ERASED) + image
+    data = copied = top.flash_image
+    if plan.slots_at is not None:  # of the second slot, only an earlier mark need be erased
+        data, copied = data[: len(data) // 2 + MARK_BYTES], data[MARK_BYTES:].rstrip(ERASED)
+    if data:
+        bitstream = board.chip.with_flash_data(bitstream, data)
     contents = bitstream, *((scratch / log).read_bytes() for log in LOGS.values())
     files: dict[str, str | bytes] = dict(zip(output_names(board), contents, strict=True))
     if isinstance(plan, Standalone):
@@ -127,19 +139,19 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
         fmax_mhz=routed.fmax_mhz,
         seed=routed.seed,
         used=routed.used,
-        flash_bytes=len(image),
+        flash_bytes=len(copied),
     )
 
 
-def synthesised(plan: Plan, scratch: Path) -> Flow:
+def synthesised(plan: Plan, scratch: Path, top: Any = None) -> Flow:
     """A plan's netlist, checked and ready to be counted or placed."""
     pins, board, placement = plan.pins, plan.board, plan.placement
-    if placement.copied(plan.capacity):
+    if plan.copies_weights or plan.slots_at is not None:
         for name, pin in pins.items():
             if pin in board.flash_pins.values():
                 raise InputError(f"This design reads the flash through pin {pin}. Move {name!r}.")
         pins = pins | board.flash_pins
-    flow = Flow(plan.component(), pins, board, plan.clock, scratch)
+    flow = Flow(top or plan.component(), pins, board, plan.clock, scratch)
     ones = ones_in_block_ram(plan.design, plan.capacity, placement)
     flow.synthesise(ones, plan.used.multipliers, len(placement.rams))
     return flow

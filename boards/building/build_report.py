@@ -12,6 +12,7 @@ from eigenliquid.boards.plan.board import Board
 from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.hw.core.boot import boot_cycles
 from eigenliquid.hw.core.placement import MemoryPlacement
+from eigenliquid.hw.link.keeper import start_up_cycles
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.support.reports import Reported
 
@@ -30,7 +31,7 @@ class BuildReport(Reported):
 
     json_keys = (
         *("bitstream", "board=board.name", "clock_mhz", "fmax_mhz", "*used", "single_port_rams"),
-        *("flash_bytes", "lanes=capacity.lanes", "seed", "frames", "cycles_per_sample"),
+        *("flash_bytes", "keeps", "lanes=capacity.lanes", "seed", "frames", "cycles_per_sample"),
         *("latency_us", "samples_per_second", "neuron_updates_per_second=updates_per_second"),
         *("*plan", "capacity", "timing_log", "wiring"),
     )
@@ -60,6 +61,11 @@ class BuildReport(Reported):
     @property
     def single_port_rams(self) -> int:
         return len(self.memories.rams)
+
+    @property
+    def keeps(self) -> bool:
+        """Whether `load --keep` can store a model."""
+        return self.plan.slots_at is not None
 
     @property
     def frames(self) -> int:
@@ -109,16 +115,29 @@ class BuildReport(Reported):
             f"{self.updates_per_second / 1e6:,.1f} M neuron updates/s",
             **self.plan.wiring(),
             **({"Wiring": self.wiring} if self.wiring else {}),
+            "Flash": self._keeping_text,
             "Critical path": self.timing_log,
         }
         return table(rows)
+
+    @property
+    def _keeping_text(self) -> str:
+        if self.keeps:
+            first = "" if self.board.chip.always_in_flash else ", after `flash --keep`"
+            return f"`load --keep` stores another model in it{first}."
+        if not self.plan.link:
+            cause = "there is no link"
+        else:
+            cause = "it is out of reach" if self.board.flash_data_at is None else "there is no room"
+        return f"`load --keep` cannot use it, since {cause}. Build and flash each new model."
 
     def _single_port_row(self) -> dict[str, str]:
         if not self.memories.rams:
             return {}
         text = f"{self.single_port_rams} of {self.board.chip.single_port_rams}"
         if self.flash_bytes:
-            milliseconds = boot_cycles(self.flash_bytes) / self.clock_mhz / 1000
+            cycles = start_up_cycles if self.keeps else boot_cycles
+            milliseconds = cycles(self.flash_bytes) / self.clock_mhz / 1000
             text += (
                 f". They take {self.flash_bytes:,} bytes from the flash in {milliseconds:,.1f} ms "
                 "at start-up,\nso write the whole file to the flash, as `flash` does."

@@ -8,14 +8,16 @@ import tempfile
 from pathlib import Path
 
 from eigenliquid.boards.families.catalogue import CHIPS
-from eigenliquid.boards.plan.board import WEIGHTS_OFFSET, Board
+from eigenliquid.boards.plan.board import Board
 from eigenliquid.boards.plan.catalogue import find_board
 from eigenliquid.boards.tools.processes import run_program
+from eigenliquid.model.contract.flash_slots import ERASED
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 _log = logging.getLogger(__name__)
 
 _HEADER_BYTES = 4096
+_ZONE_BYTES = 1 << 17  # that a bootloader takes at once, where it takes the weights apart
 _SOURCES = {
     "openFPGALoader": "`sudo apt install openfpgaloader` or `brew install openfpgaloader`",
     "dfu-util": "`sudo apt install dfu-util` or `brew install dfu-util`",
@@ -34,31 +36,37 @@ def flash(
     """Program a board. With `keep`, any board holds the bitstream when its power is off."""
     bitstream, board = Path(bitstream).resolve(), find_board(board)
     _check_made_for(bitstream, board)
-    has_weights = board.chip.single_port_rams > 0 and bitstream.stat().st_size > WEIGHTS_OFFSET
+    content, chip = bitstream.read_bytes(), board.chip
+    data = chip.flash_data(content)
     if cable or not board.programmer:
-        _send(["openFPGALoader", *_options(board, cable, keep or has_weights)], bitstream, board)
-    elif has_weights and board.weights_programmer:
-        _send_apart(bitstream.read_bytes(), board)
+        in_flash = keep or (bool(data) and chip.always_in_flash)
+        command = ["openFPGALoader", *_options(board, cable, in_flash)]
+        if keep and data and not chip.always_in_flash and board.flash_data_at:
+            _send_part(
+                [*command, *chip.data_loader, f"--offset={board.flash_data_at}"], data, board
+            )
+        _send(command, bitstream, board)
+    elif data and board.weights_programmer:
+        if (needed := len(data.rstrip(ERASED))) >= _ZONE_BYTES:
+            raise InputError(
+                f"The weights take {needed:,} bytes, and the {board.title}'s bootloader holds "
+                f"{_ZONE_BYTES:,}. Train a smaller model."
+            )
+        # The weights go first, since the board leaves its bootloader after the bitstream.
+        _send_part(list(board.weights_programmer), data[:_ZONE_BYTES], board)
+        _send_part(list(board.programmer), content[: chip.bitstream_room], board)
     else:
         _send(list(board.programmer), bitstream, board)
 
 
-def _send_apart(content: bytes, board: Board) -> None:
-    """The weights go first, since the board leaves its bootloader after the bitstream."""
-    logic, weights = content[:WEIGHTS_OFFSET], content[WEIGHTS_OFFSET:]
-    if len(weights) > WEIGHTS_OFFSET:
-        raise InputError(
-            f"The weights take {len(weights):,} bytes, and the {board.title}'s bootloader holds "
-            f"{WEIGHTS_OFFSET:,}. Train a smaller model."
-        )
+def _send_part(command: list[str], content: bytes, board: Board) -> None:
     with tempfile.TemporaryDirectory(prefix="eigenliquid-") as scratch:
         part = Path(scratch, "part.bin")
-        for command, piece in ((board.weights_programmer, weights), (board.programmer, logic)):
-            part.write_bytes(piece)
-            _send(list(command), part, board)
+        part.write_bytes(content)
+        _send(command, part, board, whole=False)
 
 
-def _send(command: list[str], file: Path, board: Board) -> None:
+def _send(command: list[str], file: Path, board: Board, *, whole: bool = True) -> None:
     name, path = command[0], str(file)
     program = shutil.which(name)
     if program is None:
@@ -73,8 +81,8 @@ def _send(command: list[str], file: Path, board: Board) -> None:
     if not failed and (not status or (status == _GONE_AT_RESET and "Done!" in said)):
         return
     if _PROTECTED in said:
-        again = shlex.join([*command, "--unprotect-flash", path])
-        remedy = f"Its flash is write-protected. To replace what is in it, run: {again}"
+        again = shlex.join([*command, "--unprotect-flash", *[path] * whole])
+        remedy = f"Its flash is write-protected. To lift that, run: {again}"
     elif board.bootloader and "--cable" not in command:
         remedy = f"{board.bootloader}, and check that you have permission to use the device."
     else:

@@ -88,7 +88,9 @@ class Shell(Elaboratable):
         for name, pin in self._pins.items():
             member, port = inner.signature.members[name], getattr(inner, name)
             level = getattr(inner, f"{name}_pad", None)
-            if member.is_signature:
+            if not pin:
+                board.chip.add_flash_clock(m, port)
+            elif member.is_signature:
                 wiring.connect(m, port, buffer(name, pin, "io"))
             elif member.flow == In:
                 m.d.comb += port.eq(buffer(name, pin, "i").i)
@@ -103,7 +105,7 @@ class Shell(Elaboratable):
                 m.d.comb += [both.o.eq(port), both.oe.eq(1), level.eq(both.i)]
         if lights:
             board.chip.add_led_driver(m, platform, lights)
-        for pin in board.pull_ups:
+        for pin in (*board.pull_ups, *board.flash_idle_pins * ("flash_cs_n" in self._pins)):
             if pin not in self._pins.values():
                 buffer(f"pull_{pin}", pin, "i")
         for pin in board.held_high:

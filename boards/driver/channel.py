@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import serial
 
-from eigenliquid.boards.driver.messages import REPLY_OVERHEAD, Reply, unescaped
+from eigenliquid.model.contract.messages import REPLY_OVERHEAD, Reply, unescaped
 from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, HEARTBEAT_BITS, USUAL_BAUDS
 from eigenliquid.model.support.errors import CheckFailed, InputError
 

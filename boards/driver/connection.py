@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from eigenliquid.boards.driver.channel import Channel
 from eigenliquid.boards.driver.inference import Inference, check_model
+from eigenliquid.boards.driver.keeping import FlashState, flash_state, keep_model, slots_of
 from eigenliquid.boards.driver.loading import erase, write_model
-from eigenliquid.boards.driver.messages import Reply, Request
 from eigenliquid.boards.driver.reading_back import read_readouts
 from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.boards.driver.teaching import give_lessons
@@ -24,6 +24,7 @@ from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.listener import PIN_TEST, Listener, pin_address
+from eigenliquid.model.contract.messages import Reply, Request
 from eigenliquid.model.contract.protocol import (
     VERSION,
     Bitstream,
@@ -196,12 +197,17 @@ class Connection:
         *,
         rate: float | None = None,
         scales: Mapping[str, float] = {},
+        keep: bool = False,
     ) -> None:
         """Replace the board's model and run the vectors. A board that fails them is left empty.
 
         A board that listens to a sensor refuses a model of another `rate`, in readings a second,
         or of other `scales`. Both are in the model's schema, the second as `sensor_scales`.
+
+        With `keep`, the model also goes into the board's flash, and the board then starts with it.
         """
+        if keep:
+            self.check_keeps()
         self._write(design, rate, scales=scales)
         decisions = self.decide(design, vectors.raw)
         try:
@@ -209,6 +215,19 @@ class Connection:
         except CheckFailed:
             erase(self._session(), model_key(design))
             raise
+        if keep:
+            keep_model(self._session(), design, self._identify()[0])
+
+    def check_keeps(self) -> None:
+        """Refuse a board whose bitstream cannot keep a model in the flash."""
+        slots_of(self._identify()[0])
+
+    def flash_state(self) -> FlashState | None:
+        """None if the bitstream has no slots in the flash, or the board holds no model."""
+        bitstream, reply = self._identify()
+        if bitstream.slots is None or reply.state not in (State.READY, State.RUNNING):
+            return None
+        return flash_state(self._session(), bitstream, reply.key)
 
     def read_back(self, design: Design) -> Design:
         """The design that was loaded, with the readouts that a board that learns holds now."""

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from eigenliquid.boards.driver.messages import REPLY_OVERHEAD, Reply, Request
 from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.hw import cycles_per_sample
 from eigenliquid.hw.cycles import lesson_cycles
 from eigenliquid.hw.link.uart import MIN_DIVISOR
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.messages import REPLY_OVERHEAD, Reply, Request
 from eigenliquid.model.contract.protocol import (
     HEARTBEAT_BITS,
     Bitstream,

@@ -4,19 +4,17 @@ import math
 from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
-from eigenliquid.boards.driver.messages import Request
 from eigenliquid.boards.driver.session import Session
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.capacity import Capacity
-from eigenliquid.model.contract import event_map, memory_map
+from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.listener import Listener
+from eigenliquid.model.contract.loads import commit_request, load_runs
+from eigenliquid.model.contract.messages import Request
 from eigenliquid.model.contract.protocol import (
     Bitstream,
     Command,
-    load_checksum,
     model_key,
 )
 from eigenliquid.model.contract.sensors import SENSOR_NAMES, find_sensor
@@ -40,14 +38,9 @@ def write_model(
     """Erase, write and commit. A design that does not fit is refused before any of that."""
     _check_loadable(design, bitstream)
     key = key or model_key(design)
-    writes = memory_map.writes(design, bitstream.capacity)
     if bitstream.listener:
         _check_listens(design, rate, scales, bitstream.listener, bitstream.capacity)
-        writes += event_map.writes(design, bitstream.capacity)
-    runs = [(address, np.asarray(words).astype("<u2")) for address, words in writes]
-    checksum = load_checksum(
-        write for address, words in runs for write in enumerate(words.tolist(), address)
-    )
+    runs = load_runs(design, bitstream)
 
     def batch(address: int, words: Integers, share: float) -> Request:
         size = max(1, int(share * bitstream.payload_words))
@@ -61,8 +54,8 @@ def write_model(
                 written = len(request.payload) // 2
                 address, words = address + written, words[written:]
                 bar.update(written)
-    low_word = (checksum & 0xFFFF).to_bytes(2, "little")
-    session.send(lambda share: Request(Command.COMMIT, key, low_word, address=checksum >> 16))
+    commit = commit_request(key, runs)
+    session.send(lambda share: commit)
 
 
 def _check_loadable(design: Design, bitstream: Bitstream) -> None:

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from eigenliquid.boards.driver.inference import REPLY_BYTES, check_model, signed_words
-from eigenliquid.boards.driver.messages import Request
 from eigenliquid.boards.driver.session import MAX_ATTEMPTS, Refused, Session
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.contract import memory_map, protocol
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.messages import Request
 from eigenliquid.model.contract.protocol import Bitstream, Command, model_key
 from eigenliquid.model.support.errors import CheckFailed, InputError
 

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable
 
 from eigenliquid.boards.driver.channel import Channel, Silence
-from eigenliquid.boards.driver.messages import TAG_BYTES, Reply, Request
+from eigenliquid.model.contract.messages import TAG_BYTES, Reply, Request
 from eigenliquid.model.contract.protocol import Command, State, Status
 from eigenliquid.model.support.errors import CheckFailed
 

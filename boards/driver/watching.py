@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from eigenliquid.boards.driver.channel import Channel
 from eigenliquid.boards.driver.inference import signed_words
-from eigenliquid.boards.driver.messages import checked, unescaped
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.listener import (
     MOST_RESULT_WORDS,
@@ -17,6 +16,7 @@ from eigenliquid.model.contract.listener import (
     StreamFlag,
     result_pieces,
 )
+from eigenliquid.model.contract.messages import checked, unescaped
 from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, Bitstream
 from eigenliquid.model.contract.sensors.status import SensorFlag, SensorStatus
 from eigenliquid.model.support.errors import CheckFailed

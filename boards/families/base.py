@@ -1,10 +1,11 @@
 """`Chip`: all that planning, building and flashing ask of an FPGA."""
 
 import math
+import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -15,6 +16,7 @@ from amaranth.lib import wiring
 
 from eigenliquid.boards.families.clocks import ClockPlan
 from eigenliquid.boards.tools.toolchain import HIDE_ELEMENT_NAMES, is_installed, run_tool
+from eigenliquid.model.contract.flash_slots import ERASED
 from eigenliquid.model.support.errors import InputError
 
 Cell = dict[str, Any]  # of a Yosys JSON netlist
@@ -22,6 +24,8 @@ Cell = dict[str, Any]  # of a Yosys JSON netlist
 # Yosys heeds `no_rw_check` only on read ports that it infers itself, and Amaranth's come ready
 # made. Without this, every block RAM gets a bypass circuit: a fifth of a small design's logic.
 _DROP_RAM_BYPASS = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
+
+_DATA_COMMENT = re.compile(rb"Flash data: (\d+) bytes from ([0-9a-f]+)")
 
 _WIDE_LANES, _WIDE_SLOWDOWN = 16, 7 / 8
 
@@ -79,6 +83,7 @@ class Chip(ABC):
     resources: Resources
     clock_mhz: float  # which a build aims at, unless it is told otherwise
     single_port_rams: int = 0  # as in `hw.core.placement`; no bitstream can fill them
+    bitstream_room: int = field(kw_only=True)  # bytes of a flash, in whole blocks of 64 KiB
 
     family: ClassVar[str]  # as in Yosys's `synth_FAMILY`, and our extra if its tools are one
     tools: ClassVar[tuple[str, ...]]  # the programs of a build
@@ -99,6 +104,8 @@ class Chip(ABC):
 
     suffix: ClassVar[str]  # of a bitstream
     loader: ClassVar[tuple[str, ...]] = ()  # openFPGALoader's options for an unlisted board
+    data_loader: ClassVar[tuple[str, ...]] = ()  # and to write data into the flash that it reads
+    comment: ClassVar[tuple[int, bytes]]  # where a bitstream's file can take one, and its form
     always_in_flash: ClassVar[bool] = False  # a cable cannot configure it for one power-up only
 
     def is_on(self, platform: type) -> bool:
@@ -150,6 +157,16 @@ class Chip(ABC):
     @abstractmethod
     def pin_attributes(self, platform: Any, pin: str) -> Attrs:
         """For a pin with a pull-up."""
+
+    def flash_pins(self, platform: Any) -> tuple[str, ...]:
+        """Select, clock, output and input, if there is a flash. Any "" needs `add_flash_clock`."""
+        if ("spi_flash_1x", 0) not in platform.resources:
+            return ()
+        port = platform.request("spi_flash_1x", 0, dir="-")
+        return tuple(line.io.metadata[0].name for line in (port.cs, port.clk, port.copi, port.cipo))
+
+    def add_flash_clock(self, m: Module, clock: Value) -> None:
+        raise NotImplementedError
 
     def led_driver_pins(self, platform: Any) -> tuple[str, ...]:
         """Where an LED may have no resistor. A family that has any needs `add_led_driver`."""
@@ -211,6 +228,19 @@ class Chip(ABC):
     @abstractmethod
     def takes(self, header: bytes) -> bool:
         """Whether a file that starts so is a bitstream for this chip."""
+
+    def with_flash_data(self, bitstream: bytes, data: bytes) -> bytes:
+        """One file, from which `flash_data` gives back what belongs behind the bitstream.
+
+        A programmer takes only the bitstream from such a file, so the data are in a comment.
+        """
+        (at, form), written = self.comment, data.rstrip(ERASED).hex()
+        text = f"Flash data: {len(data)} bytes from {written}"
+        return bitstream[:at] + form % text.encode() + bitstream[at:]
+
+    def flash_data(self, content: bytes) -> bytes:
+        found = _DATA_COMMENT.search(content)
+        return bytes.fromhex(found[2].decode()).ljust(int(found[1]), ERASED) if found else b""
 
     def power(self, clock: ClockPlan, cells: int, load: float) -> Power | None:
         """For logic that works for the share `load` of the time. None where nothing is known."""

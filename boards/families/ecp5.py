@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from amaranth import Instance, Module, Signal
+from amaranth import Instance, Module, Signal, Value
 from amaranth.build import Attrs
 from amaranth.lib import io
 
@@ -11,6 +11,15 @@ from eigenliquid.boards.families.base import Chip, RamMode, Resources, stated_io
 from eigenliquid.boards.families.clocks import ClockPlan, PllRanges
 
 _PLL = PllRanges(comparison=(10, 400), vco=(400, 800), slowest=10, output_dividers=range(2, 81))
+
+# CSSPIN, MOSI and MISO in each package. Some platform classes swap the last two.
+_FLASH_PINS = {
+    "BG256": ("N8", "T8", "T7"),
+    "MG285": ("U17", "U18", "T18"),
+    "BG381": ("R2", "W2", "V2"),
+    "BG554": ("AA2", "AE2", "AD2"),
+    "BG756": ("AJ3", "AK2", "AJ2"),
+}
 
 
 class Ecp5(Chip):
@@ -45,6 +54,7 @@ class Ecp5(Chip):
     utilisation = ("TRELLIS_COMB", "DP16KD", "MULT18X18D")
     routed_option = "--textcfg"
     suffix = ".bit"
+    comment = 2, b"%s\0"
 
     def pll_clocks(self, reference_mhz: float) -> list[ClockPlan]:
         return _PLL.plans(reference_mhz)
@@ -82,19 +92,29 @@ class Ecp5(Chip):
     def pin_attributes(self, platform: Any, pin: str) -> Attrs:
         return Attrs(IO_TYPE=stated_io_type(platform, pin), PULLMODE="UP")
 
+    def flash_pins(self, platform: Any) -> tuple[str, ...]:
+        has_flash = any(name.startswith("spi_flash") for name, _ in platform.resources)
+        if not (has_flash and platform.package in _FLASH_PINS):
+            return ()
+        select, *data = _FLASH_PINS[platform.package]
+        return select, "", *data
+
+    def add_flash_clock(self, m: Module, clock: Value) -> None:
+        m.submodules.flash_clock = Instance("USRMCLK", i_USRMCLKI=clock, i_USRMCLKTS=0)
+
     def takes(self, header: bytes) -> bool:
         return f"Part: {self.device}".encode() in header
 
 
 CHIPS = (
-    Ecp5("LFE5U-12F", Resources(12144, 32, 28), 80),
+    Ecp5("LFE5U-12F", Resources(12144, 32, 28), 80, bitstream_room=0x100000),
     *(
-        Ecp5(f"LFE5{series}-{size}F", resources, 80)
+        Ecp5(f"LFE5{series}-{size}F", resources, 80, bitstream_room=room)
         for series in ("U", "UM", "UM5G")
-        for size, resources in (
-            (25, Resources(24288, 56, 28)),
-            (45, Resources(43848, 108, 72)),
-            (85, Resources(83640, 208, 156)),
+        for size, resources, room in (
+            (25, Resources(24288, 56, 28), 0x100000),
+            (45, Resources(43848, 108, 72), 0x180000),
+            (85, Resources(83640, 208, 156), 0x280000),
         )
     ),
 )

@@ -54,6 +54,7 @@ class Gowin(Chip):
     _: KW_ONLY
     die: str  # Apicula's name for it
     idcode: int
+    bitstream_room: int = 0x100000
 
     family = "gowin"
     tools = ("yosys", _NEXTPNR, "gowin_pack")
@@ -72,6 +73,8 @@ class Gowin(Chip):
     routed_option = "--write"
     timing_options = ("--sdf", "top.sdf")
     suffix = ".fs"
+    comment = 0, b"//%s\n"
+    data_loader = ("--external-flash",)  # a GW1N has its bitstream in a flash of its own
 
     def is_on(self, platform: type) -> bool:
         return getattr(platform, "family", None) == self.device
@@ -91,7 +94,7 @@ class Gowin(Chip):
         place = [_NEXTPNR, "--quiet", "--log", "top.tim", "--json", self.netlist]
         place += ["--device", old[old.index("--device") + 1], "--freq", str(clock.mhz)]
         place += ["--vopt", f"family={self.die}", "--vopt", "cst=top.cst"]
-        pack = ["gowin_pack", "-d", self.die, "-o", "top.fs", "top.pnr.json"]
+        pack = ["gowin_pack", "-d", self.die, "--mspi_as_gpio", "-o", "top.fs", "top.pnr.json"]
         return Commands(yosys, place, [self.routed_option, "top.pnr.json"], pack)
 
     def unreported_fmax_mhz(self, folder: Path) -> float:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 from amaranth.lib import wiring
@@ -15,6 +16,10 @@ from eigenliquid.hw.core.placement import MemoryPlacement
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.reports import Reported
+
+# Logic cells of `Keeper` with its part of the link, and what it adds to the `FlashBoot` that a
+# footprint has counted. A chip that it would leave fuller than the share goes without.
+_KEEPER_CELLS, _KEEPER_BEYOND_BOOT, _FULLEST_WITH_KEEPER = 165, 30, 0.93
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,8 @@ class Plan(Reported, ABC):
     clock: ClockPlan
     spare: Mapping[str, int] = field(default_factory=dict)  # as `capacity` was asked for
     keeps_clock: bool = True  # else a build that misses timing may go on with `slower`
+    link: bool = True  # through which a host can swap the model
+    wants_slots: bool = True  # in the flash, for `load --keep`
 
     @property
     @abstractmethod
@@ -69,7 +76,30 @@ class Plan(Reported, ABC):
 
     @property
     def used(self) -> Resources:
-        return self.footprint.used
+        used = self.footprint.used
+        if self.slots_at is None:
+            return used
+        added = _KEEPER_BEYOND_BOOT if self.copies_weights else _KEEPER_CELLS
+        return used._replace(logic_cells=used.logic_cells + added)
+
+    @property
+    def copies_weights(self) -> bool:
+        """From the flash into single-port RAM, at start-up."""
+        return bool(self.placement.copied(self.capacity))
+
+    @cached_property
+    def slots_at(self) -> int | None:
+        """Where in the flash the bitstream keeps models, if it can."""
+        if not self.link:
+            return None
+        if self.copies_weights:
+            return self.placement.flash_address
+        board, cells = self.board, self.footprint.used.logic_cells + _KEEPER_CELLS
+        has_room = cells <= _FULLEST_WITH_KEEPER * board.chip.resources.logic_cells
+        is_free = set(self.pins.values()).isdisjoint(
+            [*board.flash_pins.values(), *board.flash_idle_pins]
+        )
+        return board.flash_data_at if self.wants_slots and has_room and is_free else None
 
     @property
     @abstractmethod

@@ -17,9 +17,6 @@ from eigenliquid.model.contract.protocol import BAUD
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.reports import Reported
 
-# In a bitstream's file, where the weights for single-port RAM start. An UltraPlus's has 104,090.
-WEIGHTS_OFFSET = 1 << 17
-
 PACKAGE_PIN = re.compile("[A-Z]{0,2}[0-9]+")
 
 
@@ -67,15 +64,24 @@ class Board(Reported):
     @cached_property
     def flash_pins(self) -> dict[str, str]:
         """By the names of `FLASH_PINS`; none if the board has no flash, or its UART lies there."""
-        platform = self.platform()
-        if ("spi_flash_1x", 0) not in platform.resources:
-            return {}
-        port = platform.request("spi_flash_1x", 0, dir="-")
-        lines = port.cs, port.clk, port.copi, port.cipo
-        pins = [line.io.metadata[0].name for line in lines]
-        if self.has_uart and set(pins) & set(self.uart_pins):
+        pins = self.chip.flash_pins(self.platform())
+        if not pins or (self.has_uart and set(pins) & set(self.uart_pins)):
             return {}
         return dict(zip(FLASH_PINS, pins, strict=True))
+
+    @cached_property
+    def flash_idle_pins(self) -> list[str]:
+        """Its write-protect and hold pins, which must be high."""
+        resources = self.platform().resources.values()
+        parts = (part for each in resources if "spi_flash" in each.name for part in each.ios)
+        return sorted({part.ios[0].names[0] for part in parts if part.name in ("wp", "hold")})
+
+    @property
+    def flash_data_at(self) -> int | None:
+        """The address of what follows the bitstream in the flash, if `flash` can put it there."""
+        if not self.flash_pins or (self.bootloader and not self.chip.always_in_flash):
+            return None
+        return self.flash_start + self.chip.bitstream_room
 
     @property
     def has_oscillator(self) -> bool:

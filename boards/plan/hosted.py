@@ -34,7 +34,13 @@ class Hosted(Plan):
 
     def component(self) -> BoardTop:
         divisor = uart_divisor(self.clock, self.baud)
-        return BoardTop(self.capacity, self.design, divisor=divisor, placement=self.placement)
+        return BoardTop(
+            self.capacity,
+            self.design,
+            divisor=divisor,
+            placement=self.placement,
+            slots_at=self.slots_at,
+        )
 
     def estimate(self, length: int | None = None) -> Estimate:
         """Times are for a series of `length` frames, by default of the usual length."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from eigenliquid.boards.families.base import Chip
-from eigenliquid.boards.plan.board import WEIGHTS_OFFSET, Board
+from eigenliquid.boards.plan.board import Board
 from eigenliquid.boards.plan.ram_mapping import RamMapping, best_mapping
 from eigenliquid.hw.core.placement import (
     IN_BLOCK_RAM,
@@ -52,7 +52,7 @@ def place_memories(capacity: Capacity, board: Board, other_rams: int) -> MemoryP
         placement = MemoryPlacement(frozenset(registers), packed.rams)
         choices.append((max(short, 0), placement_cells(placement, shapes), placement))
     best = min(choices, key=lambda choice: choice[:2])[-1]
-    return replace(best, flash_address=board.flash_start + WEIGHTS_OFFSET)
+    return replace(best, flash_address=board.flash_start + chip.bitstream_room)
 
 
 def with_twin_counts(

@@ -6,6 +6,7 @@ from amaranth_boards.resources import LEDResources, RGBLEDResource, SPIFlashReso
 
 _3V3, _1V8 = Attrs(IO_TYPE="LVCMOS33"), Attrs(IO_TYPE="LVCMOS18")
 _ICE40 = Attrs(IO_STANDARD="SB_LVCMOS")
+_NANO_FLASH = SPIFlashResources(0, cs_n="60", clk="59", copi="61", cipo="62", attrs=_3V3)
 
 # Header pins of 3.3 V that have no other use unless a display is plugged in. Their names are
 # their numbers on the package.
@@ -19,6 +20,7 @@ class TangNano9k(GowinPlatform):
         Resource("clk27", 0, Pins("52", dir="i"), Clock(27e6), _3V3),
         UARTResource(0, rx="18", tx="17", attrs=_3V3),
         *LEDResources(pins="10 11 13 14 15 16", invert=True, attrs=_1V8),
+        *_NANO_FLASH,
     )
     connectors = (Connector("header", 0, {pin: pin for pin in _9K_HEADER.split()}),)
 
@@ -29,6 +31,7 @@ class TangNano20k(GowinPlatform):
         Resource("clk27", 0, Pins("4", dir="i"), Clock(27e6), _3V3),
         UARTResource(0, rx="70", tx="69", attrs=_3V3),
         *LEDResources(pins="15 16 17 18 19 20", invert=True, attrs=_3V3),
+        *_NANO_FLASH,
     )
     connectors = (Connector("header", 0, {pin: pin for pin in _20K_HEADER.split()}),)
 

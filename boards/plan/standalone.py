@@ -116,6 +116,7 @@ class Standalone(Plan):
             most_baud=self.board.baud,
             teach=list(self.pinout.teach),
             placement=self.placement,
+            slots_at=self.slots_at,
         )
 
     def smaller(self) -> tuple[Self, str] | None:

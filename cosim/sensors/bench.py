@@ -16,7 +16,6 @@ from eigenliquid.cosim.sensors.data_sheets import FAULTS, DataSheet, data_sheet
 from eigenliquid.cosim.sensors.playback import play
 from eigenliquid.cosim.sensors.probe import Probe
 from eigenliquid.cosim.sensors.words import words_of
-from eigenliquid.hw.core.boot import boot_cycles
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.sensors import SensorSetup
 from eigenliquid.model.contract.sensors.registers import RegisterSensor
@@ -105,6 +104,7 @@ class PinBench(PartModel):
     ) -> None:
         super().__init__(setup, clock_hz, recording, sheet)
         self.probe = Probe(chip, setup, watched, clock_hz)
+        self._start_up: int = getattr(chip, "start_up_cycles", 0)
         self.slots = (*_PART_SLOTS, *watched, "time")
         self.words = words_of(setup, self.playback.samples)
 
@@ -113,9 +113,8 @@ class PinBench(PartModel):
         """Enough for the whole recording."""
         readings = len(self.playback.rows) / self.playback.rows_in_a_reading + _SPARE_READINGS
         readings += self.setup.waking
-        booting = boot_cycles(len(self.probe.flash_image))
         waiting = self.first_sample if self.setup.samples_in_a_reading else 0
-        return booting + waiting + math.ceil(readings * self.period)
+        return self._start_up + waiting + math.ceil(readings * self.period)
 
 
 @dataclass(frozen=True)

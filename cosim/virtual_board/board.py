@@ -16,7 +16,7 @@ from eigenliquid.cosim.compilation import find_compiler
 from eigenliquid.cosim.simulators.catalogue import OTHER_NAMES
 from eigenliquid.cosim.virtual_board.bridge import Bridge
 from eigenliquid.cosim.virtual_board.listening import ListeningPins
-from eigenliquid.cosim.virtual_board.pins import CompiledPins, InterpretedPins, Pins
+from eigenliquid.cosim.virtual_board.pins import Child, CompiledPins, InterpretedPins, Pins
 from eigenliquid.cosim.virtual_board.ports import SocketPort, TerminalPort
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.capacity import Capacity
@@ -26,7 +26,7 @@ from eigenliquid.model.support.errors import InputError
 _log = logging.getLogger(__name__)
 
 _SIMULATORS: dict[str, Callable[[Capacity, Design], Pins]] = {
-    "native": CompiledPins.hosted,
+    "native": CompiledPins.keeping,
     "amaranth": InterpretedPins,
 }
 _NAP_SECONDS = 0.1  # between looks at the stop signal, while nothing happens
@@ -94,6 +94,12 @@ class VirtualBoard:
         if not isinstance(self._pins, ListeningPins):
             raise InputError("Only a board that listens to a sensor can be given faults.")
         self._pins.plant(faults)
+
+    def cycle_power(self) -> None:
+        """Switch the board off and on. It starts with the model that its flash holds."""
+        if not isinstance(self._pins, Child):
+            raise InputError("Only a board in the native simulator can be switched off and on.")
+        self._pins.restart()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

@@ -14,12 +14,15 @@ from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 from numpy.typing import NDArray
 
+from eigenliquid.boards.families.ice40 import UP5K
 from eigenliquid.cosim.compilation import TEMPLATES, compile_simulator
 from eigenliquid.cosim.flash import SerialFlash
 from eigenliquid.hw import BoardTop
+from eigenliquid.hw.link.keeper import start_up_cycles
 from eigenliquid.hw.link.uart import MIN_DIVISOR
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.protocol import BAUD
 from eigenliquid.model.support.errors import CheckFailed
 
 _DIVISOR = MIN_DIVISOR  # the fewest clocks to simulate
@@ -120,6 +123,14 @@ class CompiledPins(Child):
     @classmethod
     def hosted(cls, capacity: Capacity, design: Design, *, divisor: int = _DIVISOR) -> Self:
         return cls(BoardTop(capacity, design, divisor=divisor), divisor=divisor)
+
+    @classmethod
+    def keeping(cls, capacity: Capacity, design: Design) -> Self:
+        """A hosted board with slots in its flash, once it has started."""
+        top = BoardTop(capacity, design, divisor=_DIVISOR, slots_at=UP5K.bitstream_room)
+        pins = cls(top, clock_hz=_DIVISOR * BAUD)
+        pins.run("1" * (2 * start_up_cycles(0) // _DIVISOR))
+        return pins
 
 
 class InterpretedPins:

@@ -1,4 +1,7 @@
-"""Copies the weights that a bitstream cannot hold from the configuration flash, at start-up."""
+"""Copies the weights that a bitstream cannot hold from the configuration flash, at start-up.
+
+This is for a core with no link. One that has a link is loaded through that, by `link.keeper`.
+"""
 
 import binascii
 from collections.abc import Mapping
@@ -23,7 +26,7 @@ FLASH_PINS = {
     "flash_cipo": In(1, init=1),
 }
 
-BOOT_STATUS = {"booting": Out(1), "damaged": Out(1), "loading": In(1)}
+BOOT_STATUS = {"booting": Out(1), "damaged": Out(1)}
 
 _RELEASE_POWER_DOWN, _READ = 0xAB, 0x03
 _CRC_TAPS, _CRC_START = 0x1021, 0xFFFF
@@ -68,7 +71,6 @@ class FlashBoot(wiring.Component):
 
     booting: the first reading is under way.
     damaged: it is over, and none has been good yet.
-    loading: a host is about to write a model, so the flash is no longer needed.
 
     Like the RAM that they describe, the outputs outlive a reset.
     """
@@ -110,8 +112,6 @@ class FlashBoot(wiring.Component):
             right = crc == self._crc
             m.d.sync += [done.eq(right & (was_right | ~tried)), was_right.eq(right), tried.eq(1)]
             m.d.sync += [clock.eq(clock.init), crc.eq(crc.init)]
-        with m.If(self.loading):
-            m.d.sync += done.eq(1)
         m.d.comb += [self.write.address.eq(address), self.write.data.eq(word)]
         m.d.comb += [self.done.eq(done), self.booting.eq(~tried), self.damaged.eq(tried & ~done)]
         return m

@@ -18,8 +18,8 @@ class Gate(wiring.Component):
 
     One that may act is accepted unless it is INFO or WATCH, which only a board that `streams`
     knows. It can be continued only once it has finished with no underrun and no `bad_checksum`, and
-    not after `abandon`. A model is not `loaded` while it is `damaged`, nor while the host is
-    `loading` another.
+    not after `abandon`. No model is `loaded` during a load, nor before the first unless the core is
+    `preloaded`.
     """
 
     header: In(HEADER)
@@ -28,17 +28,17 @@ class Gate(wiring.Component):
     bad_checksum: In(1)
     abandon: In(1)
     streams: In(1)
-    damaged: In(1)
     loaded: Out(1)
-    loading: Out(1)
+
+    def __init__(self, *, preloaded: bool = True) -> None:
+        self._preloaded = preloaded
+        super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         word, arrival, request = self.header.word, self.arrival, self.request
         # A reset leaves the core's RAM as it is, so it must not make half a model look whole.
-        whole = Signal(init=1, reset_less=True)
-        loaded, continuable = whole & ~self.damaged, Signal()
-        m.d.comb += self.loading.eq(~whole)
+        loaded, continuable = Signal(init=self._preloaded, reset_less=True), Signal()
         m.d.comb += [self.loaded.eq(loaded), request.state.eq(Cat(continuable, loaded))]
 
         code = Signal(3)
@@ -82,14 +82,14 @@ class Gate(wiring.Component):
                     m.d.sync += request.status.eq(why)
 
         with m.If(arrival.accept):
-            m.d.sync += [continuable.eq(0), whole.eq(whole & ~request.acting.begin)]
+            m.d.sync += [continuable.eq(0), loaded.eq(loaded & ~request.acting.begin)]
         with m.If(request.finished):
             with m.If(request.underrun):
                 m.d.sync += request.status.eq(Status.UNDERRUN)
             with m.Elif(request.acting.commit & self.bad_checksum):
                 m.d.sync += request.status.eq(Status.BAD_CHECKSUM)
             with m.Elif(request.acting.commit):
-                m.d.sync += whole.eq(1)
+                m.d.sync += loaded.eq(1)
             with m.Else():
                 m.d.sync += continuable.eq(1)
         with m.If(self.abandon):

@@ -6,10 +6,13 @@ from amaranth import Module, Mux, ResetInserter, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.hw.arithmetic import stage
+from eigenliquid.hw.core.boot import FLASH_PINS, forward_flash
 from eigenliquid.hw.core.readout import result_layout
 from eigenliquid.hw.link.collector import Collector
 from eigenliquid.hw.link.dispatcher import Dispatcher
 from eigenliquid.hw.link.gate import Gate
+from eigenliquid.hw.link.keeper import InFlash, Keeper
 from eigenliquid.hw.link.line import SerialLine
 from eigenliquid.hw.link.loader import Loader
 from eigenliquid.hw.link.monitor import Monitor
@@ -18,14 +21,18 @@ from eigenliquid.hw.link.store import RequestStore, payload_room
 from eigenliquid.hw.ports import LESSON, WRITE
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import protocol
+from eigenliquid.model.contract.flash_slots import TO_FLASH
 from eigenliquid.model.contract.listener import PERIODS_OF_PATIENCE, PIN_TEST, Listener
 
 
 class Link(wiring.Component):
     """Serves one request at a time. Any flag from the host cancels the one in progress.
 
-    `key` names the model that the core's RAM starts with, unless that is `damaged`. `loading` is
-    high from well before the first write of another model. Writes are five clocks apart or more.
+    `key` names the model that the core's RAM starts with, if any. Writes are five clocks apart or
+    more.
+
+    With slots `in_flash`, which start as `flash_image`, it has the flash's pins. It is deaf while
+    it is `booting` from them.
 
     With a `listener`, the UART sends `text` unless it is `talking` to a host: from a sound request
     until the board's patience has run out, and for as long as no model is `loaded`. The host has
@@ -40,17 +47,24 @@ class Link(wiring.Component):
         self,
         capacity: Capacity,
         *,
-        key: bytes,
+        key: bytes | None,
         divisor: int,
         listener: Listener | None = None,
         clock_hz: float = 0,
+        in_flash: InFlash | None = None,
     ) -> None:
         width = protocol.result_bytes(capacity)
         about = protocol.Bitstream(
             payload_words=0, result_bytes=width, capacity=capacity, listener=listener
         )
-        room = payload_room(about.pack())
-        info = replace(about, payload_words=len(room) - protocol.CRC_WORDS).pack()
+        room = payload_room(replace(about, slots=in_flash and protocol.Slots(b"", 1, 1)).pack())
+        about = replace(about, payload_words=len(room) - protocol.CRC_WORDS)
+        self._keeper = in_flash and Keeper(in_flash, about)
+        self._gate = Gate(preloaded=in_flash.preloaded if in_flash else key is not None)
+        self.flash_image = self._keeper.flash_image if self._keeper else b""
+        self.start_up_cycles = self._keeper.start_up_cycles if self._keeper else 0
+        info = replace(about, slots=self._keeper and self._keeper.slots).pack()
+        key = key or bytes(protocol.KEY_BYTES)
         self._store = RequestStore(info=info, key=key, has_status=listener is not None)
         self._collector = Collector(result_bytes=width)
         self._shared, self.divisor, self.fast_divisor = listener is not None, divisor, divisor
@@ -70,8 +84,8 @@ class Link(wiring.Component):
                 "write": Out(WRITE),
                 "restart": Out(1),
                 "idle": In(1),
-                "damaged": In(1),
-                "loading": Out(1),
+                "booting": Out(1),
+                **(FLASH_PINS if in_flash else {}),
                 **(sharing if self._shared else {}),
             }
             | ({"lesson": Out(LESSON)} if capacity.learns else {})
@@ -82,7 +96,7 @@ class Link(wiring.Component):
         m.submodules.line = line = self.line
         m.submodules.decoder = decoder = PacketDecoder()
         m.submodules.store = store = self._store
-        m.submodules.gate = gate = Gate()
+        m.submodules.gate = gate = self._gate
         m.submodules.loader = loader = Loader()
         collector, dispatcher, encoder = self._collector, Dispatcher(), PacketEncoder()
         over = Signal()
@@ -97,7 +111,7 @@ class Link(wiring.Component):
         wiring.connect(m, store.header, gate.header, loader.header, collector.header)
         wiring.connect(m, store.arrival, gate.arrival)
         wiring.connect(m, gate.request, dispatcher.request)
-        m.d.comb += [line.rx.eq(self.rx), store.busy.eq(dispatcher.busy)]
+        m.d.comb += [line.rx.eq(self.rx | self.booting), store.busy.eq(dispatcher.busy)]
 
         # The core's streams.
         wiring.connect(m, dispatcher.read, store.read)
@@ -125,8 +139,6 @@ class Link(wiring.Component):
             self.write.address.eq(loader.address),
             self.write.data.eq(dispatcher.load.data),
             gate.bad_checksum.eq(loader.mismatch),
-            gate.damaged.eq(self.damaged),
-            self.loading.eq(gate.loading),
         ]
 
         # The reply, to which the dispatcher and the collector add in turn.
@@ -151,14 +163,45 @@ class Link(wiring.Component):
                 m.d.sync += over.eq(decoder.packets.boundary | encoder.done | expired)
                 m.d.comb += self.pin_test.eq(Mux(loader.address & PIN_TEST, loader.address, 0))
                 self._stream(m, encoder)
+        if self._keeper:
+            self._keep(m, self._keeper, decoder, dispatcher, loader.address)
         return m
+
+    def _keep(
+        self, m: Module, keeper: Keeper, decoder: PacketDecoder, dispatcher: Dispatcher, at: Value
+    ) -> None:
+        """The flash takes the place of the core for some requests, and of the host for a replay."""
+        m.submodules.keeper = keeper
+        forward_flash(m, self, keeper)
+        line, words, results = self.line, dispatcher.frames, self._collector.results
+        m.d.comb += [
+            keeper.busy.eq(dispatcher.busy),
+            keeper.loaded.eq(self._gate.loaded),
+            keeper.words.payload.eq(words.payload),
+            keeper.answers.ready.eq(results.ready),
+            self.booting.eq(keeper.booting),
+            # A heartbeat at start-up would spoil the first line of text.
+            line.busy.eq(Mux(keeper.booting, not self._shared, dispatcher.busy | keeper.replaying)),
+        ]
+        with m.If(stage(m, (at & TO_FLASH).any(), "to_flash")):
+            m.d.comb += [
+                keeper.words.valid.eq(words.valid),
+                words.ready.eq(keeper.words.ready),
+                self.frames.valid.eq(0),
+                results.valid.eq(keeper.answers.valid),
+                results.payload[:8].eq(keeper.answers.payload),
+            ]
+        with m.If(keeper.replaying):
+            wiring.connect(m, keeper.replayed, decoder.octets)
+            m.d.comb += line.outgoing.valid.eq(0)
 
     def _share(self, m: Module, gate: Gate, working: Value) -> tuple[Signal, Value]:
         """Returns a register for whether a host is watching, and whether it has gone."""
         m.submodules.monitor = self.monitor
         line, watching, arrival = self.line, Signal(), gate.arrival
         bit, periods = Signal(range(self._period_bits)), Signal(range(PERIODS_OF_PATIENCE + 1))
-        expired, still_there = periods[-1], watching & line.receiving
+        # The requests of a load from the flash leave no host to wait for.
+        expired, still_there = periods[-1] | self.booting, watching & line.receiving
         with m.If(self.talking & line.tick):
             m.d.sync += bit.eq(bit + 1)
         m.d.sync += self.monitor.period.eq(self.talking & line.tick & bit.all())

@@ -11,7 +11,6 @@ from eigenliquid.hw.frontend.sensors.reader import pin_members
 from eigenliquid.hw.link.link import Link
 from eigenliquid.model.chip.capacity import SIZES, Capacity
 from eigenliquid.model.contract.listener import Listener, least_stream_baud
-from eigenliquid.model.contract.protocol import KEY_BYTES
 from eigenliquid.model.contract.sensors import SensorSetup
 from eigenliquid.model.support.errors import InputError
 
@@ -29,9 +28,7 @@ class RecorderTop(wiring.Component):
             )
         least = Capacity(**{name: size.least for name, size in SIZES.items()})
         self.sensor = sensor_reader(setup, clock_hz)
-        self.link = Link(
-            least, key=bytes(KEY_BYTES), divisor=divisor, listener=listener, clock_hz=clock_hz
-        )
+        self.link = Link(least, key=None, divisor=divisor, listener=listener, clock_hz=clock_hz)
         super().__init__({**pin_members(setup), "rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: object) -> Module:
@@ -43,7 +40,6 @@ class RecorderTop(wiring.Component):
         m.d.comb += [
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
-            link.damaged.eq(1),
             link.frames.ready.eq(1),
             monitor.leaving.ready.eq(1),
             monitor.paused.eq(sensor.restart),

@@ -9,7 +9,7 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.arithmetic import stage
-from eigenliquid.hw.core.boot import FLASH_PINS, forward_flash
+from eigenliquid.hw.core.boot import FLASH_PINS, boot_cycles, forward_flash
 from eigenliquid.hw.core.core import Core
 from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
 from eigenliquid.hw.events.announcer import Announcer
@@ -17,6 +17,7 @@ from eigenliquid.hw.events.block import EventBlock
 from eigenliquid.hw.frontend.backlog import Backlog
 from eigenliquid.hw.frontend.sensors import sensor_reader
 from eigenliquid.hw.frontend.sensors.reader import pin_members
+from eigenliquid.hw.link.keeper import InFlash
 from eigenliquid.hw.link.link import Link
 from eigenliquid.hw.link.monitor import streamed_result_words
 from eigenliquid.hw.link.uart import Transmitter
@@ -37,7 +38,8 @@ class StandaloneTop(wiring.Component):
     afresh when the host has gone, as it does after a fault of the sensor. `backlog` words can wait
     for the core. For the host, each output has an input too, named PORT_pad: the level of its pin.
 
-    With a `flash_image`, the top has the flash's pins too, and listens once the core has copied it.
+    With a `flash_image`, the top has the flash's pins too, and listens once it has read them.
+    It has one with weights in single-port RAM, or with the link and an address `slots_at`.
     """
 
     def __init__(
@@ -54,13 +56,15 @@ class StandaloneTop(wiring.Component):
         most_baud: int = BAUD,
         teach: Sequence[TeachPin] = (),
         placement: MemoryPlacement = IN_BLOCK_RAM,
+        slots_at: int | None = None,
     ) -> None:
         self._teach = teach
         self._design, self._setup, self._outputs = design, setup, outputs
         self._divisor = divisor
         self.sensor = sensor_reader(setup, clock_hz)
-        self.core = Core(capacity, design, sleeps=True, placement=placement)
-        self.flash_image, self.flash_address = self.core.flash_image, placement.flash_address
+        self.core = Core(capacity, design, sleeps=True, placement=placement, boots=not link)
+        in_flash = InFlash.of(design, capacity, placement, slots_at)
+        self.flash_address = in_flash.address if in_flash else 0
         self.events = EventBlock(capacity, design, writable=link)
         self._backlog = Backlog(backlog)
         ports = pin_members(setup) | {each.port: Out(1, init=each.active_low) for each in outputs}
@@ -85,17 +89,23 @@ class StandaloneTop(wiring.Component):
                 divisor=divisor,
                 listener=listener,
                 clock_hz=clock_hz,
+                in_flash=in_flash,
             )
+        self._flash_reader: Any = self.link or self.core
+        self.flash_image, self.booting = self._flash_reader.flash_image, self._flash_reader.booting
+        self.start_up_cycles = (
+            self.link.start_up_cycles if self.link else boot_cycles(len(self.flash_image))
+        )
         super().__init__(ports | (FLASH_PINS if self.flash_image else {}))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         sensor, core, events, backlog = self.sensor, self.core, self.events, self._backlog
         paused, lent, modelless, lost = Signal(), Signal(), Signal(), Signal()
-        m.submodules.sensor = ResetInserter(core.booting)(sensor)
+        m.submodules.sensor = ResetInserter(self.booting)(sensor)
         m.submodules.core, m.submodules.events = core, events
         if self.flash_image:
-            forward_flash(m, self, core)
+            forward_flash(m, self, self._flash_reader)
         m.submodules.backlog = ResetInserter(paused)(backlog)
         sensor.lend_pins(m, self)
         wiring.connect(m, backlog.leaving, core.frames)
@@ -160,17 +170,14 @@ class StandaloneTop(wiring.Component):
         wiring.connect(m, link.write, core.write, self.events.write, announcer.write)
         wiring.connect(m, announcer.octets, link.text)
         m.d.comb += [
-            link.rx.eq(self.rx | core.booting),
-            link.damaged.eq(core.damaged),
+            link.rx.eq(self.rx),
             self.tx.eq(link.tx),
             link.idle.eq(core.idle),
             link.frames.ready.eq(core.frames.ready),
             link.results.valid.eq(core.results.valid),
             link.results.payload.eq(core.results.payload),
-            modelless.eq(~link.loaded),
+            modelless.eq(~link.loaded & ~link.booting),
         ]
-        if self.flash_image:
-            m.d.comb += core.loading.eq(link.loading)
         with m.If(link.attached):
             if core.capacity.learns:
                 m.d.comb += core.lesson.eq(link.lesson)

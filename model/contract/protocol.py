@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from eigenliquid.model.chip.capacity import SIZES, Capacity
 from eigenliquid.model.chip.geometry import Geometry, ceil_div
@@ -112,14 +112,22 @@ def load_checksum(writes: Iterable[tuple[int, int]]) -> int:
     return checksum
 
 
-# The body of the reply to INFO: the two versions, the payload words, the result bytes and the
-# capacity. The listener's head lies at a fixed place. The sizes that do not fit before it follow,
-# and then the listener's tail.
-_INFO = struct.Struct("<HHHH" + "".join(size.code for size in SIZES.values()))
+# The body of the reply to INFO: the two versions, the payload words, the result bytes, the capacity
+# and the slots. The listener's head lies at a fixed place. What does not fit before it follows, and
+# then the listener's tail.
+_INFO = struct.Struct("<HHHH" + "".join(size.code for size in SIZES.values()) + "4sHH")
 _LISTENER_AT, _LEAST_INFO = 48, 64
 _LISTENER_END = _LISTENER_AT + HEAD.size
 SENSOR_STATUS_AT = _LISTENER_END // 2 - 1  # in words
 _MOST_RESULT_BYTES = 8
+
+
+class Slots(NamedTuple):
+    """The two in the flash, as `flash_slots` has them. A bitstream with none has zeros in INFO."""
+
+    mark: bytes
+    block: int  # of 64 KiB, at which the first starts
+    sectors: int  # of 4 KiB, in each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,11 +138,12 @@ class Bitstream:
     result_bytes: int
     capacity: Capacity
     listener: Listener | None = None
+    slots: Slots | None = None
 
     def pack(self) -> bytes:
         sizes = (getattr(self.capacity, name) for name in SIZES)
         link = (self.payload_words, self.result_bytes)
-        own = _INFO.pack(VERSION, MEMORY_MAP_VERSION, *link, *sizes).ljust(_LISTENER_AT, b"\0")
+        own = _INFO.pack(VERSION, MEMORY_MAP_VERSION, *link, *sizes, *(self.slots or (b"", 0, 0)))
         head, tail = self.listener.pack() if self.listener else (bytes(HEAD.size), b"")
         body = (own[:_LISTENER_AT] + head + own[_LISTENER_AT:] + tail).rstrip(b"\0")
         return body.ljust(max(len(body) + len(body) % 2, _LEAST_INFO), b"\0")
@@ -143,7 +152,8 @@ class Bitstream:
     def unpack(cls, body: bytes) -> Self:
         body = body.ljust(_INFO.size + HEAD.size, b"\0")
         own = body[:_LISTENER_AT] + body[_LISTENER_END:]
-        version, memory_map, payload_words, width, *sizes = _INFO.unpack_from(own)
+        version, memory_map, payload_words, width, *rest = _INFO.unpack_from(own)
+        sizes, slots = rest[: len(SIZES)], Slots(*rest[len(SIZES) :])
         for what, theirs, ours in (
             ("protocol", version, VERSION),
             ("memory map", memory_map, MEMORY_MAP_VERSION),
@@ -165,6 +175,7 @@ class Bitstream:
             ) from None
         return cls(
             listener=Listener.unpack(body[_LISTENER_AT:_LISTENER_END], own[_INFO.size :]),
+            slots=slots if slots.sectors else None,
             payload_words=payload_words,
             result_bytes=width,
             capacity=capacity,

@@ -9,6 +9,7 @@ import click
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.scripts.commands.adapt import new_model_option
+from eigenliquid.scripts.commands.load import KEPT, keep_option
 from eigenliquid.scripts.data_options import dialect_options
 from eigenliquid.scripts.output import json_option, show
 from eigenliquid.scripts.port_options import baud_option, port_option
@@ -22,6 +23,7 @@ _log = logging.getLogger(__name__)
 @new_model_option
 @port_option(required=False)
 @baud_option
+@keep_option
 @click.option(
     "--rounds",
     type=click.IntRange(1, 100),
@@ -38,6 +40,7 @@ def command(
     output: Path,
     port: str | None,
     baud: int,
+    keep: bool,
     rounds: int,
     dialect: Dialect,
     as_json: bool,
@@ -50,6 +53,8 @@ def command(
     """
     if data is None and port is None:
         raise InputError("Give DATA to learn, or a --port to read a board back from.")
+    if keep and port is None:
+        raise InputError("--keep stores the model in a board's flash, so it needs a --port.")
     from eigenliquid.boards import Connection
     from eigenliquid.cosim.teaching import teach_and_compare
     from eigenliquid.model.estimators.adaptation import useful_lessons, with_design
@@ -63,6 +68,8 @@ def command(
     examples = None if data is None else Examples.of(model, data, dialect=dialect)
     lessons, change = list[learning.Lesson](), None
     with Connection(port, baud=baud) if port else nullcontext() as board:
+        if board and keep:
+            board.check_keeps()
         learned = board.read_back(design) if board else design
         if examples:
             lessons, change = useful_lessons(learned, examples, rounds)
@@ -73,10 +80,12 @@ def command(
         new, changed = with_design(model, learned), learned.digest() != design.digest()
         save_model(new, output)
         _log.info(f"Wrote {output}.")
-        if board and changed:  # the same weights, under the new model's name
-            board.load(learned, new.vectors, rate=new.schema.rate)
-    fields = {"lessons": len(lessons), "changed": changed} | (change.fields() if change else {})
+        if board and (changed or keep):  # the same weights, under the new model's name
+            rate, scales = new.schema.rate, new.schema.sensor_scales
+            board.load(learned, new.vectors, rate=rate, scales=scales, keep=keep)
+    fields = {"lessons": len(lessons), "changed": changed, "kept": keep}
+    fields |= change.fields() if change else {}
     lines = [f"The readouts {'differ from' if changed else 'are still'} those of {model_path}."]
     lines += ["The weights read back equal the golden model's."] * bool(port and lessons)
-    lines += [f"The board now holds {output}."] * bool(port)
+    lines += [f"The board now holds {output}."] * bool(port) + [KEPT] * keep
     show(fields, "\n".join(lines + ([change.text()] if change else [])), as_json)

@@ -16,6 +16,7 @@ from eigenliquid.boards import Connection, Target
 from eigenliquid.boards.families.clocks import ClockPlan
 from eigenliquid.boards.plan.standalone import Standalone
 from eigenliquid.cosim.virtual_board.listening import ListeningPins
+from eigenliquid.cosim.virtual_board.pins import FLASH
 from eigenliquid.model.chip import formats
 from eigenliquid.model.contract.sensors import find_sensor
 from eigenliquid.model.estimators.model_file import as_model
@@ -54,13 +55,14 @@ def _pins():
         top = plan().component()
     pins = ListeningPins(top, plan().setup, 4 * BAUD, MOTION)
     atexit.register(pins.close)
-    return pins
+    return pins, pins.memory(FLASH)
 
 
 def fresh_pins():
     require("c++")
-    pins = _pins()
+    pins, flashed = _pins()
     pins.plant([])
+    pins.set_memory(FLASH, flashed)
     pins.play(MOTION)
     pins.restart()
     return pins

@@ -85,7 +85,7 @@ def test_a_session_with_a_virtual_board(folder, emulator):
     assert "5 classes where it has 3" in refused.stderr
     assert "All 8 test vectors match" in run("selftest", first, *port).stdout
 
-    assert json.loads(run("load", second, *port, "--json").stdout)["vectors"] == 8
+    assert json.loads(run("load", second, *port, "--keep", "--json").stdout)["vectors"] == 8
     assert_board_predicts(second)
 
     emulator.send_signal(signal.SIGTERM)

@@ -1,16 +1,17 @@
 """What `build` does with each outcome of the tools, which are played by a script."""
 
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 
-from eigenliquid.boards import build, choose_lanes, estimate
+from eigenliquid.boards import BuildReport, Target, build, choose_lanes, estimate
 from eigenliquid.boards.building import bitstream
 from eigenliquid.boards.building.flow import LOGS, Flow, Routed
 from eigenliquid.boards.families.base import Resources
 from eigenliquid.boards.plan import hosted
-from eigenliquid.boards.plan.board import WEIGHTS_OFFSET
 from eigenliquid.boards.tools.processes import OutOfTime
 from eigenliquid.hw import Capacity, latency_cycles
-from eigenliquid.hw.core.boot import flash_image
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import CheckFailed, InputError
 from helpers.exported import small_design
@@ -27,8 +28,8 @@ def tools(monkeypatch, tmp_path):
         most_lanes = routed_lanes = 8
         placed = []  # noqa: RUF012 - the class lives for one test
 
-        def __init__(self, capacity, pins, board, clock, folder):
-            self.lanes, self.mhz = capacity.lanes, clock.mhz
+        def __init__(self, top, pins, board, clock, folder):
+            self.lanes, self.mhz = top.lanes, clock.mhz
             self._clock = clock
             Tools.pins = pins
             for name in LOGS.values():
@@ -49,9 +50,10 @@ def tools(monkeypatch, tmp_path):
         def pack(self):
             return b"%d" % self.mhz
 
-    def board_top(capacity, design, divisor, placement):
-        Tools.divisor = divisor
-        return capacity
+    def board_top(capacity, design, divisor, placement, slots_at):
+        Tools.divisor, load = divisor, b"load" if placement.copied(capacity) else b""
+        image = (b"mark" + load).ljust(64, b"\xff") if slots_at else b""
+        return SimpleNamespace(lanes=capacity.lanes, flash_image=image)
 
     monkeypatch.setattr(bitstream, "Flow", Tools)
     monkeypatch.setattr(hosted, "BoardTop", board_top)
@@ -83,7 +85,7 @@ def test_a_series_is_timed_at_its_usual_length_as_in_the_estimate(tools, tmp_pat
 
 def test_baud_rate_sets_the_divisor_and_is_reported(tools, tmp_path):
     report = build(DESIGN, "icebreaker", tmp_path / "out", 1, baud=921_600)
-    assert (tools.divisor, tools.pins, report.clock_mhz) == (52, {"rx": "6", "tx": "9"}, 48)
+    assert (tools.divisor, tools.pins["rx"], report.clock_mhz) == (52, "6", 48)
     assert report.fields()["baud"] == 921_600 and "--baud 921600" in report.text()
 
 
@@ -114,7 +116,7 @@ def test_missed_timing_tries_a_seed_if_close_then_a_lower_clock(
     report = build(DESIGN, "icebreaker", tmp_path / "out", 1)
     assert [each[1:] for each in tools.placed] == placed
     assert (report.clock_mhz, report.seed) == placed[-1]
-    assert report.bitstream.read_bytes() == b"%d" % report.clock_mhz
+    assert report.bitstream.read_bytes().startswith(b"%d" % report.clock_mhz)
 
 
 def test_given_clock_and_seed_are_never_changed(tools, tmp_path):
@@ -174,9 +176,35 @@ def test_weights_in_single_port_ram_follow_the_bitstream(tools, tmp_path):
         rows=8, columns=8, channels=4, inputs=4, timing=Timing(steps_per_frame=256)
     )
     report = build(design, "icebreaker", tmp_path / "out", 3)
-    image = flash_image(design, report.capacity, report.memories)
-    assert image and report.bitstream.read_bytes() == b"48".ljust(WEIGHTS_OFFSET, b"\xff") + image
+    slots = b"markload".ljust(32 + 4, b"\xff")  # as far as the second one's mark
+    assert report.bitstream.read_bytes() == b"48".ljust(0x20000, b"\xff") + slots
     assert tools.pins["flash_cs_n"] == "16" and "write the whole file" in report.text()
+
+
+@pytest.mark.parametrize(
+    ("board", "pins", "says"),
+    [
+        ("ecpix5-45f", ["AA2", "", "AE2", "AD2"], "after `flash --keep`"),
+        ("tang-nano-20k", ["60", "59", "61", "62"], "after `flash --keep`"),
+        ("hx8k", ["R12", "R11", "P12", "P11"], "stores another model in it."),
+        ("orangecrab-25f", [], "out of reach"),
+    ],
+)
+def test_a_build_keeps_models_where_it_can_and_says_so(board, pins, says):
+    plan, path = Target(board, 1).plan(DESIGN), Path()
+    report = BuildReport(
+        plan=plan, bitstream=path, timing_log=path, fmax_mhz=1, seed=1, used=plan.used
+    )
+    assert says in report.text() and list(plan.board.flash_pins.values()) * report.keeps == pins
+
+
+def test_keeping_gives_way_before_a_lane_does(tools, tmp_path, monkeypatch):
+    def count(flow):
+        return Resources(9999 if "flash_cs_n" in tools.pins else 1000, 10, 3)
+
+    monkeypatch.setattr(tools, "count", count)
+    report = build(DESIGN, "icebreaker", tmp_path / "out", 2)
+    assert report.bitstream.read_bytes() == b"48" and "there is no room" in report.text()
 
 
 def test_a_wide_core_starts_at_a_lower_clock(tools, tmp_path):

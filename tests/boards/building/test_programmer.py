@@ -2,13 +2,14 @@
 
 import pytest
 
-from eigenliquid.boards import flash
+from eigenliquid.boards import find_board, flash
 from eigenliquid.model.support.errors import CheckFailed, InputError
 
 ICE40 = bytes.fromhex("ff0000ff 7eaa997e 5100 0105 920020 6202b3 820000 720150 1100 0101")
 HX8K = bytes.fromhex("ff0000ff 7eaa997e 5100 0105 920020 620367 720110 820000 1100 0101")
 ECPIX5 = b"\xff\x00Part: LFE5UM5G-85F-8CABGA554\x00"
 ECP5 = b"\xff\x00Part: LFE5U-25F-6CABGA381\x00"
+GOWIN = f"{0xA5C3:016b}\n{6 << 56 | 0x1100481B:064b}\n".encode()
 FOMU = "amaranth_boards.fomu_pvt:FomuPVTPlatform"
 BITSY = "amaranth_boards.icebreaker_bitsy:ICEBreakerBitsyPlatform"
 WITH_WEIGHTS = ICE40.ljust(1 << 17, b"\xff") + b"weights"
@@ -104,7 +105,26 @@ def test_a_files_name_is_no_failure(loader, monkeypatch):
     assert str(path) in loader.with_name("arguments").read_text()
 
 
-def test_a_bitsy_gets_its_weights_in_the_second_slot_before_it_restarts(loader):
+@pytest.mark.parametrize(
+    ("board", "content", "where"),
+    [
+        ("ulx3s-25f", ECP5, "--offset=1048576"),
+        ("tang-nano-9k", GOWIN, "--external-flash --offset=1048576"),
+    ],
+)
+def test_keep_prepares_the_slots_and_then_stores_the_bitstream(loader, board, content, where):
+    keep_the_first = 'for last; do :; done; [ -f slots ] || /bin/cp "$last" slots'
+    loader.write_text(f'#!/bin/sh\necho "$@" >> calls\n{keep_the_first}\n')
+    slots = b"mark".ljust(4100, b"\xff")
+    path = bitstream(loader, find_board(board).chip.with_flash_data(content, slots))
+    flash(path, board, keep=True)
+    flash(path, board)
+    first, second, third = loader.with_name("calls").read_text().splitlines()
+    assert f"--write-flash {where}" in first and loader.with_name("slots").read_bytes() == slots
+    assert second.endswith(f"--write-flash {path}") and "--write-flash" not in third
+
+
+def test_a_bitsy_gets_its_weights_in_the_second_zone_before_it_restarts(loader):
     dfu = loader.with_name("dfu-util")
     keep_the_file = 'for last; do :; done; /bin/cp "$last" slot$4'
     dfu.write_text(f'#!/bin/sh\necho "$1 $2 $3 $4 $5" >> calls\n{keep_the_file}\n')

@@ -10,9 +10,9 @@ import pytest
 from campaigns.link_faults import capacity, cases, run_job
 from campaigns.simulated_line import SimulatedLine
 from eigenliquid.boards import Connection
-from eigenliquid.boards.driver import inference, loading
+from eigenliquid.boards.driver import inference
 from eigenliquid.model import CheckFailed, InputError
-from eigenliquid.model.contract import protocol
+from eigenliquid.model.contract import loads, protocol
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel import golden
 from eigenliquid.model.liquid.random_design import random_design, random_samples
@@ -165,18 +165,25 @@ def test_a_load_that_stops_at_any_request_leaves_a_whole_model_or_none(line, boa
     assert_right(board, new)
 
 
+def test_a_bitstream_with_no_slots_refuses_to_keep_before_it_loads(board, rows):
+    other = cases()["series"]
+    with pytest.raises(InputError, match=r"cannot keep.*flash --keep"):
+        board.load(other.design, other.jobs[1], keep=True)
+    board.selftest(rows.design, rows.jobs[1])
+
+
 def test_a_load_whose_checksum_differs_leaves_no_model(board, rows, monkeypatch):
-    monkeypatch.setattr(loading, "load_checksum", lambda writes: 1)
+    monkeypatch.setattr(loads, "load_checksum", lambda writes: 1)
     with pytest.raises(CheckFailed, match="damaged inside the board"):
         board.load(rows.design, rows.jobs[0])
     assert board.info().model is None
 
 
 def test_a_load_that_fails_its_vectors_leaves_no_model(board, rows, monkeypatch):
-    writes = loading.memory_map.writes
+    writes = loads.memory_map.writes
     task, *others = rows.design.tasks
     spoiled = rows.design.replace(tasks=(replace(task, bias=task.bias + 1), *others))
-    monkeypatch.setattr(loading.memory_map, "writes", lambda _, size: writes(spoiled, size))
+    monkeypatch.setattr(loads.memory_map, "writes", lambda _, size: writes(spoiled, size))
     with pytest.raises(CheckFailed, match="failed 2 of 2 test vectors: result word 1 of vector 1"):
         board.load(rows.design, rows.jobs[1])
     assert board.info().model is None

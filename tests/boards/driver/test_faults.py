@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from campaigns.link_faults import FAILURES, KINDS, power_up_learner, run_faults
-from eigenliquid.boards.driver import messages
+from eigenliquid.model.contract import messages
 from helpers.small_board import fresh_pins
 from helpers.tools import require
 

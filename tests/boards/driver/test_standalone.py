@@ -1,4 +1,4 @@
-"""A standalone top at its UART: events as text, a host that swaps the model, and events again."""
+"""A standalone top at its UART: events as text, a host that swaps the model and keeps it."""
 
 import re
 from dataclasses import replace
@@ -31,7 +31,7 @@ def lines_heard(pins, bits):
 
 
 @pytest.mark.slow
-def test_it_tells_its_events_before_and_after_a_host_swaps_the_model():
+def test_it_tells_its_events_before_and_after_a_host_keeps_another_model():
     first = model().design
     rule = EventRule(votes=1, hold_off=1, background=(2,))
     lax = first.replace(tasks=(replace(first.tasks[0], label="second", events=rule),))
@@ -55,9 +55,12 @@ def test_it_tells_its_events_before_and_after_a_host_swaps_the_model():
             board.load(narrow, None)
         with pytest.raises(InputError, match="and the model takes 77"):
             board.load(second, None, rate=77)
-        board.load(second, golden.make_vectors(second, 3), rate=100, scales={"acceleration": 4000})
+        vectors = golden.make_vectors(second, 3)
+        board.load(second, vectors, rate=100, scales={"acceleration": 4000}, keep=True)
     assert not lines_heard(pins, (PERIODS_OF_PATIENCE - 2) * period_bits(BAUD))
     afresh = [lines_from(second, start) for start in range(len(READINGS))]
     assert min(map(len, afresh)) == 8
     assert not any(lines_from(lax, start) in afresh for start in range(len(READINGS)))
     assert lines_heard(pins, 6 * BAUD) in afresh
+    pins.restart()
+    assert lines_heard(pins, 6 * BAUD) == afresh[0]

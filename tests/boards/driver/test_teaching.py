@@ -44,7 +44,7 @@ def run(*arguments, code=0):
 @pytest.fixture(scope="module")
 def line():
     require("c++")
-    pins = CompiledPins.hosted(Capacity.of(DESIGN, lanes=2, tasks=5, prototypes=4), DESIGN)
+    pins = CompiledPins.keeping(Capacity.of(DESIGN, lanes=2, tasks=5, prototypes=4), DESIGN)
     with closing(pins), SimulatedLine(pins).plugged_in() as line:
         yield line
 
@@ -82,13 +82,14 @@ def test_a_lesson_is_learned_once_wherever_a_reply_is_lost(board, line):
     board.load(DESIGN, vectors)
 
 
-def test_after_teach_the_board_passes_the_selftest_of_the_saved_model(board, tmp_path):
+def test_what_teach_keeps_passes_the_selftest_after_a_loss_of_power(board, line, tmp_path):
     first, new, port = tmp_path / "first.npz", tmp_path / "new.npz", ("--port", "simulated")
     save_model(DESIGN, first)
     board.teach(DESIGN, RAW, LESSONS[:10])  # as its pins would
     assert "as lessons change them" in run("selftest", first, *port, code=1)
 
-    run("teach", first, *port, "-o", new)
+    run("teach", first, *port, "-o", new, "--keep")
+    line.cycle_power()
     assert "test vectors match" in run("selftest", new, *port)
     run("load", first, *port)
 

@@ -17,12 +17,12 @@ import serial
 from campaigns.fuzzing.damage import NUMBERS, damaged_bytes
 from eigenliquid.boards import Connection
 from eigenliquid.boards.driver import channel, recording, session
-from eigenliquid.boards.driver.messages import packed, unescaped
 from eigenliquid.cosim.selftest import selftest
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.listener import Listener, StreamFlag
+from eigenliquid.model.contract.messages import packed, unescaped
 from eigenliquid.model.contract.outputs import ERROR
 from eigenliquid.model.contract.protocol import Bitstream, Command, State
 from eigenliquid.model.contract.samples import Decisions, Vectors, packet_words

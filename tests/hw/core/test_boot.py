@@ -1,26 +1,12 @@
 """The copy from the flash at start-up, against a flash that holds the design to its timing."""
 
-from contextlib import closing
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 import pytest
-from amaranth import Module, Signal
-from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth import Module
 from amaranth.sim import Simulator
 
-from campaigns.link_faults import capacity, cases
-from campaigns.simulated_line import SimulatedLine
-from eigenliquid.boards import Connection
 from eigenliquid.cosim.flash import SerialFlash
-from eigenliquid.cosim.virtual_board import pins as virtual
-from eigenliquid.hw import BoardTop
 from eigenliquid.hw.core.boot import FlashBoot, boot_cycles
-from eigenliquid.model import CheckFailed
-from helpers.placing import all_moved
-from helpers.tools import require
 
 IMAGE = bytes.fromhex("8001 7ffe 1234 0000 ffff")
 WORDS = dict(enumerate(np.frombuffer(IMAGE, ">u2").tolist()))
@@ -70,55 +56,3 @@ def test_once_the_programmer_lets_go_two_good_readings_are_accepted(attempts, ac
 
 def test_the_flash_refuses_a_clock_that_is_too_fast():
     assert copy(IMAGE, 120)[1:] == [False, True]
-
-
-class WithFlash(wiring.Component):
-    """A programmer holds the flash's pins for the first `held_for` readings of the image."""
-
-    rx: In(1, init=1)
-    tx: Out(1, init=1)
-
-    def __init__(self, capacity, design, *, divisor, erased, held_for):
-        placement = replace(all_moved(capacity), flash_address=0x60000)
-        self.top = BoardTop(capacity, design, divisor=divisor, placement=placement)
-        self.flash = SerialFlash(b"" if erased else self.top.flash_image, 0x60000, 48e6)
-        self._held = int(held_for * boot_cycles(len(self.top.flash_image)))
-        super().__init__()
-
-    def elaborate(self, platform):
-        m = Module()
-        m.submodules.top = self.top
-        self.flash.attach(m, self.top)
-        left = Signal(32, init=self._held)
-        m.d.sync += left.eq(left - left.any())
-        m.d.comb += [self.top.rx.eq(self.rx), self.tx.eq(self.top.tx)]
-        m.d.comb += self.flash.held.eq(left.any())
-        return m
-
-
-@pytest.mark.slow
-def test_a_board_gets_its_weights_though_the_programmer_held_the_flash(monkeypatch):
-    require("c++")
-    rows = cases()["rows"]
-    monkeypatch.setattr(virtual, "BoardTop", partial(WithFlash, erased=False, held_for=1.5))
-    with closing(virtual.CompiledPins.hosted(capacity(), rows.design)) as pins:
-        for _ in range(20):
-            pins.run("1" * 10_000)
-        with SimulatedLine(pins).plugged_in(), Connection("simulated") as board:
-            board.selftest(rows.design, rows.jobs[1])
-
-
-@pytest.mark.slow
-def test_a_board_whose_flash_is_erased_holds_no_model_until_one_is_loaded(monkeypatch):
-    require("c++")
-    rows = cases()["rows"]
-    monkeypatch.setattr(virtual, "BoardTop", partial(WithFlash, erased=True, held_for=0))
-    with (
-        closing(virtual.CompiledPins.hosted(capacity(), rows.design)) as pins,
-        SimulatedLine(pins).plugged_in(),
-        Connection("simulated") as board,
-    ):
-        with pytest.raises(CheckFailed, match="its flash lacks the weights"):
-            board.selftest(rows.design, rows.jobs[1])
-        board.load(rows.design, rows.jobs[1])
-        assert board.info().model == rows.design.digest().hex()[:32]

@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 from cocotb_tools.runner import get_runner
 
 from campaigns.link_faults import cases
-from eigenliquid.boards.driver.messages import Reply, Request, unescaped
 from eigenliquid.hw import BoardTop, Capacity
 from eigenliquid.hw.link.uart import Receiver, Transmitter
+from eigenliquid.model.contract.messages import Reply, Request, unescaped
 from eigenliquid.model.contract.protocol import FLAG, HEARTBEAT, Command, model_key, result_bytes
 from helpers.core_bench import simulate
 from helpers.tools import require
