@@ -12,6 +12,7 @@ from eigenliquid.boards.driver.connection import BoardInfo, Connection
 from eigenliquid.boards.driver.watching import Excerpt
 from eigenliquid.model.chip.arrays import Floats
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.outputs import Output
 from eigenliquid.model.contract.samples import Decisions
 from eigenliquid.model.estimators.model_file import Model
 from eigenliquid.model.evaluation.detection import window_and_hop
@@ -36,7 +37,8 @@ class Board(LiveSource):
         self._info: BoardInfo | None = None
         self._keys = {_key(model.design)} if model else set()  # of the model, at any thresholds
         self._key = model and _key(model.design)
-        self._pins: tuple[bool, ...] = ()
+        self._outputs: tuple[Output, ...] = ()
+        self._levels: list[tuple[Output, bool]] = []
         self._due: int | None = None  # the count of readings at the next result
         self._seconds = self._counted = 0.0  # since the last diagnosis
 
@@ -54,7 +56,10 @@ class Board(LiveSource):
             self._is_wanted = False
             self._enter("waiting", "Loading the model onto the board.")
             self._keys.add(_key(model.design))
-            facts = {"rate": model.schema.rate, "scales": model.schema.sensor_scales}
+            facts: dict[str, Any] = {
+                "rate": model.schema.rate,
+                "scales": model.schema.sensor_scales,
+            }
             await self._call(partial(self._connection.load, model.design, model.vectors, **facts))
 
     def retune(self, model: Model) -> None:
@@ -62,12 +67,13 @@ class Board(LiveSource):
         self._key = _key(model.design)
 
     def pins(self) -> list[str]:
-        if not (self._gives_results and self.phase == "live" and self.model and self._info):
+        if not (self.model and self._gives_results and self.phase == "live"):
             return super().pins()
-        levels = list(zip(self._info.listener.outputs, self._pins, strict=False))
         lit = []
         for at, task in enumerate(self.model.design.tasks):
-            own = [(o, on) for o, on in levels if o.task == at and o.kind in ("class", "code")]
+            own = [
+                (o, on) for o, on in self._levels if o.task == at and o.kind in ("class", "code")
+            ]
             shown = (k for k in range(len(task.classes)) if all(o.shows(k) == on for o, on in own))
             lit += [score_key(at, k) for k in shown if any(on for _, on in own)]
         return lit
@@ -90,7 +96,7 @@ class Board(LiveSource):
 
     @property
     def _held(self) -> str | None:
-        return self._info and self._info.model
+        return self._info.model if self._info else None
 
     @property
     def _gives_results(self) -> bool:
@@ -133,6 +139,7 @@ class Board(LiveSource):
             listener.rate, listener.channel_names, listener.is_sound, listener.has_readings
         )
         self._info, self.title, self._due = info, listener.title, None
+        self._outputs = listener.outputs
         if model := self.model:
             rate, channels = model.schema.rate or signal.rate, model.design.channels
             if abs(rate / signal.rate - 1) > _RATE_TOLERANCE or channels != len(signal.channels):
@@ -160,7 +167,7 @@ class Board(LiveSource):
             words = np.zeros((round(excerpt.seconds * signal.rate), words.shape[1]), np.int16)
         if excerpt.gap or excerpt.afresh:
             self._break()
-        self._pins = excerpt.pins
+        self._levels = list(zip(self._outputs, excerpt.pins, strict=True))
         self._hear(words, self._results(excerpt, len(words)) if self._gives_results else None)
         self._seconds += excerpt.seconds
         self._counted += len(words)

@@ -1,6 +1,6 @@
 """`Canvas`: the marks of one span of time, about one to a pixel, as the figure's columns."""
 
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Extents:
     def __init__(self) -> None:
         self._known: dict[str, tuple[float, float]] = {}
 
-    def of(self, key: str, *values: float) -> tuple[float, float]:
+    def of(self, key: str, *values: SupportsFloat) -> tuple[float, float]:
         """The least and the greatest of all values that were ever given for this key."""
         known = [*self._known.get(key, ()), *map(float, values)]
         self._known[key] = min(known), max(known)

@@ -19,8 +19,8 @@ RED, GREY = "#ff6b5e", "#8a94a3"
 _GROUND, _LANE, _GAP, _AXIS = "#161b22", "#0b0e13", 6, 26
 _PALETTES = {
     "bands": palettes.Magma256,
-    "spikes": palettes.interp_palette([_LANE, "#2a7fb0", "#8fdcff", "#ffffff"], 256),
-    "embedding": palettes.interp_palette(["#8fd4ff", "#1f5f8f", _LANE, "#9a6400", "#ffc84d"], 256),
+    "spikes": palettes.interp_palette((_LANE, "#2a7fb0", "#8fdcff", "#ffffff"), 256),
+    "embedding": palettes.interp_palette(("#8fd4ff", "#1f5f8f", _LANE, "#9a6400", "#ffc84d"), 256),
 }
 # Each kind of mark, with its columns. A `Canvas` fills them.
 COLUMNS = {
@@ -112,8 +112,8 @@ def figure_of(lanes: list[Lane]) -> Any:
     zoom = WheelZoomTool(dimensions="width", modifiers={"ctrl": True}, zoom_on_axis=False)
     plot: Any = figure()
     plot.update(
-        x_range=Range1d(0, 10, name="time"),
-        y_range=Range1d(-height, 0),
+        x_range=Range1d(start=0, end=10, name="time"),
+        y_range=Range1d(start=-height, end=0),
         frame_height=height,
         sizing_mode="stretch_width",
         height=height + _AXIS,
@@ -141,7 +141,8 @@ def figure_of(lanes: list[Lane]) -> Any:
         for name, columns in COLUMNS.items()
     }
     for name, palette in _PALETTES.items():
-        plot.image(color_mapper=LinearColorMapper(palette, low=0, high=255), **marks[name])
+        shades = LinearColorMapper(palette=palette, low=0, high=255)
+        plot.image(color_mapper=shades, **marks[name])
     plot.quad(fill_color="colour", fill_alpha="alpha", line_color=None, **marks["boxes"])
     plot.patches(color="colour", line_width=1, **marks["shapes"])
     plot.multi_line(line_color="colour", line_width=1.5, **marks["curves"])

@@ -32,7 +32,8 @@ class Replay:
     def rows(self, block: Block) -> dict[str, Any]:
         """By their lane's key. Spikes have a row for each step, and the rest for each frame."""
         assert block.stream
-        run = self._runs[block] = self._runs.pop(block, None) or _Run(block.stream.copy())
+        run = self._runs.pop(block) if block in self._runs else _Run(block.stream.copy())
+        self._runs[block] = run  # the latest is the last
         if len(self._runs) > self.most_blocks + 2:
             del self._runs[next(iter(self._runs))]
         if run.rows is None or run.readings < block.readings:

@@ -173,14 +173,13 @@ class Session:
             raise InputError("Takes are recorded from the microphone or a board. Start one first.")
         self.folder.check(name)
         signal = _with_words(source)
-        recorder = Recorder(
-            name,
-            lambda words: self._note(self.folder.save(name, words, signal), name),
-            signal.rate,
-            takes=takes,
-            seconds=seconds,
-            countdown=countdown,
-        )
+
+        def save(words: Words) -> None:
+            is_short = len(words) < round(seconds * signal.rate)
+            self._note(self.folder.save(name, words, signal), recorded=name, is_short=is_short)
+
+        series: dict[str, Any] = {"takes": takes, "seconds": seconds, "countdown": countdown}
+        recorder = Recorder(name, save, signal.rate, **series)
         source.stop_recording()
         source.recorder = recorder
 
@@ -214,9 +213,9 @@ class Session:
     def restore(self, name: str, file: str) -> str:
         return self._note(self.folder.restore(name, file))
 
-    def _note(self, path: Path, recorded: str = "") -> str:
+    def _note(self, path: Path, **facts: Any) -> str:
         """That a file was made or moved."""
-        self._takes = {"classes": self.folder.classes(), "recorded": recorded, "last": path}
+        self._takes = {"classes": self.folder.classes(), "last": path} | facts
         return str(path)
 
     def _retune(self, model: Model) -> None:

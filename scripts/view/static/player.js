@@ -39,7 +39,10 @@ export async function play(start, end) {
   update({ playing: true });
   while (mine === turn) {
     const cursor = start + (isSound ? audio.currentTime : (performance.now() - began) / 1000);
-    if (cursor >= until || (isSound && audio.ended)) return until < end ? play(until, end) : stop();
+    if (cursor >= until || (isSound && audio.ended)) {
+      update({ cursor: until });
+      return until < end ? play(until, end) : stop();
+    }
     if (cursor > view.start + view.seconds) moveTo(cursor);
     update({ cursor });
     await new Promise((later) => setTimeout(later, TICK_MS));

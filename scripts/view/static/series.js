@@ -4,7 +4,7 @@ import { $, action } from "./dom.js";
 import { call, state, watch } from "./link.js";
 import { listen } from "./microphone.js";
 
-const USUAL = { class: { takes: 10, seconds: 2 }, ambient: { takes: 10, seconds: 60 } };
+const USUAL = { class: { takes: 20, seconds: 2 }, ambient: { takes: 10, seconds: 60 } };
 
 async function record(fields) {
   const { names, shown } = state.sources;

@@ -5,6 +5,9 @@ import { call, state, watch } from "./link.js";
 import { hush, listen } from "./microphone.js";
 
 const TITLES = { recording: "Recording", board: "Board", microphone: "Microphone" };
+const RETRYING = " The page keeps trying.";
+
+const isRetrying = () => state.sources.shown === "board" && state.source.phase === "failed";
 
 /** Pressing the microphone again stops it. */
 const choose = action(async (name) => {
@@ -41,11 +44,11 @@ function phase() {
 function cover() {
   const { source, sources, microphone = {}, layout } = state;
   if (!source) {
-    return ["Nothing to listen to", "This model was not trained on sound. Run `eigenliquid view` again with a recording after the model, or with a board's --port."];
+    return ["Nothing to listen to", "This model was not trained on sound. Run the command again with a recording after the model, or with a board's --port."];
   }
   if (sources.shown === "board" && !source.signal) {
-    return source.phase === "failed"
-      ? ["The board gives no signal", `${source.message} The page keeps trying.`]
+    return isRetrying()
+      ? ["The board gives no signal", source.message + RETRYING]
       : ["Waiting for the board", source.message || `Asking ${source.title} what it holds.`];
   }
   if (sources.shown !== "microphone") return null;
@@ -55,17 +58,17 @@ function cover() {
   if (source.signal) return null;
   if (microphone.fault) return ["The microphone did not start", microphone.fault];
   const word = layout.lanes.find((lane) => lane.kind === "score")?.title;
-  const invitation = word ? `Say “${word}”, and watch its pin rise.` : "Name a class, and record ten takes of it.";
+  const invitation = word ? `Say “${word}”, and watch its pin rise.` : "Name a class, and record twenty takes of it.";
   return [layout.model ? "Hear the model think" : "Record your first takes", `${invitation} The sound stays on this computer.`];
 }
 
 function notices() {
-  if (state.closed) return [["fault", "`eigenliquid view` has ended. Every take is saved. Run it again, and open the new address."]];
+  if (state.closed) return [["fault", "The command that served this page has ended. Run it again, and open the new address."]];
   const { source, sources, microphone = {} } = state;
   if (!source || cover()) return [];
   const own = sources.shown === "microphone" ? microphone : {};
   return [
-    [source.phase === "waiting" ? "" : "fault", source.message],
+    [source.phase === "waiting" ? "" : "fault", source.message + (isRetrying() ? RETRYING : "")],
     ["fault", own.fault],
     ["finding", own.processed && "This browser keeps its gain or noise control on, so the model hears altered sound."],
     ...source.findings.filter((each) => each.is_fault).map(({ text }) => ["finding", text]),
@@ -101,5 +104,5 @@ export function start() {
   $("#listen").onclick = listen;
   watch(["sources", "source", "microphone"], showSources);
   watch(["closed"], () => state.closed && hush());
-  watch(["source"], () => state.microphone?.on && state.source.phase === "failed" && hush());
+  watch(["source"], () => state.microphone?.on && state.source.phase === "failed" && hush(state.source.message));
 }

@@ -64,7 +64,8 @@ function sectionOf(name) {
 }
 
 function showClasses() {
-  const { classes, recorded } = state.takes;
+  const { classes, recorded, last, is_short } = state.takes;
+  if (is_short) toast(`${last} was cut short, and is saved as far as it got. Delete it if it lacks its event.`);
   const names = Object.keys(classes);
   for (const [name, { element }] of sections) {
     if (!names.includes(name)) sections.delete(name) && element.remove();
