@@ -55,17 +55,17 @@ def run_blocks(work: Callable[[Integers], None], raw: Samples, largest: int) -> 
     size = min(largest, max(share // WIDTH, 1) * WIDTH)
     order = np.argsort(raw.lengths, kind="stable")  # a block runs as long as its longest sample
     blocks = [order[start : start + size] for start in range(0, len(order), size)]
-    for _ in progress(_threaded(work, blocks), "Simulating", len(blocks)):
+    for _ in progress(threaded(work, blocks, len(blocks)), "Simulating", len(blocks)):
         pass
 
 
-def _threaded(work: Callable[[Integers], None], blocks: Sequence[Integers]) -> Iterator[None]:
-    threads = min(numba.get_num_threads(), len(blocks))
-    if threads <= 1:
-        yield from map(work, blocks)
+def threaded(work: Callable[[Any], Any], items: Sequence[Any], most: int) -> Iterator[Any]:
+    """`map`, on at most so many other threads, if numba may use more than one."""
+    if (threads := min(numba.get_num_threads(), len(items))) <= 1:
+        yield from map(work, items)
     else:
-        with ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(work, blocks)
+        with ThreadPoolExecutor(min(threads, most)) as pool:
+            yield from pool.map(work, items)
 
 
 def by_bin(totals: NDArray[Any]) -> NDArray[Any]:

@@ -26,7 +26,14 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     folder = _folder_for(Path(inspect.getfile(function)).parent, usual)
     config.CACHE_DIR, cached = str(folder), folder is not None
     try:
-        return numba.njit(function, cache=cached, nogil=True, error_model="numpy", **options)
+        return numba.njit(
+            function,
+            cache=cached,
+            nogil=True,
+            no_cfunc_wrapper=True,
+            error_model="numpy",
+            **options,
+        )
     finally:
         config.CACHE_DIR = usual
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Integers
@@ -13,25 +12,6 @@ from eigenliquid.model.contract.samples import Decisions, Samples, packet_words
 from eigenliquid.model.kernel import golden
 
 Decide = Callable[[Design, Samples], Decisions]  # for encoded samples, as a board does
-
-_RUN = 120  # windows
-
-
-def decide_in_parallel(design: Design, words: NDArray[np.int16]) -> Decisions:
-    """Every window of a long log of raw words, many times as fast as `golden.Stream`.
-
-    Stretches run side by side, each from rest a window early. So the results are as good as the
-    chip's for counting events, but are not the same bit for bit.
-    """
-    timing = design.timing
-    raw = Samples.of_log(words, timing.frames * design.stride, timing.hop * design.stride)
-    firsts = np.arange(0, len(raw), _RUN)[:, None]
-    which = firsts + np.arange(-timing.bins if timing.continuous else 0, _RUN)
-    exists = (which >= 0) & (which < len(raw))
-    if not exists.any():
-        return Decisions.from_words(design, [])
-    results = golden.decide(design, raw.take(which[exists])).words()
-    return Decisions.from_words(design, results[(which >= firsts)[exists]])
 
 
 def decide_recordings(

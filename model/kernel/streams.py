@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Decisions, Samples, packet_words
-from eigenliquid.model.kernel.batches import run_blocks
+from eigenliquid.model.kernel.batches import run_blocks, threaded
 from eigenliquid.model.kernel.front_end import RunningFrontEnd
 from eigenliquid.model.kernel.scoring import (
     bypassed_states,
@@ -23,6 +23,7 @@ from eigenliquid.model.kernel.vectors import WIDTH
 from eigenliquid.model.stages.timing import Timing
 
 _HOPS_AT_ONCE = 1024  # a longer run goes in pieces, which bounds its memory
+_READINGS_AT_ONCE = 2**18
 
 
 class Activity(NamedTuple):
@@ -59,12 +60,22 @@ class Stream:
 
     def feed(self, readings: NDArray[np.int16]) -> Decisions:
         """The results of the windows that these raw words, (readings, channels), complete."""
-        frames = self._front_end.feed(readings)
+        pieces = np.split(readings, range(_READINGS_AT_ONCE, len(readings), _READINGS_AT_ONCE))
+        # The front end runs ahead of the liquids, on a thread of its own.
+        found = [self._decide(*each).words() for each in threaded(self._filter, pieces, most=1)]
+        return Decisions.from_words(self._design, np.vstack(found))
+
+    def _filter(self, readings: NDArray[np.int16]) -> tuple[NDArray[np.int16], ...]:
+        return readings, self._front_end.feed(readings), self._front_end.unlevelled
+
+    def _decide(
+        self, readings: NDArray[np.int16], frames: NDArray[np.int16], unlevelled: NDArray[np.int16]
+    ) -> Decisions:
         windows = self._frames.feed(frames)
         raw = self._readings.feed(readings) if self._design.bypass else None
         bypassed = bypassed_states(self._design, windows, raw)
         if self._run and self._sleep:
-            heard = self._run.feed(self._sleep.feed(frames, self._front_end.unlevelled), bypassed)
+            heard = self._run.feed(self._sleep.feed(frames, unlevelled), bypassed)
             return Decisions.from_words(self._design, self._sleep.repeated(heard.words()))
         if self._run:
             return self._run.feed(frames, bypassed)

@@ -270,3 +270,15 @@ def test_many_rows_side_by_side_give_the_results_of_each_alone(inputs, parts, mo
     monkeypatch.delattr(integer_kernel, "simulate")
     simulator = golden.StackSimulator(design.liquids, timing)
     np.testing.assert_array_equal(simulator.sums(raw).cumsum(axis=1), np.vstack(alone))
+
+
+def test_a_front_end_that_runs_ahead_changes_no_result(monkeypatch):
+    rng = np.random.default_rng(6)
+    timing = Timing(steps_per_frame=2, frames=4, max_frames=4, hop=2, bins=2, continuous=True)
+    design = random_design(rng, timing=timing, bands=3, max_lag=3, **BYPASS)
+    raw = random_samples(rng, design, 60)
+    whole = golden.decide(design, raw).words()
+
+    monkeypatch.setattr(numba, "get_num_threads", lambda: 3)
+    monkeypatch.setattr(streams, "_READINGS_AT_ONCE", 13)
+    np.testing.assert_array_equal(golden.Stream(design).feed(raw.values).words(), whole)
