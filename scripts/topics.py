@@ -14,7 +14,7 @@ _FLAGS = {
     "Columns and files": "--ignore --keep --name-pattern --encoding --decimal --header --sheet "
     "--missing",
     "Time": "--series --audio --rate --bands",
-    "Liquid": "--latency --lattice --steps --epochs --preset --plasticity --unlabelled",
+    "Liquid": "--latency --layers --lattice --steps --epochs --preset --plasticity --unlabelled",
     "Readout": "",
     "Decision": "",
     "Laplacian basis": "",

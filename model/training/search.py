@@ -70,6 +70,9 @@ def best_drawn(
     if plan.board and not any(search.sized for search in found):
         _refuse_if_required(plan.board, found)
         found = searches(None)
+    # Sound that is listened for is always tuned, so the drawn liquid only helps to find its events.
+    if plan.listens and plan.levelled and plan.may_learn and (only := found[0].unjudged(raw, rng)):
+        return only
     entries = [entry for search in found for entry in search.entries(raw, rng)]
     entries = [entry for entry in entries if entry.usable] or entries
     entries.sort(key=lambda entry: (entry.preference, entry.score.losses.sum()))
@@ -116,6 +119,14 @@ class _Search:
 
     def least_latency_us(self) -> float:
         return min(self._budget.least_latency_us(c.shape, self._length) for c in self._wanted)
+
+    def unjudged(self, raw: Samples, rng: np.random.Generator) -> tuple[Reservoir, Samples] | None:
+        """The first candidate with graded inputs that fits, and its frames."""
+        for candidate in self.sized:
+            if candidate.shape.graded:
+                frames = self._framing.frames(self._encoder, raw)
+                return self._draw(candidate, frames.take(self._some), rng), frames
+        return None
 
     def entries(self, raw: Samples, rng: np.random.Generator) -> Iterator[_Entry]:
         """Each candidate with each number of bins that fits."""

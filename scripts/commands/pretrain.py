@@ -28,7 +28,7 @@ _OUTPUT = output_file(FileKind("a pretrained stack", rb"(?s)PK.{28}pretrained_st
     "--batches",
     type=click.IntRange(1, 10**7),
     metavar="N",
-    default=30_000,
+    default=20_000,
     show_default=True,
     help="Of 32 excerpts each.",
 )

@@ -39,13 +39,18 @@ class Plan:
 
     def usual(self, recipe: Recipe) -> Recipe:
         """The recipe that the variants differ from, each in one option."""
+        if (recipe.layers or 1) > 1 or recipe.start:
+            raise InputError(
+                "A sweep compares the bases and roundings of one liquid, and a stack's are tuned "
+                "with it. Leave --layers and --start out."
+            )
         for steps in self.steps:
             replace(recipe, steps=steps)  # refuses now what would fail after hours
         lattice = self.lattices[0] if self.lattices else recipe.lattice
         most = max(self.steps, default=None)
         if self.rules:  # they act on the random liquid, so that is what they are compared with
             recipe = replace(recipe, epochs=recipe.epochs or 0)
-        return replace(recipe, bits=self.usual_bits, steps=most, lattice=lattice)
+        return replace(recipe, layers=1, bits=self.usual_bits, steps=most, lattice=lattice)
 
     def by_steps(self, usual: Recipe, chosen: int) -> Variants:
         """`chosen` is the steps that training took for the usual recipe."""

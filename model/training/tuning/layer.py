@@ -125,17 +125,7 @@ class TunedLayer:
         np.matmul(self._weights, flat(self._codes), out=flat(self._weighted))
         self._of_weighted.follow(self._weighted, pace)
         self._run(self._fold())
-        return self.projected(words)
-
-    def projected(self, words: Singles) -> Singles:
-        self._basis = np.rint(self.parameters["basis"] * self._traits.largest_basis)
-        if not len(self._basis):
-            return self.counts
-        stream = self._buffer("stream", len(self._basis), words.shape[1])
-        np.matmul(self._basis, flat(self.counts), out=flat(stream))
-        if self._hears_stream:
-            stream += words
-        return stream
+        return self._projected(words)
 
     def backward(self, of_stream: Singles, aside: Aside) -> Parameters:
         """`of_stream` becomes that of the stream before. The result waits on `aside`."""
@@ -203,6 +193,16 @@ class TunedLayer:
         wiring = self._constants, self._network.lattice_weights.astype(np.int8), self._heard
         given = self._traits.steps, self._weighted, self._kept
         twin.run(*wiring, *given, state, ring, self._trace, self.counts)
+
+    def _projected(self, words: Singles) -> Singles:
+        self._basis = np.rint(self.parameters["basis"] * self._traits.largest_basis)
+        if not len(self._basis):
+            return self.counts
+        stream = self._buffer("stream", len(self._basis), words.shape[1])
+        np.matmul(self._basis, flat(self.counts), out=flat(stream))
+        if self._hears_stream:
+            stream += words
+        return stream
 
     def _back_to_basis(self, of_stream: Singles, found: Parameters) -> None:
         found["basis"] = flat(of_stream) @ flat(self.counts).T * self._traits.largest_basis

@@ -34,7 +34,8 @@ def shapes_to_tune(drawn: States, horizon: int, plan: Plan) -> list[Shape]:
     stacks = (each for each in _stacks(drawn, horizon, plan) if budget.holds(each))
     if (plan.layers or 1) > 1:
         return [next(stacks, None) or _unfitting_stack(drawn, horizon, plan)]
-    found = [_lone(drawn, horizon, plan, budget), None if plan.layers else next(stacks, None)]
+    single = plan.layers or (plan.learn and not plan.board)  # which a small board has room for
+    found = [_lone(drawn, horizon, plan, budget), None if single else next(stacks, None)]
     if not any(found) and plan.epochs:
         raise InputError(_why_none(horizon, plan))
     return [each for each in found[:: -1 if drawn.reservoir.front_end.level else 1] if each]
@@ -91,7 +92,7 @@ def _with_stream(drawn: States, lattice: tuple[int, int], timing: Timing, plan: 
 
 
 def _lone(drawn: States, horizon: int, plan: Plan, budget: Budget) -> Shape | None:
-    """The one that does the most work. For sound it learns its basis, if there is room."""
+    """The one that does the most work. To listen to sound it tunes its basis, if that fits."""
 
     def suits(shape: Shape) -> bool:
         dimension = budget.dimension(shape)
@@ -102,7 +103,7 @@ def _lone(drawn: States, horizon: int, plan: Plan, budget: Budget) -> Shape | No
     found = [shape for each in wanted for shape in budget.shapes(each, length) if suits(shape)]
     best = max(found, key=lambda shape: shape.neurons * shape.timing.steps_per_frame, default=None)
     guided = all(target.guides for target in drawn.targets)
-    if best and guided and drawn.reservoir.front_end.level and plan.layout in ("auto", "shared"):
+    if best and guided and plan.levelled and plan.listens and plan.layout in ("auto", "shared"):
         streaming = _with_stream(drawn, best.lattice, best.timing, plan)
         for shape in (streaming, replace(streaming, lags=best.lags)):
             whole = largest_basis_weight(shape.neurons, shape.timing.steps_per_frame)
