@@ -51,6 +51,7 @@ class Field(Titled):
     fill: tuple[float, ...] = ()  # what each of a feature's inputs is when the cell is missing
     in_name: bool = False  # it comes from a recording's folder or file name
     quantity: bool = False  # a label that is a number to predict, and has no classes
+    extends: int | None = None  # the position of the label to whose column it added classes
 
     def __post_init__(self) -> None:
         texts = (self.name, self.reason, *self.categories)

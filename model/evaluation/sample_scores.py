@@ -13,6 +13,7 @@ from eigenliquid.model.data.columns.categories import MISSING
 from eigenliquid.model.data.columns.matching import group_of
 from eigenliquid.model.data.notices import listed, log
 from eigenliquid.model.data.samples.records import Records
+from eigenliquid.model.data.schema import Field, Schema
 from eigenliquid.model.data.splitting.summary import unit_of
 from eigenliquid.model.estimators.model_file import Model
 from eigenliquid.model.evaluation import anomalies
@@ -125,7 +126,8 @@ def _scored(model: Model, own: _Gathered, unit: str, normal: set[str]) -> Sample
     schema, design = model.schema, model.design
     independent = min(1, schema.hop / schema.window) if schema.window else 1
     labels = schema.labels_by_task(design)
-    tasks = [TaskScore.of(labels[at], own.tallies[at], independent) for at in sorted(own.tallies)]
+    tallies = {at: _own_classes(schema, labels[at], own.tallies[at]) for at in sorted(own.tallies)}
+    tasks = [TaskScore.of(labels[at], each, independent) for at, each in tallies.items() if each]
     others: list[NumberResult | AnomalyResult] = []
     alarms = {}
     for at in sorted(own.wanted):
@@ -143,6 +145,14 @@ def _scored(model: Model, own: _Gathered, unit: str, normal: set[str]) -> Sample
     return SampleScores(
         unit=unit, samples=own.samples, tasks=kept, others=tuple(others), alarms=alarms
     )
+
+
+def _own_classes(schema: Schema, label: Field, tally: Tally) -> Tally:
+    """A word that was added later is in the same column as the others, but not in their task."""
+    column = {label.position, label.extends} - {None}
+    theirs = {name for f in schema.fields if {f.position, f.extends} & column for name in f.levels}
+    theirs -= set(label.levels)
+    return Counter({pair: count for pair, count in tally.items() if pair[0] not in theirs})
 
 
 def _check_classes(task: TaskScore, source: str) -> None:

@@ -103,3 +103,21 @@ def test_a_log_shows_the_time_left(caplog, monkeypatch):
         logging.getLogger("eigenliquid").addHandler(caplog.handler)
         assert list(progress.progress(range(4), "Tuning")) == [0, 1, 2, 3]
     assert caplog.messages[-1].startswith("Tuning: 75%, 00:")
+
+
+@pytest.mark.slow
+def test_takes_of_another_event_are_added_as_a_task_of_their_own(room, tmp_path):
+    (folder, _), rng = room, np.random.default_rng(2)
+    for number, at in enumerate(rng.uniform(1, 3, 12)):
+        write(tmp_path / "more" / "knock" / f"{number:02}.csv", rng, 4, knocks=[at])
+    write(tmp_path / "quiet.csv", rng, 120, lifts=range(5, 120, 10))
+    one, two, stream = tmp_path / "one.npz", tmp_path / "two.npz", folder / "stream.csv"
+    run("train", folder / "takes", "--ambient", folder / "ambient", *SMALL, "-o", one)
+    adding = "--add-to", one, "--ambient", tmp_path / "quiet.csv", "-o", two
+    assert "already has" in run("train", folder / "takes", *adding, code=2).stderr
+    run("train", tmp_path / "more", *adding)
+    assert [task.label for task in load_model(two).design.tasks] == ["class", "knock"]
+    assert set(detected(one, stream)) < set(detected(two, stream))
+    assert detected(two, stream) == pytest.approx([6, 12, 18, 25, 31, 36], abs=0.9)
+    scored = json.loads(run("evaluate", two, tmp_path / "more", "--json").stdout)["events"]
+    assert [each["occurrences"] for each in scored] == [0, 12]

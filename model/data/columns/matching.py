@@ -25,6 +25,10 @@ Match = dict[int, Column]  # by the field's position
 
 def match_columns(schema: Schema, table: Table) -> Match:
     """The column of every feature, and of each other field that the data has."""
+    if added := [field for field in schema.fields if field.extends is not None]:
+        first = tuple(field for field in schema.fields if field.extends is None)
+        match = match_columns(replace(schema, fields=first), table)
+        return match | {f.position: match[f.extends] for f in added if f.extends in match}
     _check_kind(schema, table)
     own = replace(schema, fields=tuple(field for field in schema.fields if not field.in_name))
     file = replace(table, columns=table.own_columns)

@@ -112,7 +112,7 @@ def add_labels(schema: Schema, table: Table, options: DataOptions) -> tuple[Sche
     """A trained model's schema with more labels, and its columns in this table."""
     labels = _named_labels(table, options)
     if not (labels or options.anomaly):
-        raise InputError("Name the new task's column with --label or --target, or give --anomaly.")
+        return _with_new_events(schema, table, options)
     others = tuple(column for column in table.columns if column not in labels)
     whole = table.header or table.series is not None or len(table.own_columns) == schema.width
     columns = match_columns(schema, table if whole else replace(table, columns=others))
@@ -134,6 +134,29 @@ def add_labels(schema: Schema, table: Table, options: DataOptions) -> tuple[Sche
     extended = replace(schema, fields=tuple(fields.values()), width=width)
     _check_sizes(extended, table)
     return extended, columns
+
+
+def _with_new_events(schema: Schema, table: Table, options: DataOptions) -> tuple[Schema, Match]:
+    """Takes of classes that a model lacks, such as another word, are a task named after them."""
+    labels = schema.with_role("label")
+    columns = match_columns(schema, table) if options.listens else {}
+    old = next((field for field in labels if field.position in columns), None)
+    if old is None or old.quantity:
+        raise InputError(
+            "Name the new task's column with --label or --target, or give --anomaly. "
+            "For more classes of a model that listens, give --ambient or --background."
+        )
+    column, position = (
+        columns[old.position],
+        max(schema.width, *(f.position for f in schema.fields)),
+    )
+    field = _label_field(column, position + 1, table, quantity=False, listens=True)
+    if not (new := [name for name in field.levels if all(name not in f.levels for f in labels)]):
+        raise InputError(f"The model already has every class of {table.source}.")
+    field = replace(field, name="+".join(new), extends=old.position)
+    extended = replace(schema, fields=(*schema.fields, field))
+    _check_sizes(extended, table)
+    return extended, columns | {field.position: column}
 
 
 def check_same_reading(schema: Schema, table: Table, options: DataOptions) -> None:
