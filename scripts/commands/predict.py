@@ -17,7 +17,7 @@ from eigenliquid.scripts.port_options import baud_option, port_option
 
 
 @contextmanager
-def deciding_on(port: str | None, baud: int) -> Iterator[Any]:
+def deciding_on(port: str | None, baud: int | None) -> Iterator[Any]:
     """A board's `decide`, or None for the golden model's."""
     if port is None:
         yield None
@@ -61,7 +61,7 @@ def command(
     model_path: Path,
     data: str,
     port: str | None,
-    baud: int,
+    baud: int | None,
     margins: bool,
     reject: int,
     dialect: Dialect,
