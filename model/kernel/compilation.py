@@ -17,6 +17,8 @@ from eigenliquid.model.support.atomic import is_writable
 from eigenliquid.model.support.caches import cache_folder
 
 _FOLDED_IN = [Path(__file__).parents[1] / name for name in ("chip", "stages", "kernel")]
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -26,28 +28,14 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     folder = _folder_for(Path(inspect.getfile(function)).parent, usual)
     config.CACHE_DIR, cached = str(folder), folder is not None
     try:
-        return numba.njit(
-            function,
-            cache=cached,
-            nogil=True,
-            no_cfunc_wrapper=True,
-            error_model="numpy",
-            **options,
-        )
+        return numba.njit(function, cache=cached, nogil=True, **_OPTIONS, **options)
     finally:
         config.CACHE_DIR = usual
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A part of a kernel. Python cannot call it, which spares compiling its wrappers."""
-    return numba.njit(
-        function,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        forceinline=True,
-        error_model="numpy",
-        _nrt=False,
-    )
+    """A part of a kernel. It compiles sooner, but cannot allocate or be called from Python."""
+    return numba.njit(function, **_OPTIONS, **_INNER_OPTIONS)
 
 
 @cache

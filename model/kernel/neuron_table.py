@@ -63,7 +63,7 @@ def prepare(network: Network, basis: Integers | None) -> NeuronTable:
     links = np.zeros((network.neurons, len(TAPS)), np.int8)
     np.put_along_axis(links, _taps(network.rows, network.columns), network.lattice_weights, axis=1)
     inputs = _filled(weights, GRADED_AT_ONCE) if graded else _nibble_sums(weights)
-    projection = np.empty((0, 0)) if basis is None else _filled(basis, WIDTH)
+    projection = np.empty((0, 0), np.int16) if basis is None else _filled(basis, WIDTH)
     usual = network.neuron is None and is_narrow(network)
     return NeuronTable(
         int(network.neurons),

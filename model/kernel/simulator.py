@@ -114,7 +114,7 @@ class StackSimulator:
         inputs: bool = False,
     ) -> tuple[list[Integers], Samples]:
         """Each liquid's notes, as `integer_kernel.simulate` gives them, and the last stream."""
-        steps, found = self._timing.steps_per_frame, []
+        steps, found = self._timing.steps_per_frame, list[Integers]()
         columns = len(self._tables[0].basis) * WIDTH
         stream = np.zeros((raw.lengths.sum(), columns), np.int16)
         starts, spans = raw.lengths.cumsum() - raw.lengths, spans.astype(np.int64)

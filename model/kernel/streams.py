@@ -154,7 +154,7 @@ class _Run:
     def feed(self, frames: NDArray[np.int16], bypassed: Integers) -> Decisions:
         design, timing = self._design, self._design.timing
         frames, piece = self._whole_hops(frames), _HOPS_AT_ONCE * timing.hop
-        found = [np.empty((0, packet_words(design)), np.int64)]
+        found: list[Integers] = [np.empty((0, packet_words(design)), np.int64)]
         for start in range(0, len(frames), piece):
             some = Samples.of_series([frames[start : start + piece].T])
             bins = np.concatenate([*self._bins, self._simulator.sums(some, self._progress)[0]])
@@ -178,7 +178,8 @@ class _Run:
 
 def decide_streams(design: Design, raw: Samples) -> Decisions:
     """Each run of windows as a log of its own, which liquids that sleep need."""
-    stream, found = Stream(design), [np.empty((0, packet_words(design)), np.int64)]
+    stream = Stream(design)
+    found: list[Integers] = [np.empty((0, packet_words(design)), np.int64)]
     for run in raw.unbroken_runs(design.timing.hop * design.stride) if len(raw) else []:
         stream.restart()
         found.append(stream.feed(raw.values[run[0] : run[-1] + raw.lengths[0]]).words())
@@ -204,7 +205,7 @@ def decide_runs(
         bins = simulator.sums(whole.take(block))
         run, window = np.nonzero(np.arange(bins.shape[1]) < sizes[block, None])
         which, at = firsts[block[run]] + window, run * bins.shape[1] + window
-        words[which] = _read_windows(design, np.vstack(bins), at, bypassed[which])
+        words[which] = _read_windows(design, np.concatenate(bins), at, bypassed[which])
 
     run_blocks(work, whole, WIDTH)
     return Decisions.from_words(design, words)

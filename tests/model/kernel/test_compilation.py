@@ -10,7 +10,8 @@ import eigenliquid.model
 
 pytestmark = pytest.mark.slow
 
-PROGRAM = "from eigenliquid.model.liquid.reference import input_code as f; print(int(f(1024, 1)))"
+PROGRAM = """from eigenliquid.model.kernel import compilation, integer_kernel
+print(compilation.compiled(integer_kernel.input_code.py_func)(1024, 1))"""
 
 
 @pytest.fixture
