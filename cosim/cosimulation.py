@@ -12,6 +12,7 @@ from eigenliquid.boards import Board, Target, find_board
 from eigenliquid.boards.plan.costs import hosted_footprint
 from eigenliquid.boards.trained import Trained, design_of
 from eigenliquid.cosim.bench.checker import Outcome
+from eigenliquid.cosim.bench.messages import UPDATE
 from eigenliquid.cosim.bench.script import Run
 from eigenliquid.cosim.bench.subject import Subject, simulate
 from eigenliquid.cosim.report import CosimReport
@@ -71,6 +72,9 @@ def cosimulate(
         subject = subject.synthesised(target.board.chip)
     elif design.neuron_updates(_longest_trace(design, raw.take(numbers))) > _LONGEST_TRACE:
         _log.warning("These samples are too long to compare every state, so only results are.")
+        subject = replace(subject, probed=False)
+    elif capacity.layers * capacity.neurons > 1 << UPDATE["neuron"]:
+        _log.warning("This stack has too many neurons to compare every state, so only results are.")
         subject = replace(subject, probed=False)
 
     if len(numbers) == 1 and affordable(design, capacity, raw, name, netlist) < _LEAST_TIMED:

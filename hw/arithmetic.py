@@ -41,14 +41,14 @@ def multiplied(m: Module, left: Value, right: Value, name: str) -> Value:
 
 def choose(m: Module, values: Sequence[Value], index: Value, name: str) -> Value:
     """`values[index]`, valid from one clock after either changes."""
-    if len(values) == 4:  # two four-input gates a bit, where a tree takes three
-        low, high = (bit.replicate(len(values[0])) for bit in index)
-        first = Mux(index[1], low, Mux(index[0], values[1], values[0]).as_unsigned())
-        chosen = ~high & first | high & (first & values[3] | ~first & values[2])
-        register = Signal(values[0].shape(), name=name, reset_less=True)
-        m.d.sync += register.eq(chosen)
-        return register
-    return stage(m, Value.cast(Array(values)[index]), name) if len(values) > 1 else values[0]
+    if len(values) != 4:
+        return stage(m, Value.cast(Array(values)[index]), name) if len(values) > 1 else values[0]
+    # Two four-input gates a bit, where a tree takes three.
+    chosen = Signal(values[0].shape(), name=name, reset_less=True)
+    low, high = (bit.replicate(len(chosen)) for bit in index[:2])
+    first = high & low | ~high & (low & values[1] | ~low & values[0])
+    m.d.sync += chosen.eq(~high & first | high & (first & values[3] | ~first & values[2]))
+    return chosen
 
 
 def below(value: Value, bound: Value) -> Value:

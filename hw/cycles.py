@@ -65,9 +65,9 @@ def latency_cycles(design: Design, capacity: Capacity, frames: int) -> int:
     first = opening + max(receive, bank) + scale + drive
     arrival = first + (frames - 1) * max(max(frame, scale + receive) + drive, bank)
     readout = _readout(design, geometry)
-    lone = arrival + timing.steps_per_frame * period - period + readout
-    if capacity.stacked:
-        return arrival + frame + sum(_shared_waits(design, geometry, frames, 0)[:-1]) + readout
+    lone = (
+        arrival + (frame if capacity.stacked else (timing.steps_per_frame - 1) * period) + readout
+    )
     if capacity.shared:
         return lone + sum(_shared_waits(design, geometry, frames, 0)[:-1])
     return lone + (timing.looks - 1) * max(readout - frame // timing.looks, 0)
@@ -155,7 +155,7 @@ def _turn(design: Design, geometry: Geometry) -> int:
     capacity, schedule, rows = geometry.capacity, Schedule(geometry), design.basis_rows
     steps = (design.timing.steps_per_frame - 1) * schedule.period + geometry.slots + schedule.end
     weights = geometry.slots * capacity.lanes * capacity.bits
-    passes = ceil_div(rows, geometry.macs)
+    passes = ceil_div(rows, geometry.projecting_macs)
     return steps + passes * (weights + PASS_OVERHEAD) + (STREAM_CLOCKS + 1) * rows + 7
 
 
@@ -200,25 +200,26 @@ def _readout(design: Design, geometry: Geometry, *, scored: bool = True) -> int:
 
     For a stack, it is what a time bin adds to its frames: it is cleared, and perhaps scored.
     """
-    capacity, timing = geometry.capacity, design.timing
-    counted = geometry.lattice_slots + Schedule(geometry).end
-    states = (1 if capacity.shared else timing.bins) * geometry.lattice_slots * capacity.lanes
-    projection = 0
+    capacity, rows = geometry.capacity, design.basis_rows
+    counts = (
+        (1 if capacity.shared else design.timing.bins) * geometry.lattice_slots * capacity.lanes
+    )
+    scoring = _scoring(design, geometry, design.readout_width if rows else counts) * scored
     if capacity.stacked:
-        projection, states = (BIN_CLOCKS + 1) * design.basis_rows, design.readout_width
-        counted = -5 if scored else -6  # a layer's turn has counted most of the hand-over
-    elif design.basis is not None:
-        passes = ceil_div(design.basis_rows, geometry.macs)
-        projection = passes * (states * capacity.bits + PASS_OVERHEAD)
-        projection += (3 if capacity.shared else 2) * design.basis_rows
-        states = design.readout_width
-    if not scored:
-        return counted + projection + 6
+        return (BIN_CLOCKS + 1) * rows + scoring + scored
+    projection = ceil_div(rows, geometry.macs) * (counts * capacity.bits + PASS_OVERHEAD)
+    projection += (3 if capacity.shared else 2) * rows
+    return geometry.lattice_slots + Schedule(geometry).end + projection + scoring + 6
+
+
+def _scoring(design: Design, geometry: Geometry, states: int) -> int:
+    """The tasks' passes over so many states, and the words of their packet."""
+    capacity, timing = geometry.capacity, design.timing
     classes = max(len(task.classes) for task in design.tasks)
     rows = states * capacity.bits + timing.looks * geometry.bias_bits
     scores = ceil_div(classes, geometry.macs_per_task) * (rows + PASS_OVERHEAD - 1)
     words = 4 * classes * capacity.tasks + 5 * capacity.tasks + 2 * len(design.tasks)
-    return counted + projection + scores + words + _measuring(design, geometry, states) + 6
+    return scores + words + _measuring(design, geometry, states)
 
 
 def _measuring(design: Design, geometry: Geometry, states: int) -> int:

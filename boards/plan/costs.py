@@ -37,7 +37,7 @@ _USUAL_COSTS = {
     "voters": 90,
     "rule_bits": 2,
     "backlog_words": 18,
-    "backlog_ram": 90,
+    "backlog_ram": 25,
 }
 
 _FULLEST = 0.85  # of the logic cells: beyond this, routing is slow and timing suffers

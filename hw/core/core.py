@@ -1,8 +1,8 @@
 """`Core`: raw words in, scores and classes out."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from amaranth import Cat, Const, Module, ResetInserter, Signal, signed
+from amaranth import Cat, Const, Module, ResetInserter, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -26,6 +26,8 @@ from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design
+
+Block = TypeVar("Block", bound=wiring.Component)
 
 
 class Core(wiring.Component):
@@ -85,7 +87,7 @@ class Core(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         capacity, geometry = self.capacity, Geometry(self.capacity)
-        m.submodules.memories = memories = Memories(
+        m.submodules.memories = self._memories = memories = Memories(
             capacity, self._design, sleeps=self._sleeps, placement=self._placement
         )
         wiring.connect(m, wiring.flipped(self.write), memories.write)
@@ -96,113 +98,131 @@ class Core(wiring.Component):
         settling = Signal(WRITE_LATENCY, init=2**WRITE_LATENCY - 1)
         unsettled = self.restart | self.booting | self.damaged
         m.d.sync += settling.eq(Cat(settling[1:], 0) | unsettled.replicate(WRITE_LATENCY))
+        self._resetting = self.restart | settling[0]
 
-        def add(name: str, block: wiring.Component, **renamed: str) -> Any:
-            """Its ports reach the memories that they are named after, or `renamed` to, if any."""
-            m.submodules[name] = ResetInserter(self.restart | settling[0])(block)
-            for port in block.signature.members:
-                if port == "settings":
-                    m.d.comb += block.settings.eq(memories.settings)
-                elif (memory := renamed.get(port, port)) in shapes:
-                    memories.attach(m, memory, getattr(block, port))
-            return block
-
-        shapes = memory_map.shapes(capacity)
-        framer = add("framer", Framer(geometry))
-        scaler = add("input_scaler", InputScaler(geometry), table="scaler", codes="")
         period, twins = Schedule(geometry).period, self._placement.twin_counts
-        kind = StackSequencer if capacity.stacked else Sequencer
-        sequencer = add("sequencer", kind(geometry, period, twin_counts=twins), readout="")
-        lanes = add("lanes", Lanes(geometry))
-        engine = LearningEngine if capacity.learns else ReadoutEngine
-        readout = add("engine", engine(geometry, sleeps=self._sleeps), weights="readout")
-        pairs = [
-            (framer.frames, scaler.raw),
-            (sequencer.readout, readout.sequencer),
-            (readout.results, wiring.flipped(self.results)),
-            *zip(lanes.probes, map(wiring.flipped, self.probes), strict=True),
-            (scaler.codes, memories.coded),
-        ]
-        if capacity.bands:
-            bank = add("bank", BankEngine(geometry))
-            sleeper = add("sleeper", Sleeper(geometry)) if capacity.held else None
-            pairs += [(wiring.flipped(self.frames), bank.readings)]
-            pairs += [(bank.words, (sleeper or framer).words)]
-        else:
-            pairs += [(wiring.flipped(self.frames), framer.words)]
-        if capacity.bypassed:
-            check, sums = (
-                add("check", LimitCheck(geometry)),
-                add("input_sums", InputSums(geometry), readout=""),
-            )
-            pairs += [(readout.bypass, sums.readout)]
-            m.d.comb += [
-                check.word.eq(self.frames.payload),
-                check.heard.eq((bank if capacity.bands else framer).heard),
-                check.ended.eq(framer.ended),
-                sums.code.eq(scaler.wide_code),
-                sums.coded.eq(scaler.coded),
-                sums.length.eq(framer.frames.payload.sample.length),
-                sums.calm_frames.eq(check.calm_frames),
-            ]
-        resting = sequencer.awaiting_frame & lanes.empty
-        if capacity.graded:
-            drive = add("drive", GradedDrive(geometry), weights="input_weights", offsets="")
-            # With a shared basis the drive waits for the readout too, so that they can share RAM.
-            m.d.sync += drive.lanes_resting.eq(resting & ~(sequencer.busy & capacity.shared))
-            m.d.comb += drive.first.eq(sequencer.first_frame)
-            pairs += [
-                (scaler.scaled, drive.scaled),
-                (drive.driven, sequencer.frames),
-                (drive.offsets.read, lanes.lent_offsets),
-                (drive.offsets.write, memories.offsets.write),
-                (readout.streams, framer.streams)
-                if capacity.stacked
-                else (drive.codes, scaler.lent),
-            ]
-        else:
-            pairs += [(scaler.scaled, sequencer.frames)]
-        if capacity.shared:
-            pairs += [(readout.counts, lanes.lent_tallies)]
-        else:
-            if twins:
-                filled = stage(m, memories.filling, "filled")
-                m.d.comb += memories.filling.eq(filled ^ lanes.counted)
-            if capacity.continuous:
-                m.d.comb += readout.oldest.eq(lanes.counts.addr)
-        if capacity.learns:
-            pairs += [(readout.taught, memories.taught)]
-            m.d.comb += readout.lesson.eq(self.lesson)
-        for pair in pairs:
-            wiring.connect(m, *pair)
-        if capacity.stacked:
-            # Each layer scales the frame in its turn, and the last one takes it from the framer.
-            m.d.comb += [
-                scaler.raw.valid.eq(framer.frames.valid & ~sequencer.busy),
-                framer.frames.ready.eq(scaler.raw.ready & sequencer.readout.job.last_layer),
-                memories.layer.eq(sequencer.layer),
-                lanes.turn.begins.eq(scaler.scaled.valid & ~drive.busy),
-                lanes.turn.layer.eq(sequencer.layer),
-                lanes.turn.first_frame.eq(sequencer.first_frame),
-            ]
+        sequencer = (StackSequencer if capacity.stacked else Sequencer)(
+            geometry, period, twin_counts=twins
+        )
+        engine = (LearningEngine if capacity.learns else ReadoutEngine)(
+            geometry, sleeps=self._sleeps
+        )
+        self._framer = self._add(m, "framer", Framer(geometry))
+        self._scaler = self._add(m, "input_scaler", InputScaler(geometry), table="scaler", codes="")
+        self._sequencer = self._add(m, "sequencer", sequencer, readout="")
+        self._lanes = lanes = self._add(m, "lanes", Lanes(geometry))
+        self._readout = self._add(m, "engine", engine, weights="readout")
 
+        resting = sequencer.awaiting_frame & lanes.empty
         quiet = stage(m, resting & ~sequencer.busy & ~self.results.valid, "quiet")
-        m.d.comb += [
-            lanes.token.eq(sequencer.token),
-            readout.start.eq(lanes.counted),
-            self.idle.eq(self.frames.ready & framer.words.ready & quiet),
-        ]
+        m.d.comb += self.idle.eq(self.frames.ready & self._framer.words.ready & quiet)
+        self._join_front_end(m, geometry, quiet)
+        self._join_liquid(m, geometry, resting)
+        self._join_readout(m)
+        return m
+
+    def _add(self, m: Module, name: str, block: Block, **renamed: str) -> Block:
+        """Its ports reach the memories that they are named after, or `renamed` to, if any."""
+        m.submodules[name] = ResetInserter(self._resetting)(block)
+        shapes = memory_map.shapes(self.capacity)
+        for port in block.signature.members:
+            if port == "settings":
+                m.d.comb += block.settings.eq(self._memories.settings)
+            elif (memory := renamed.get(port, port)) in shapes:
+                self._memories.attach(m, memory, getattr(block, port))
+        return block
+
+    def _join_front_end(self, m: Module, geometry: Geometry, quiet: Value) -> None:
+        """From the raw words to the framer."""
+        capacity, framer, readout = self.capacity, self._framer, self._readout
+        words, heard = wiring.flipped(self.frames), framer.heard
+        if capacity.bands:
+            bank = self._add(m, "bank", BankEngine(geometry))
+            wiring.connect(m, words, bank.readings)
+            words, heard = bank.words, bank.heard
         if capacity.held:
-            wiring.connect(m, sleeper.heard, framer.words)
+            sleeper = self._add(m, "sleeper", Sleeper(geometry))
+            wiring.connect(m, words, sleeper.words)
+            words = sleeper.heard
             m.d.comb += [
                 sleeper.unlevelled.eq(bank.unlevelled),
                 sleeper.ended.eq(bank.ended),
                 readout.again.valid.eq(sleeper.again.valid & quiet & framer.words.ready),
-                sleeper.again.ready.eq(readout.again.ready & ~sequencer.busy),
+                sleeper.again.ready.eq(readout.again.ready & ~self._sequencer.busy),
             ]
             with m.If(~sleeper.idle | self.results.valid):
                 m.d.comb += self.idle.eq(0)
-        return m
+        wiring.connect(m, words, framer.words)
+        if capacity.bypassed:
+            check = self._add(m, "check", LimitCheck(geometry))
+            sums = self._add(m, "input_sums", InputSums(geometry), readout="")
+            wiring.connect(m, readout.bypass, sums.readout)
+            m.d.comb += [
+                check.word.eq(self.frames.payload),
+                check.heard.eq(heard),
+                check.ended.eq(framer.ended),
+                sums.code.eq(self._scaler.wide_code),
+                sums.coded.eq(self._scaler.coded),
+                sums.length.eq(framer.frames.payload.sample.length),
+                sums.calm_frames.eq(check.calm_frames),
+            ]
+
+    def _join_liquid(self, m: Module, geometry: Geometry, resting: Value) -> None:
+        """From the framer to the lanes."""
+        capacity, memories, lanes = self.capacity, self._memories, self._lanes
+        framer, scaler, sequencer = self._framer, self._scaler, self._sequencer
+        wiring.connect(m, framer.frames, scaler.raw)
+        wiring.connect(m, scaler.codes, memories.coded)
+        m.d.comb += lanes.token.eq(sequencer.token)
+        for own, outer in zip(lanes.probes, self.probes, strict=True):
+            wiring.connect(m, own, wiring.flipped(outer))
+        if not capacity.graded:
+            wiring.connect(m, scaler.scaled, sequencer.frames)
+            return
+
+        drive = self._add(m, "drive", GradedDrive(geometry), weights="input_weights", offsets="")
+        wiring.connect(m, scaler.scaled, drive.scaled)
+        wiring.connect(m, drive.driven, sequencer.frames)
+        wiring.connect(m, drive.offsets.read, lanes.lent_offsets)
+        wiring.connect(m, drive.offsets.write, memories.offsets.write)
+        # With a shared basis the drive waits for the readout too, so that they can share RAM.
+        m.d.sync += drive.lanes_resting.eq(resting & ~(sequencer.busy & capacity.shared))
+        m.d.comb += drive.first.eq(sequencer.first_frame)
+        if not capacity.stacked:
+            wiring.connect(m, drive.codes, scaler.lent)
+            return
+
+        # Each layer scales the frame in its turn, and the last one takes it from the framer.
+        wiring.connect(m, self._readout.streams, framer.streams)
+        m.d.comb += [
+            scaler.raw.valid.eq(framer.frames.valid & ~sequencer.busy),
+            framer.frames.ready.eq(scaler.raw.ready & sequencer.readout.job.last_layer),
+            memories.layer.eq(sequencer.layer),
+            lanes.turn.begins.eq(scaler.scaled.valid & ~drive.busy),
+            lanes.turn.layer.eq(sequencer.layer),
+            lanes.turn.first_frame.eq(sequencer.first_frame),
+        ]
+
+    def _join_readout(self, m: Module) -> None:
+        """From the lanes to the results."""
+        capacity, memories, lanes, readout = (
+            self.capacity,
+            self._memories,
+            self._lanes,
+            self._readout,
+        )
+        wiring.connect(m, self._sequencer.readout, readout.sequencer)
+        wiring.connect(m, readout.results, wiring.flipped(self.results))
+        m.d.comb += readout.start.eq(lanes.counted)
+        if capacity.shared:
+            wiring.connect(m, readout.counts, lanes.lent_tallies)
+        elif capacity.continuous:
+            m.d.comb += readout.oldest.eq(lanes.counts.addr)
+        if self._placement.twin_counts:
+            m.d.comb += memories.filling.eq(stage(m, memories.filling, "filled") ^ lanes.counted)
+        if capacity.learns:
+            wiring.connect(m, readout.taught, memories.taught)
+            m.d.comb += readout.lesson.eq(self.lesson)
 
     def _boot(self, m: Module, memories: Memories) -> None:
         """Lend the write port to the flash until it has been copied."""

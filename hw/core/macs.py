@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import delayed, stage, wrapping
+from eigenliquid.hw.arithmetic import choose, delayed, stage, wrapping
 from eigenliquid.hw.core.sequencer import job_layout
 from eigenliquid.hw.ports import read_port, settings_layout
 from eigenliquid.model.chip import formats
@@ -26,7 +26,9 @@ def counts_port(capacity: Capacity) -> wiring.Signature:
 
 
 class Macs(wiring.Component):
-    """One pass over the states for each pulse of `start`; `done` pulses when `sums` are ready.
+    """One pass over the states for each pulse of `start`; `done` pulses when the sums are ready.
+
+    A clock later, and a clock after `chosen` changes, `total` is that MAC's sum.
 
     All MACs share one operand: the state shifted to the place of the weight's bit, and negated for
     its sign bit. A MAC is then just an accumulator that the bit enables. A bias is one more
@@ -54,7 +56,8 @@ class Macs(wiring.Component):
             "reduced": In(1),
             "biased": In(1),
             "done": Out(1),
-            "sums": Out(signed(geometry.score_bits)).array(geometry.macs),
+            "chosen": In(range(geometry.readout_columns)),
+            "total": Out(signed(geometry.score_bits)),
             "settings": In(settings_layout(capacity)),
             "weights": Out(read_port(plan["readout"])),
             "counts": Out(counts_port(capacity)),
@@ -187,14 +190,18 @@ class Macs(wiring.Component):
         new_weight: Value,
         sign_bit: Value,
     ) -> None:
-        shifted = Signal(self._geometry.score_bits, reset_less=True)
-        loading = delayed(m, new_weight, "new_weight", _STATE)[-1]
         reading = delayed(m, running, "running", _STATE, reset=True)[-1]
-        with m.If(reading & ~zero if self._sleeps else 1):
-            m.d.sync += shifted.eq(Mux(loading, state, shifted.shift_left(1)))
-        signing = delayed(m, sign_bit, "signing", _STATE)[-1]
-        negate = delayed(m, signing & ~zero, "negate", _OPERAND - _STATE)
-        operand = stage(m, Mux(negate[-2], ~shifted, shifted), "operand")
+        wanted = delayed(m, wanted, "wanted", _STATE, reset=True)[-1] & ~zero
+        live = delayed(m, wanted, "live", 1, reset=True)[-1]
+        opening = delayed(m, new_weight, "new_weight", _STATE + 1)
+        negate = delayed(m, sign_bit, "negate", _STATE + 1)[-1]
+
+        state = stage(m, state, "fetched", when=wanted & opening[_STATE] if self._sleeps else None)
+        operand = Signal(self._geometry.score_bits, reset_less=True)
+        carry = Signal(reset_less=True)
+        with m.If(live if self._sleeps else 1):
+            shifted = Cat(0, operand[:-1]) ^ negate.replicate(len(operand))
+            m.d.sync += [operand.eq(Mux(opening[-1], state, shifted)), carry.eq(negate)]
 
         address = Signal(len(self.weights.addr), reset_less=True)
         with m.If(self.rewind):
@@ -211,15 +218,19 @@ class Macs(wiring.Component):
             with m.If(self.back):
                 m.d.sync += address.eq(marked)
         m.d.comb += [self.weights.addr.eq(address), self.weights.en.eq(reading & ~zero)]
-        wanted = delayed(m, wanted, "wanted", _STATE, reset=True)[-1] & ~zero
-        live = delayed(m, wanted, "live", 1, reset=True)[-1]
 
         # Clearing counts as an enabled clock, because an iCE40 flip-flop resets only when enabled.
         clear = stage(m, self.start, "clear")
         bits = Mux(live, self.weights.data, 0)
         enables = stage(m, bits | self.start.replicate(len(bits)), "enables")
-        for index, (output, enable) in enumerate(zip(self.sums, enables, strict=True)):
-            total = Signal(output.shape(), name=f"total_{index}", reset_less=True)
+        wide, narrow = self._geometry.macs, min(formats.RAW_BITS, len(operand))
+        sums = [
+            Signal(len(operand) if index < wide else narrow, name=f"sum_{index}", reset_less=True)
+            for index in range(len(enables))
+        ]
+        for total, enable in zip(sums, enables, strict=True):
             with m.If(enable):
-                m.d.sync += total.eq(Mux(clear, 0, total + operand + negate[-1]))
-            m.d.comb += output.eq(total)
+                m.d.sync += total.eq(Mux(clear, 0, total + operand + carry))
+        low = choose(m, [total[:narrow] for total in sums], self.chosen, "low")
+        high = choose(m, [total[narrow:] for total in sums[:wide]], self.chosen, "high")
+        m.d.comb += self.total.eq(Cat(low, high))

@@ -7,7 +7,7 @@ from amaranth import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import below, choose, stage, wrapping
+from eigenliquid.hw.arithmetic import below, stage, wrapping
 from eigenliquid.hw.core.argmax import Verdicts
 from eigenliquid.hw.core.bypass import bypass_signature
 from eigenliquid.hw.core.distance import Distance
@@ -61,7 +61,7 @@ class ReadoutEngine(wiring.Component):
         self._source, self._number = Signal(2, name="source"), Signal(_NUMBER_BITS, name="number")
         self._closing = Signal(name="closing")
         self._idle, self._judged = Signal(name="idle"), Signal(name="judged")
-        self._mac = Signal(range(geometry.macs), name="mac")
+        self._mac = Signal(range(geometry.readout_columns), name="mac")
         self._task = Signal(range(capacity.tasks), name="task")
         self._class = Signal(range(capacity.classes), name="class_index")
         self._dry_run = Signal(name="dry_run")
@@ -100,7 +100,7 @@ class ReadoutEngine(wiring.Component):
         geometry, results = self._geometry, self.results
         limits = data.View(data.StructLayout(task_widths(geometry.capacity)), self.tasks.data)
         mac = self._mac | self._distance.mac if self._distance else self._mac
-        score = total = choose(m, macs.sums, mac, "score")
+        score = total = macs.total
         if self._distance:
             score = self._connect_distance(m, self._distance, total, limits.measured)
         if self._store:
@@ -109,6 +109,7 @@ class ReadoutEngine(wiring.Component):
         if geometry.capacity.continuous and not geometry.capacity.shared:
             m.d.comb += macs.oldest.eq(self.oldest)
         m.d.comb += [
+            macs.chosen.eq(mac),
             macs.job.eq(self.sequencer.job),
             macs.settings.eq(self.settings),
             self.tasks.addr.eq(self._task),
@@ -121,8 +122,9 @@ class ReadoutEngine(wiring.Component):
         last_class = stage(m, self._class == self.settings.last_class, "last_class")
         doubtful = stage(m, below(verdicts.margin, limits.reject_margin), "doubtful")
         too_close = stage(m, below(verdicts.margin, limits.early_margin), "too_close")
+        last_mac = Mux(macs.biased, geometry.macs - 1, geometry.projecting_macs - 1)
         m.d.sync += [
-            self._last_mac.eq(self._mac == geometry.macs - 1),
+            self._last_mac.eq(self._mac == last_mac),
             self._last_task.eq(self._task == geometry.capacity.tasks - 1),
             macs.start.eq(0),
             macs.rewind.eq(0),

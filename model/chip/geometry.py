@@ -143,9 +143,11 @@ class Geometry:
     def macs_per_task(self) -> int:
         """A few, or as many more as let the readout finish before the next counts are due."""
         capacity = self.capacity
-        if capacity.stacked:  # they project every frame of every layer
-            useful = max(capacity.classes, ceil_div(capacity.dimension, capacity.tasks))
-            return min(useful, max(4 * capacity.lanes // capacity.tasks, 1))
+        if capacity.stacked:  # the fewest that score in the time of a frame's projections
+            passes = max(self.bases_rows // (self.projections * capacity.bits + self.bias_bits), 1)
+            return min(
+                ceil_div(capacity.classes, passes), max(self._stream_macs // capacity.tasks, 1)
+            )
         if capacity.shared:  # two a lane fill the narrowest RAM, at a small share of the time
             return min(capacity.classes, max(2 * capacity.lanes // capacity.tasks, 1))
         most = min(capacity.classes, 16)
@@ -165,13 +167,28 @@ class Geometry:
         return self._readout_rows(self.macs_per_task)
 
     @property
+    def _stream_macs(self) -> int:
+        """A stack projects every layer in every frame, so it has four MACs a lane for that."""
+        return min(4 * self.capacity.lanes, self.capacity.dimension) * self.capacity.stacked
+
+    @property
+    def projecting_macs(self) -> int:
+        """Any beyond `macs` are only as wide as a stack's stream."""
+        return self._stream_macs or self.macs
+
+    @property
+    def readout_columns(self) -> int:
+        """Of the `readout` memory: one for each MAC of either kind."""
+        return max(self.macs, self.projecting_macs)
+
+    @property
     def bases_rows(self) -> int:
         """The first rows of a stack's `readout` memory, which are kept for its bases."""
-        return self._bases_rows(self.macs_per_task)
+        return self._bases_rows(self._stream_macs)
 
-    def _bases_rows(self, macs_per_task: int) -> int:
+    def _bases_rows(self, macs: int) -> int:
         capacity = self.capacity
-        passes = capacity.layers * ceil_div(capacity.dimension, capacity.tasks * macs_per_task)
+        passes = capacity.layers * ceil_div(capacity.dimension, macs)
         return passes * self.count_rows * capacity.lanes * capacity.bits
 
     def _readout_rows(self, macs_per_task: int) -> int:
@@ -179,7 +196,7 @@ class Geometry:
         states = self.count_rows * capacity.lanes * capacity.bits
         biases = capacity.looks * self.bias_bits
         passes = ceil_div(capacity.classes, macs_per_task)
-        basis = self._bases_rows(macs_per_task)
+        basis = self._bases_rows(self._stream_macs or capacity.tasks * macs_per_task)
         factored = basis + passes * (self.projections * capacity.bits + biases)
         folded = passes * (states + biases)
         measuring = ceil_div(capacity.residuals, capacity.tasks * macs_per_task)

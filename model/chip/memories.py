@@ -86,8 +86,10 @@ def serial_bits(
     return serial if bias is None else np.hstack([serial, bits_of(bias.T, geometry.bias_bits)])
 
 
-def in_passes(geometry: Geometry, outputs: Bits) -> Bits:
+def in_passes(geometry: Geometry, outputs: Bits, macs: int = 0) -> Bits:
     """Dot products as rows of the `readout` memory: a column for each MAC, a row for each clock."""
-    passes = ceil_div(len(outputs), geometry.macs)
-    whole = padded(outputs, passes * geometry.macs, outputs.shape[1])
-    return whole.reshape(passes, geometry.macs, -1).swapaxes(1, 2).reshape(-1, geometry.macs)
+    macs = macs or geometry.macs
+    passes = ceil_div(len(outputs), macs)
+    whole = padded(outputs, passes * macs, outputs.shape[1])
+    rows = whole.reshape(passes, macs, -1).swapaxes(1, 2).reshape(-1, macs)
+    return padded(rows, len(rows), geometry.readout_columns)

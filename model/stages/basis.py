@@ -58,9 +58,10 @@ class Basis(Stage):
     def contents(self, context: Context, geometry: Geometry) -> dict[str, Bits]:
         if self.weights is None:
             return {}
-        rows = in_passes(geometry, serial_bits(geometry, self.weights, None, True))
+        serial = serial_bits(geometry, self.weights, None, True)
+        rows = in_passes(geometry, serial, geometry.projecting_macs)
         if geometry.capacity.stacked and context.layer == context.layers - 1:
-            rows = padded(rows, geometry.bases_rows - context.layer * len(rows), geometry.macs)
+            rows = padded(rows, geometry.bases_rows - context.layer * len(rows), rows.shape[1])
         return {"readout": rows}
 
     def settings(self, context: Context, geometry: Geometry) -> dict[str, int]:

@@ -103,7 +103,7 @@ class Readouts(Stage):
     def memories(geometry: Geometry) -> dict[str, MemoryShape]:
         tasks, width = geometry.capacity.tasks, sum(task_widths(geometry.capacity).values())
         return {
-            "readout": learned(geometry.macs, geometry.readout_rows),
+            "readout": learned(geometry.readout_columns, geometry.readout_rows),
             "tasks": learned(width, tasks, block=tasks > _MOST_TASKS_IN_REGISTERS),
         }
 

@@ -31,11 +31,16 @@ HIDDEN_WITHOUT_STALLS = {
     ),
 }
 BROKEN = {
-    "the core hangs": (Core, "elaborate", "eq(lanes.counted)", "eq(0)"),
+    "the core hangs": (Core, "_join_readout", "eq(lanes.counted)", "eq(0)"),
     "the core offers a result after it claimed to be idle": (
         (Core, "elaborate", " & ~sequencer.busy & ~self.results.valid", "")
     ),
-    "a result packet has the wrong length": (ReadoutEngine, "_finish", "last=True", "last=False"),
+    "a result packet has the wrong length": (
+        ReadoutEngine,
+        "_finish",
+        "_closing.eq(1)",
+        "_closing.eq(0)",
+    ),
 }
 
 

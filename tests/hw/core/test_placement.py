@@ -24,20 +24,25 @@ from helpers.tools import require
 
 TUNED = Capacity(
     rows=4, columns=5, lanes=1, inputs=3, tasks=1, classes=3, bits=4, steps=48, frames=6, bins=2,
-    looks=2, dimension=3, history=12, graded=True, shared=True, bands=2,
+    looks=2, dimension=3, history=12, graded=True, shared=True, bands=2, filtered=3,
 )  # fmt: skip
+STACK = replace(TUNED, layers=3, frame_steps=7, looks=1, history=48)
 
 
 @pytest.mark.slow
-def test_a_core_that_copies_its_weights_from_the_flash_equals_the_golden_model(monkeypatch):
+@pytest.mark.parametrize(("capacity", "sharing"), [(TUNED, 3), (STACK, 4)])
+def test_a_core_that_copies_its_weights_from_the_flash_equals_the_golden_model(
+    capacity, sharing, monkeypatch
+):
     require("c++")
-    # In RAMs this small, the readout's rows share words, as a large one's do.
-    words = 1 << memory_map.shapes(TUNED)["readout"].depth.bit_length()
+    # In RAMs this small, the deepest memories' rows share words, as a large one's do.
+    words = 1 << max(shape.depth for shape in memory_map.shapes(capacity).values()).bit_length()
     monkeypatch.setattr("eigenliquid.hw.core.placement.SINGLE_PORT_WORDS", words)
-    placement = all_moved(TUNED)
-    assert "links" in placement.copied(TUNED) and max(map(len, placement.rams)) == 3
-    case = fill_case(np.random.default_rng(1), TUNED, designs=4, updates=4000)
-    found = simulate("native", replace(case.subject, placement=placement), case.runs)
+    placement = all_moved(capacity)
+    assert "links" in placement.copied(capacity) and max(map(len, placement.rams)) == sharing
+    case = fill_case(np.random.default_rng(1), capacity, designs=6, updates=4000)
+    subject = replace(case.subject, placement=placement, sleeps=capacity.stacked)
+    found = simulate("native", subject, case.runs)
     assert found.first is None and found.updates > 10_000
 
 

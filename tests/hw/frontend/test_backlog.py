@@ -9,7 +9,7 @@ from eigenliquid.hw.frontend.backlog import Backlog
 from helpers.core_bench import example, simulate, words_of
 
 
-@pytest.mark.parametrize(("words", "held"), [(1, 1), (3, 3), (9, 257)])
+@pytest.mark.parametrize(("words", "held"), [(1, 1), (3, 3), (7, 8), (8, 16)])
 def test_it_holds_its_words_and_gives_them_in_order(words, held):
     backlog, given = Backlog(words), []
     arriving, leaving = backlog.arriving, backlog.leaving
