@@ -13,7 +13,7 @@ from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import index_bits
 from eigenliquid.model.contract import memory_map
-from eigenliquid.model.stages.filter_bank import BAND_WORDS, HALVING_BITS
+from eigenliquid.model.stages.filter_bank import BAND_WORDS, RATE_WIDTHS
 
 PHASES = BAND_WORDS
 
@@ -39,17 +39,13 @@ def turn_layout(capacity: Capacity) -> data.StructLayout:
     )
 
 
-# A band's last word in `bands`.
-RATE = data.StructLayout({"halvings": HALVING_BITS, "last_at_rate": 1})
-
-
 class BandFilters(wiring.Component):
     """Runs one section in each turn, and writes its results back in the next.
 
     `phase` has one bit set in each clock of a turn, and none between turns. The turns filter the
     `reading` that was last taken, until a half-band filter puts its own output in its place. The
-    `rate` is that of the turn's band in phase 1. After three clocks of `emitting`, the
-    `energy` and the `rate` are those of its band. What the RAM does:
+    `rate` is that of the turn's band in phase 1. After four clocks of `emitting`, it is
+    too, and `energy` is that band's with its floor. What the RAM does:
 
         phase   0      1           2      3            4      5        6         7
         read    real   imaginary   past                       energy
@@ -67,7 +63,7 @@ class BandFilters(wiring.Component):
                 "reading": In(signed(formats.RAW_BITS)),
                 "taken": Out(signed(formats.RAW_BITS)),
                 "energy": Out(formats.ENERGY_BITS),
-                "rate": Out(RATE),
+                "rate": Out(data.StructLayout(RATE_WIDTHS)),
                 "bands": Out(read_port(plan["bands"])),
                 "filters": Out(both_ports(plan["filters"])),
             }
@@ -82,20 +78,19 @@ class BandFilters(wiring.Component):
         value = self._feed(m, shrunk, x)
         with m.If(self.taking):
             m.d.sync += signal.eq(self.reading.shift_left(formats.READING_SHIFT))
-        m.d.comb += self.taken.eq(signal[formats.READING_SHIFT :])
+        m.d.comb += [self.taken.eq(signal[formats.READING_SHIFT :]), self.rate.eq(self.bands.data)]
         if self._capacity.halvings:
             with m.If(turn.halving & phase[2]):
                 m.d.sync += signal.eq(value)
-            m.d.comb += self.rate.eq(self.bands.data)
         self._address(m)
-        total = self._add_energy(m, write.data[: formats.FILTER_BITS])
+        self._add_energy(m, write.data[: formats.FILTER_BITS])
 
         with m.If(phase[1] | phase[6]):
             m.d.sync += write.data.eq(shrunk.result.as_unsigned())
         with m.If(phase[3]):
             m.d.sync += write.data.eq(x.as_unsigned())
         with m.If(phase[5]):
-            m.d.sync += write.data.eq(total)
+            m.d.sync += write.data.eq(self.energy)
         return m
 
     def _feed(self, m: Module, shrunk: ShrunkSum, x: Value) -> Value:
@@ -147,17 +142,17 @@ class BandFilters(wiring.Component):
         m.d.comb += self.filters.read.en.eq(reading)
         m.d.comb += [self.filters.read.addr.eq(address), self.filters.write.addr.eq(address)]
 
-    def _add_energy(self, m: Module, imaginary: Value) -> Value:
+    def _add_energy(self, m: Module, imaginary: Value) -> None:
         phase, turn, stored = self.phase, self.turn, self.filters.read.data
         kept = Mux(turn.leaks, stored[formats.ENERGY_LEAK_SHIFT :], stored)
         wanted = phase[6] & turn.second | self.emitting
         before = stage(m, Mux(turn.has_state, kept, 0), "before", when=wanted)
-        m.d.comb += self.energy.eq(before)
 
         # -x >> k is ~x >> k, plus one where the shift drops only zeros.
         negative, shift = imaginary[-1], formats.ENERGY_SHIFT
         size = Mux(negative, ~imaginary[shift:-1], imaginary[shift:-1])
-        due = phase[2] & ~turn.second
-        size = stage(m, size, "size", when=due)
-        exact = stage(m, negative & (imaginary[:shift] == 0), "exact", when=due)
-        return stage(m, before + size + exact, "total")
+        floor = self.rate.readings.shift_left(formats.ENERGY_FLOOR_SHIFT)
+        exact, due = negative & (imaginary[:shift] == 0), phase[2] & ~turn.second | self.emitting
+        size = stage(m, Mux(self.emitting, floor, size), "size", when=due)
+        exact = stage(m, exact & ~self.emitting, "exact", when=due)
+        m.d.comb += self.energy.eq(stage(m, before + size + exact, "total"))

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from eigenliquid.hw.arithmetic import delayed, stage, wrapping
 from eigenliquid.hw.frontend.bands import PHASES, BandFilters
 from eigenliquid.hw.frontend.level import PeakFollower
-from eigenliquid.hw.frontend.logarithm import Logarithm
+from eigenliquid.hw.frontend.logarithm import Logarithm, logarithm_clocks
 from eigenliquid.hw.ports import both_ports, read_port, settings_layout
 from eigenliquid.hw.state_machine import OneHotMachine, one_hot
 from eigenliquid.model.chip import formats
@@ -18,7 +18,7 @@ from eigenliquid.model.contract import memory_map
 from eigenliquid.model.stages.filter_bank import LOG_BITS, FilterBank
 from eigenliquid.model.stages.front_end import FrontEnd
 
-_FETCH_CLOCKS = 4  # from the choice of a band to its energy
+_FETCH_CLOCKS = 5  # from the choice of a band to its energy
 
 
 def reading_clocks(bank: FilterBank, number: int) -> int:
@@ -29,19 +29,21 @@ def reading_clocks(bank: FilterBank, number: int) -> int:
 
 
 def word_clocks(front_end: FrontEnd) -> int:
-    """From one word of a frame to the next, if each is taken at once."""
-    return _FETCH_CLOCKS + Logarithm.LATENCY + PeakFollower.LATENCY * bool(front_end.level)
+    """The most from one word of a frame to the next, which silence takes, with no stalls."""
+    assert front_end.bank
+    faintest = logarithm_clocks(front_end.bank.floor >> front_end.bank.most_halvings)
+    return _FETCH_CLOCKS + faintest + PeakFollower.LATENCY * bool(front_end.level)
 
 
 def closing_clocks(front_end: FrontEnd) -> int:
-    """For a frame's last reading, and the frame's words."""
+    """The most for a frame's last reading, and the frame's words."""
     assert front_end.bank
     emitting = (2 if front_end.level else 1) * front_end.words * word_clocks(front_end) + 1
     return front_end.channels * reading_clocks(front_end.bank, front_end.stride - 1) + emitting
 
 
 def frame_clocks(front_end: FrontEnd) -> int:
-    """For all of a frame's readings and words."""
+    """The most for all of a frame's readings and words."""
     bank = front_end.bank
     assert bank
     cycle = 2**bank.most_halvings
@@ -89,9 +91,8 @@ class BankEngine(wiring.Component):
         m.d.comb += [
             filters.reading.eq(self.readings.payload),
             filters.taking.eq(self.readings.ready & self.readings.valid),
-            logarithm.energy.eq(filters.energy),
-            logarithm.halvings.eq(filters.rate.halvings),
-            logarithm.stride.eq(settings.stride),
+            logarithm.total.eq(filters.energy),
+            logarithm.halvings.eq(filters.rate.halvings if capacity.halvings else 0),
             self.words.valid.eq(worked_out & ~surveying | passing),
             self.words.payload.eq(Mux(passing, filters.taken, word)),
             self.unlevelled.eq(logarithm.word),
@@ -202,7 +203,8 @@ class BankEngine(wiring.Component):
         A half-band filter hands a value on to the lower bands only at an even reading.
         """
         phase, turn = self._filters.phase, self._filters.turn
-        last_at_rate = stage(m, self._filters.rate.last_at_rate, "last_at_rate", when=phase[1])
+        last_at_rate = stage(m, self._filters.rate.last, "last_at_rate", when=phase[1])
+        last_at_rate &= self._geometry.capacity.halvings > 0
         halves = turn.second & last_at_rate
         stopping = stage(m, turn.second & (turn.band == 0) | turn.halving & turn.odd, "stopping")
         m.d.sync += phase.eq(Cat(start | phase[-1] & turn.live, phase[:-1]))

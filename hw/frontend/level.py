@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -31,15 +31,18 @@ class PeakFollower(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        peak = Signal(LOG_BITS + PEAK_SHIFT, reset_less=True)
-        below = stage(m, peak[PEAK_SHIFT:] - self.word, "below")
+        # Kept inverted, since a difference would take twice the cells of a sum.
+        not_peak = Signal(LOG_BITS + PEAK_SHIFT, reset_less=True)
+        whole = Cat(not_peak[PEAK_SHIFT:], 1)
+        over = stage(m, (self.word + whole)[: LOG_BITS + 1], "over")  # word - peak - 1
         with m.If(self.forget):
-            m.d.sync += peak.eq(0)
+            m.d.sync += not_peak.eq(-1)
         with m.Elif(self.fall):
-            m.d.sync += peak.eq(peak - self.release)
-        with m.Elif(self.rise & below[-1]):
-            m.d.sync += peak.eq(self.word.shift_left(PEAK_SHIFT))
-        height = self.depth.shift_left(formats.LOG_FRACTION_BITS) - below
+            m.d.sync += not_peak.eq(not_peak + self.release)
+        with m.Elif(self.rise & ~over[-1]):
+            m.d.sync += not_peak.eq(~self.word.shift_left(PEAK_SHIFT))
+        top = self.depth.shift_left(formats.LOG_FRACTION_BITS)
+        height = (over + (top | 1))[: LOG_BITS + 1]
         kept = Mux(height[-1], 0, height[: len(self.levelled)])
         m.d.comb += self.levelled.eq(stage(m, kept, "height"))
         return m

@@ -6,25 +6,26 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import stage
-from eigenliquid.model.chip import formats, limits
+from eigenliquid.model.chip import formats
 from eigenliquid.model.stages.filter_bank import HALVING_BITS, LOG_BITS
 
 _TOP = formats.ENERGY_BITS - 1
 
 
-class Logarithm(wiring.Component):
-    """log2 of `energy` << `halvings` and the floor of a `stride`, which it takes at `start`.
+def logarithm_clocks(total: int) -> int:
+    """From `start` to `valid`."""
+    return formats.ENERGY_BITS - total.bit_length() + 2
 
-    The word is `valid` `LATENCY` clocks later, however small the energy, until it is `taken`.
+
+class Logarithm(wiring.Component):
+    """log2 of `total` << `halvings`, which it takes at `start`, and shifts up a bit a clock.
+
+    The word is `valid` until it is `taken`.
     """
 
-    LATENCY = _TOP - formats.ENERGY_FLOOR_SHIFT + 1
-
     start: In(1)
-    energy: In(formats.ENERGY_BITS)
-    halvings: In(HALVING_BITS)  # which must stand for a clock before
-    stride: In(range(limits.MAX_STRIDE + 1))
+    total: In(formats.ENERGY_BITS)
+    halvings: In(HALVING_BITS)
     word: Out(LOG_BITS)
     valid: Out(1)
     taken: In(1)
@@ -32,19 +33,13 @@ class Logarithm(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         total = Signal(formats.ENERGY_BITS, reset_less=True)
-        top = Signal(range(formats.ENERGY_BITS), reset_less=True)
-        clocks = Signal(range(self.LATENCY))
-        readings = stage(m, self.stride >> self.halvings, "readings")
+        top, shifting = Signal(range(formats.ENERGY_BITS), reset_less=True), Signal()
         with m.If(self.start):
-            floor = readings.shift_left(formats.ENERGY_FLOOR_SHIFT)
-            m.d.sync += [total.eq(self.energy + floor), top.eq(_TOP + self.halvings)]
-        with m.Elif(~total[_TOP]):
+            m.d.sync += [total.eq(self.total), top.eq(_TOP + self.halvings), shifting.eq(1)]
+        with m.Elif(shifting & ~total[_TOP]):
             m.d.sync += [total.eq(total.shift_left(1)), top.eq(top - 1)]
-
-        with m.If(clocks == self.LATENCY - 1):
-            m.d.sync += [clocks.eq(0), self.valid.eq(1)]
-        with m.Elif(self.start | (clocks != 0)):
-            m.d.sync += clocks.eq(clocks + 1)
+        with m.Elif(shifting):
+            m.d.sync += [shifting.eq(0), self.valid.eq(1)]
         with m.If(self.taken):
             m.d.sync += self.valid.eq(0)
         m.d.comb += self.word.eq(Cat(total[_TOP - formats.LOG_FRACTION_BITS : _TOP], top))

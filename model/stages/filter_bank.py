@@ -17,7 +17,16 @@ from eigenliquid.model.chip import formats, limits
 from eigenliquid.model.chip.arrays import Integers, check_array, saturate, zeros
 from eigenliquid.model.chip.geometry import Geometry, index_bits
 from eigenliquid.model.chip.limits import check_range
-from eigenliquid.model.chip.memories import WORD_BITS, Bits, MemoryShape, bits_of, learned, padded
+from eigenliquid.model.chip.memories import (
+    WORD_BITS,
+    Bits,
+    MemoryShape,
+    bits_of,
+    bits_of_fields,
+    learned,
+    numbers_of,
+    padded,
+)
 from eigenliquid.model.stages.base import Context, Stage
 from eigenliquid.model.support.errors import InputError
 
@@ -25,6 +34,9 @@ BAND_WORDS = 8  # per band: a coefficient for each clock of a resonator
 FILTER_WORDS = 16  # per word of a frame: two resonators, the energy, and a half-band filter
 HALVING_BITS = limits.MAX_HALVINGS.bit_length()
 LOG_BITS = index_bits(formats.ENERGY_BITS) + formats.LOG_FRACTION_BITS  # unsigned, of a word
+
+# A band's rate: its halvings, whether it is the last at that rate, and its readings in a frame.
+RATE_WIDTHS = {"halvings": HALVING_BITS, "last": 1, "readings": limits.MAX_STRIDE.bit_length()}
 
 # The `section` that halves the rate, for an even reading and for an odd one. Each kind passes an
 # all-pass filter of its own, (a + 1/z) / (1 + a/z), and the output is the mean of the two. After an
@@ -103,7 +115,9 @@ class FilterBank(Stage):
         """For each band, its terms and its rate. Those of `HALF_BAND` follow the last possible."""
         halvings, capacity = self.band_halvings, geometry.capacity
         last_at_rate = np.diff(halvings, prepend=halvings[0]) < 0
-        rows = _rows(self.terms, halvings + (last_at_rate << HALVING_BITS))
+        rates = {"halvings": halvings, "last": last_at_rate, "readings": self.stride >> halvings}
+        packed = numbers_of(bits_of_fields(rates, RATE_WIDTHS), sum(RATE_WIDTHS.values()))
+        rows = _rows(self.terms, packed)
         if capacity.halvings:
             rows = np.vstack([padded(rows, capacity.bands, BAND_WORDS), _rows(HALF_BAND, zeros(2))])
         return {"bands": bits_of(rows.ravel(), WORD_BITS)}

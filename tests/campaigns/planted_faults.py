@@ -57,12 +57,12 @@ FAULTS = {
     ),
     # Rounding goes down, which lets a filter ring for ever.
     "resonator": (ShrunkSum, "elaborate", "floor_4[-1] & inexact_4", "0"),
-    # The word is offered before the faintest energy has been shifted up.
-    "logarithm": (Logarithm, "elaborate", "self.LATENCY - 1", "self.LATENCY - 2"),
+    # The word is offered before the energy has been shifted all the way up.
+    "logarithm": (Logarithm, "elaborate", "~total[_TOP]", "~total[_TOP - 1 :].any()"),
     # The next reading is taken while a word still waits.
     "bank words": (BankEngine, "elaborate", "(surveying | self.words.ready)", "1"),
     # A word that only equals the peak takes its fraction away.
-    "level": (PeakFollower, "elaborate", "below[-1]", "(below <= 0)"),
+    "level": (PeakFollower, "elaborate", "~over[-1]", "(~over[-1] | over.all())"),
     # Falling asleep strands the words that still wait.
     "sleep": (Sleeper, "elaborate", "m.Elif(empty)", "m.Else()"),
     # The carry from a bin's low half is lost.

@@ -42,6 +42,8 @@ def test_the_counts_agree_with_simulation(kind):
     if kind == "looks":
         design = design.replace(tasks=never_early)
     raw = raw if design.timing.frames else raw.take([raw.lengths.argmax()] * 3)
+    if design.bank:  # which takes longest over silence
+        raw = replace(raw, values=0 * raw.values)
     capacity, frames = Capacity.of(design, lanes=2), int(raw.lengths[0]) // design.stride
     ends = run_core(Core(capacity, design), words_of(design, raw)).ends
     assert cycles_per_sample(design, capacity, frames) == pytest.approx(ends[2] - ends[1], rel=0.03)

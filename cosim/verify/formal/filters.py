@@ -13,7 +13,7 @@ from eigenliquid.hw.core.drive import GradedDrive
 from eigenliquid.hw.frontend.bands import BandFilters
 from eigenliquid.hw.frontend.bank import BankEngine
 from eigenliquid.hw.frontend.level import PeakFollower
-from eigenliquid.hw.frontend.logarithm import Logarithm
+from eigenliquid.hw.frontend.logarithm import Logarithm, logarithm_clocks
 from eigenliquid.hw.frontend.resonator import MOST_TERMS, ShrunkSum
 from eigenliquid.hw.frontend.sleeper import Sleeper
 from eigenliquid.model.chip import formats, limits
@@ -26,6 +26,7 @@ from eigenliquid.model.stages.timing import Timing
 
 _SHIFT = formats.COEFFICIENT_SHIFT
 _LOUDEST = 1 << formats.FILTER_BITS - 1 - formats.ENERGY_SHIFT  # the energy of one reading
+FAINTEST = 1 << formats.ENERGY_FLOOR_SHIFT
 _LEAK = 1 << formats.ENERGY_LEAK_SHIFT
 _MOST_ENERGY = limits.MAX_STRIDE * _LOUDEST * _LEAK // (_LEAK - 1)
 
@@ -129,28 +130,29 @@ def drive() -> Harness:
 
 
 def logarithm() -> Harness:
-    """The word of any energy that a frame can reach, at any stride and any band's rate."""
+    """The word of any energy that a frame can reach, at any band's rate, and no later than said."""
     part = Logarithm()
     harness = Harness(part)
-    harness.leave_free(part.energy, part.stride, part.halvings)
-    m, fraction, past = harness.module, formats.LOG_FRACTION_BITS, harness.past
-    total, energy = Signal(formats.ENERGY_BITS + 1), part.energy << part.halvings
-    m.d.comb += part.start.eq(past(Const(1)) & ~past(Const(1), 2))
+    harness.leave_free(part.total, part.halvings)
+    m, fraction, clock = harness.module, formats.LOG_FRACTION_BITS, harness.count(Const(1), 63)
+    given, total = Signal.like(part.total), Signal.like(part.total)
+    most = _MOST_ENERGY + (limits.MAX_STRIDE << formats.ENERGY_FLOOR_SHIFT)
+    m.d.comb += part.start.eq(clock == 0)
     with m.If(part.start):
-        whole = (part.stride >> part.halvings << part.halvings) == part.stride
-        m.d.comb += Assume((energy <= _MOST_ENERGY) & (part.stride >= 1) & whole)
-        m.d.comb += Assume(
-            (part.stride == past(part.stride)) & (part.halvings == past(part.halvings))
-        )
-        m.d.sync += total.eq(energy + part.stride.shift_left(formats.ENERGY_FLOOR_SHIFT))
+        m.d.comb += Assume((part.total >= FAINTEST) & (part.total << part.halvings <= most))
+        m.d.sync += [given.eq(part.total), total.eq(part.total << part.halvings)]
 
     word: Value = Const(0, signed(formats.RAW_BITS))
-    for top in range(len(total)):
+    for top in range(formats.ENERGY_BITS):
         below = total.shift_left(fraction)[top : top + fraction]
         word = Mux(total[top], (top << fraction) + below, word)
-    m.d.comb += Assert(part.valid == past(Const(1), part.LATENCY + 1))
-    with m.If(part.valid):
+        with m.If((given >= 1 << top) & (clock == logarithm_clocks(1 << top))):
+            m.d.comb += Assert(part.valid)
+    with m.If(clock == logarithm_clocks(FAINTEST)):
         m.d.comb += Assert(part.word == word)
+    m.d.comb += Assert(
+        ~harness.past(part.valid) | part.valid & (part.word == harness.past(part.word))
+    )
     return harness
 
 
@@ -158,7 +160,7 @@ def level() -> Harness:
     """From any peak, a word raises it, and is levelled, as the equation says."""
     part = PeakFollower()
     fragment = Fragment.get(part, platform=None)
-    harness, peak = Harness(fragment), signals_of(fragment)["peak"]
+    harness, peak = Harness(fragment), ~signals_of(fragment)["not_peak"]
     harness.leave_free(part.word, part.rise, part.fall, part.release, part.depth)
     m, past, word = harness.module, harness.past, part.word
     steady = past(Const(1), 2) & (past(word) == past(word, 2)) & (past(peak) == past(peak, 2))
@@ -181,7 +183,7 @@ def bank_words() -> Harness:
     harness = Harness(bank)
     m, readings, words = harness.module, bank.readings, bank.words
     harness.leave_free(readings.valid, words.ready)
-    m.d.comb += bank.settings.stride.eq(1)
+    m.d.comb += [bank.settings.stride.eq(1), bank.bands.data.eq(-1)]  # a floor ends the logarithm
     taken = harness.count(readings.valid & readings.ready, 3)
     passed = harness.count(words.valid & words.ready, 3)
     with m.If(readings.ready):

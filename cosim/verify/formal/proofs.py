@@ -29,7 +29,7 @@ from eigenliquid.hw.core.argmax import Argmax
 from eigenliquid.hw.core.memories import WRITE_LATENCY
 from eigenliquid.hw.core.neuron import Neuron
 from eigenliquid.hw.core.synapse import Synapse
-from eigenliquid.hw.frontend.logarithm import Logarithm
+from eigenliquid.hw.frontend.logarithm import logarithm_clocks
 from eigenliquid.hw.frontend.resonator import ShrunkSum
 from eigenliquid.model.support.caches import cache_home
 from eigenliquid.model.support.errors import CheckFailed, InputError
@@ -79,7 +79,7 @@ PROOFS: dict[str, Proof | Theorem] = {
     "resonator": Proof(filters.resonator, 2 * ShrunkSum.LATENCY),
     "resonators rest": Theorem(settling.resonators_rest),
     "energy": Proof(filters.energy, 3),
-    "logarithm": Proof(filters.logarithm, Logarithm.LATENCY + 3, bounded=True),
+    "logarithm": Proof(filters.logarithm, logarithm_clocks(filters.FAINTEST) + 2, bounded=True),
     "level": Proof(filters.level, 4),
     "bank words": Proof(filters.bank_words, 72, bounded=True),
     "sleep": Proof(filters.sleep, 40, bounded=True),

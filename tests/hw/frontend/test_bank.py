@@ -66,7 +66,13 @@ def test_words_and_clocks_of_faint_and_loud_signals(loudest, halvings, level):
     expected = frames_from(design.front_end, readings).ravel().tolist()
     words, clocks = run_bank(design, readings.ravel(), len(expected))
     assert words == expected
-    assert clocks[-1] - clocks[-1 - design.frame_words] == frame_clocks(design.front_end)
+    assert clocks[-1] - clocks[-1 - design.frame_words] <= frame_clocks(design.front_end)
+
+
+def test_silence_takes_all_the_clocks_that_are_allowed_for():
+    design = design_of(channels=2, bands=2, stride=3).replace(level=LevelControl())
+    _, clocks = run_bank(design, [0] * 12, 8)
+    assert clocks[-1] - clocks[-5] == frame_clocks(design.front_end)
 
 
 def test_a_resonator_driven_to_both_rails_saturates():
