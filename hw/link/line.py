@@ -24,6 +24,7 @@ class SerialLine(wiring.Component):
     heartbeat: Out(1)
     tick: Out(1)
     receiving: Out(1)
+    sending: Out(1)
     hurry: In(1)
     fast: Out(1)
 
@@ -46,7 +47,8 @@ class SerialLine(wiring.Component):
         ]
 
         waiting = transmitter.octets
-        with m.If(transmitter.tick & waiting.ready & ~waiting.valid):
+        m.d.comb += self.sending.eq(waiting.valid | ~waiting.ready)
+        with m.If(transmitter.tick & ~self.sending):
             m.d.sync += self.fast.eq(self.hurry)
         silence = Signal(range(HEARTBEAT_BITS + 1))
         overdue = silence[-1]

@@ -24,6 +24,8 @@ from eigenliquid.model.contract import protocol
 from eigenliquid.model.contract.flash_slots import TO_FLASH
 from eigenliquid.model.contract.listener import PERIODS_OF_PATIENCE, PIN_TEST, Listener
 
+_SETTLING_CLOCKS = 15  # for a byte to pass the decoder, and a flag to start a request
+
 
 class Link(wiring.Component):
     """Serves one request at a time. Any flag from the host cancels the one in progress.
@@ -38,7 +40,8 @@ class Link(wiring.Component):
     until the board's patience has run out, and for as long as no model is `loaded`. The host has
     the core only while it is `attached`, which takes a request that is accepted. After WATCH the
     `monitor` streams, and the host's next byte gives the core back. INFO holds the monitor's
-    `status`, as it is at that moment. `pin_test` is WATCH's address, if that has `PIN_TEST`.
+    `status`, as it is at that moment. `pin_test` is WATCH's address, if that has `PIN_TEST`. Unless
+    it is `busy`, its clock may stop until `rx` falls or there is text.
 
     For a core that learns, `lesson` is the address of the last START.
     """
@@ -74,7 +77,7 @@ class Link(wiring.Component):
             self.fast_divisor = round(clock_hz / listener.stream_baud)
         self.line = SerialLine(divisor=divisor, fast_divisor=self.fast_divisor)
         sharing = {"text": In(stream.Signature(8)), "pin_test": Out(24)}
-        sharing |= {name: Out(1) for name in ("talking", "attached", "loaded")}
+        sharing |= {name: Out(1) for name in ("talking", "attached", "loaded", "busy")}
         super().__init__(
             {
                 "rx": In(1, init=1),
@@ -221,6 +224,11 @@ class Link(wiring.Component):
             gate.streams.eq(1),
             self.loaded.eq(gate.loaded),
         ]
+        settling = Signal(range(_SETTLING_CLOCKS + 1), init=_SETTLING_CLOCKS)
+        m.d.sync += settling.eq(settling - settling.any())
+        with m.If(line.receiving | ~self.rx | self.talking):
+            m.d.sync += settling.eq(_SETTLING_CLOCKS)
+        m.d.comb += self.busy.eq(settling.any() | line.sending | line.fast | self.booting)
         wiring.connect(m, self.monitor.ram, self._store.spare)
         with m.If(~self.talking):
             m.d.comb += [

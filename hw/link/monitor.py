@@ -1,15 +1,12 @@
 """The stream that follows WATCH, as model/contract/listener.py describes it."""
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from eigenliquid.hw.arithmetic import wrapping
-from eigenliquid.hw.core.readout import result_layout
-from eigenliquid.hw.link.signatures import SPARE_RAM
+from eigenliquid.hw.link.signatures import SPARE_RAM, TAPPED
 from eigenliquid.hw.state_machine import one_hot
 from eigenliquid.model.chip.capacity import Capacity
-from eigenliquid.model.chip.formats import RAW_BITS
 from eigenliquid.model.contract.listener import (
     MOST_RESULT_WORDS,
     Listener,
@@ -17,8 +14,6 @@ from eigenliquid.model.contract.listener import (
     result_pieces,
 )
 from eigenliquid.model.contract.protocol import result_bytes
-
-_READINGS = stream.Signature(signed(RAW_BITS))
 
 
 def streamed_result_words(capacity: Capacity) -> int:
@@ -30,31 +25,22 @@ class Monitor(wiring.Component):
     """Copies readings and results into the `spare` words of a RAM, and sends them from there.
 
     The readings wait in a ring, and a result in the words above it, if there are enough of those.
-    What finds no room is dropped and flagged. So the core's timing is the same, clock for clock,
-    whether or not the monitor is `enabled`.
+    What finds no room is dropped and flagged.
 
     Ports:
-        arriving, leaving: the sensor's words, which wait only while a result's word is stored.
-        between: no reading has passed in part.
-        results: the core's. A word must hold for a clock after it has been taken.
-        paused: the core is at rest, and the readings do not reach it.
         status, overrun: the sensor's.
         period: a strobe, which ends a packet as soon as it may end.
         octets, finish, done: to and from a `PacketEncoder`.
     """
 
     def __init__(self, listener: Listener, capacity: Capacity, spare: range) -> None:
-        self._listener, self._pieces = listener, result_pieces(result_bytes(capacity))
+        self._listener = listener
         ring = 32 if listener.channels <= 8 else 64
         self._ring, self._buffer = spare[:ring], spare[ring:][:MOST_RESULT_WORDS]
         self._result_words = streamed_result_words(capacity)
         super().__init__(
             {
-                "arriving": In(_READINGS),
-                "leaving": Out(_READINGS),
-                "between": Out(1),
-                "results": In(stream.Signature(result_layout(capacity))),
-                "paused": In(1),
+                "tapped": In(TAPPED),
                 "status": In(16),
                 "overrun": In(1),
                 "pins": In(len(listener.outputs)),
@@ -75,69 +61,38 @@ class Monitor(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        self._news = {StreamFlag.PERIOD: self.period, StreamFlag.AFRESH: self.paused}
-        storing = self._keep_results(m)
-        flushing = self._keep_readings(m, storing)
+        paused = self.tapped.paused
+        self._news = {StreamFlag.PERIOD: self.period, StreamFlag.AFRESH: paused}
+        m.d.comb += self.ram.written.eq(self.tapped.word)
+        self._keep_results(m)
+        flushing = self._keep_readings(m)
         self._send(m, flushing)
         with m.If(flushing):
             m.d.sync += [self._head.eq(0), self._tail.eq(0)]
-        with m.If(self.paused | ~self.enabled):
+        with m.If(paused | ~self.enabled):
             self._release(m)
         return m
 
-    def _keep_results(self, m: Module) -> Value:
-        """Returns whether the RAM's write port is taken."""
-        results, piece = self.results, Signal(range(self._pieces))
-        storing, last_piece = results.valid | (piece != 0), piece == self._pieces - 1
-        m.d.comb += results.ready.eq(piece == self._pieces - 2 if self._pieces > 2 else 1)
-        with m.If(storing):
-            m.d.sync += piece.eq(wrapping(piece, last_piece))
-
-        begun, missed = Signal(), Signal()
-        ended = last_piece & results.payload.last
+    def _keep_results(self, m: Module) -> None:
+        tapped, missed = self.tapped, Signal()
         refused = self._held | missed | ~self.enabled | (self._result_words > len(self._buffer))
-        m.d.sync += [
-            begun.eq((begun | storing) & ~ended & ~self.paused),
-            missed.eq((begun | storing) & refused & ~ended & ~self.paused),
-        ]
+        m.d.sync += missed.eq(tapped.in_result & refused & ~tapped.ends_result & ~tapped.paused)
         self._news[StreamFlag.RESULT_LOST] = missed
-        word = Signal(signed(16 * self._pieces))
-        m.d.comb += [
-            word.eq(results.payload.data),
-            self.ram.write_at.eq(self._buffer.start + self._filled),
-            self.ram.written.eq(word.word_select(piece, 16)),
-        ]
-        with m.If(storing & ~refused):
+        m.d.comb += self.ram.write_at.eq(self._buffer.start + self._filled)
+        with m.If(tapped.of_result & ~refused):
             m.d.comb += self.ram.writes.eq(1)
-            m.d.sync += [self._filled.eq(self._filled + 1), self._held.eq(ended)]
-        return storing
+            m.d.sync += [self._filled.eq(self._filled + 1), self._held.eq(tapped.ends_result)]
 
-    def _keep_readings(self, m: Module, storing: Value) -> Value:
+    def _keep_readings(self, m: Module) -> Value:
         """Returns whether the ring is being emptied, until the next reading begins."""
-        arriving, leaving, channels = self.arriving, self.leaving, self._listener.channels
-        m.d.comb += [
-            leaving.payload.eq(arriving.payload),
-            leaving.valid.eq(arriving.valid & ~storing),
-            arriving.ready.eq(leaving.ready & ~storing),
-        ]
-        passes, channel = arriving.valid & arriving.ready, Signal(range(channels))
-        with m.If(self.status[0]):
-            m.d.sync += channel.eq(0)
-        with m.Elif(passes):
-            m.d.sync += channel.eq(wrapping(channel, channel == channels - 1))
-        m.d.comb += self.between.eq(channel == 0)
-
-        skipping, full = Signal(), self._waiting().all()
-        unfinished = skipping & (passes | ~self.between)
+        tapped, skipping, full = self.tapped, Signal(), self._waiting().all()
+        unfinished = skipping & (tapped.of_reading | ~tapped.between)
         m.d.sync += skipping.eq(~self.enabled | full | self.overrun | unfinished)
         self._news[StreamFlag.READINGS_LOST] = skipping
-        flushing = self.paused | skipping
-        with m.If(~storing):
-            m.d.comb += [
-                self.ram.write_at.eq(self._ring.start + self._head),
-                self.ram.written.eq(arriving.payload),
-            ]
-        with m.If(passes & ~flushing & self._listener.has_readings):
+        flushing = tapped.paused | skipping
+        with m.If(~tapped.of_result):
+            m.d.comb += self.ram.write_at.eq(self._ring.start + self._head)
+        with m.If(tapped.of_reading & ~flushing & self._listener.has_readings):
             m.d.comb += self.ram.writes.eq(1)
             m.d.sync += self._head.eq(self._head + 1)
         return flushing
@@ -150,7 +105,7 @@ class Monitor(wiring.Component):
         m.d.sync += self._flags[StreamFlag.UNFINISHED].eq(0)
 
     def _send(self, m: Module, flushing: Value) -> None:
-        flags, octets = self._flags, self.octets
+        flags, octets, between = self._flags, self.octets, self.tapped.between
         in_result, afresh = flags[StreamFlag.RESULT], flags[StreamFlag.AFRESH]
         broken = afresh | flags[StreamFlag.READINGS_LOST]
         empty, crowded = self._head == self._tail, self._waiting()[-1]
@@ -194,8 +149,8 @@ class Monitor(wiring.Component):
                 with m.Elif(~broken & ~empty):
                     machine.go("FETCH")
                 with m.Elif(
-                    Mux(broken, ~flushing, self.between & self._held)
-                    | flags[StreamFlag.PERIOD] & (broken | self.between)
+                    Mux(broken, ~flushing, between & self._held)
+                    | flags[StreamFlag.PERIOD] & (broken | between)
                 ):
                     close()
             for state, following in (("FETCH", "FETCHED"), ("FETCHED", "WORD")):

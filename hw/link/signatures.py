@@ -54,6 +54,13 @@ REQUEST = wiring.Signature(
 # Result words are sent while `enable` is high. `satisfied` rises once the last has left.
 COLLECTION = wiring.Signature({"enable": Out(1), "satisfied": In(1)})
 
+# `word` is `of_reading`, `of_result` or neither. `in_result` lasts from a result's first word to
+# the one that ends it, and `between` while no reading has passed in part.
+TAPPED = wiring.Signature(
+    {"word": Out(16), "paused": Out(1), "of_reading": Out(1), "between": Out(1)}
+    | {"of_result": Out(1), "in_result": Out(1), "ends_result": Out(1)}
+)
+
 # The words of the link's RAM that a stream may use. A word is `fetched` in the third clock.
 SPARE_RAM = wiring.Signature(
     {

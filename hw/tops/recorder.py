@@ -1,6 +1,7 @@
 """The recorder: a sensor and the link that streams its words, with no model."""
 
 import math
+from typing import Any
 
 from amaranth import Cat, Module
 from amaranth.lib import wiring
@@ -9,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 from eigenliquid.hw.frontend.sensors import sensor_reader
 from eigenliquid.hw.frontend.sensors.reader import pin_members
 from eigenliquid.hw.link.link import Link
+from eigenliquid.hw.link.tap import Tap
 from eigenliquid.model.chip.capacity import SIZES, Capacity
 from eigenliquid.model.contract.listener import Listener, least_stream_baud
 from eigenliquid.model.contract.sensors import SensorSetup
@@ -26,8 +28,10 @@ class RecorderTop(wiring.Component):
                 f"Recording {setup.rate:,g} readings a second needs {needed:,} baud, and the UART "
                 f"has {listener.stream_baud:,}. Raise --baud, or lower --rate."
             )
-        least = Capacity(**{name: size.least for name, size in SIZES.items()})
+        sizes: dict[str, Any] = {name: size.least for name, size in SIZES.items()}
+        least = Capacity(**sizes)
         self.sensor = sensor_reader(setup, clock_hz)
+        self._tap = Tap(setup.channels, least)
         self.link = Link(least, key=None, divisor=divisor, listener=listener, clock_hz=clock_hz)
         super().__init__({**pin_members(setup), "rx": In(1, init=1), "tx": Out(1, init=1)})
 
@@ -35,14 +39,17 @@ class RecorderTop(wiring.Component):
         m = Module()
         m.submodules.sensor, m.submodules.link = sensor, link = self.sensor, self.link
         sensor.lend_pins(m, self)
+        m.submodules.tap = tap = self._tap
         monitor = link.monitor
-        wiring.connect(m, sensor.readings, monitor.arriving)
+        wiring.connect(m, sensor.readings, tap.arriving)
+        wiring.connect(m, tap.tapped, monitor.tapped)
         m.d.comb += [
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
             link.frames.ready.eq(1),
-            monitor.leaving.ready.eq(1),
-            monitor.paused.eq(sensor.restart),
+            tap.leaving.ready.eq(1),
+            tap.restart.eq(sensor.restart),
+            tap.paused.eq(sensor.restart),
             monitor.status.eq(Cat(sensor.flags(sensor.overrun), sensor.identity)),
             monitor.overrun.eq(sensor.overrun),
         ]

@@ -20,6 +20,7 @@ from eigenliquid.hw.frontend.sensors.reader import pin_members
 from eigenliquid.hw.link.keeper import InFlash
 from eigenliquid.hw.link.link import Link
 from eigenliquid.hw.link.monitor import streamed_result_words
+from eigenliquid.hw.link.tap import Tap
 from eigenliquid.hw.link.uart import Transmitter
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import event_map
@@ -128,7 +129,7 @@ class StandaloneTop(wiring.Component):
                 m.d.comb += core.lesson.eq(lesson_word(teach=1, task=pin.task, index=pin.index))
 
         if self.link:
-            self._add_link(m, self.link, lent, modelless)
+            self._add_link(m, self.link, modelless)
             self._add_monitor(m, self.link, lent, lost)
         else:
             wiring.connect(m, sensor.readings, backlog.arriving)
@@ -163,7 +164,7 @@ class StandaloneTop(wiring.Component):
         m.d.comb += [a.eq(b) for a, b in zip(announcer.shown, self.events.shown, strict=True)]
         return announcer
 
-    def _add_link(self, m: Module, link: Link, lent: Signal, modelless: Signal) -> None:
+    def _add_link(self, m: Module, link: Link, modelless: Signal) -> None:
         core = self.core
         announcer = self._announcer(m)
         m.submodules.link, m.submodules.announcer = link, ResetInserter(link.talking)(announcer)
@@ -188,31 +189,34 @@ class StandaloneTop(wiring.Component):
                 core.results.ready.eq(link.results.ready),
             ]
 
-        # The sensor runs on meanwhile, so the core comes back between two readings.
-        midway = self.sensor.readings.valid | ~link.monitor.between
-        m.d.sync += lent.eq(link.attached | lent & midway)
-
     def _add_monitor(self, m: Module, link: Link, lent: Signal, lost: Signal) -> None:
         sensor, monitor, results = self.sensor, link.monitor, self.core.results
-        wiring.connect(m, sensor.readings, monitor.arriving)
-        wiring.connect(m, monitor.leaving, self._backlog.arriving)
+        m.submodules.tap = tap = Tap(self._setup.channels, self.core.capacity)
+        wiring.connect(m, sensor.readings, tap.arriving)
+        wiring.connect(m, tap.leaving, self._backlog.arriving)
+        wiring.connect(m, tap.tapped, monitor.tapped)
         pads = (getattr(self, f"{each.port}_pad") ^ each.active_low for each in self._outputs)
         m.d.comb += [
-            monitor.results.valid.eq(results.valid & ~lent),
-            monitor.results.payload.eq(results.payload),
+            tap.results.valid.eq(results.valid & ~lent),
+            tap.results.payload.eq(results.payload),
+            tap.restart.eq(sensor.restart),
             # With no model, the readings are still worth streaming.
-            monitor.paused.eq(sensor.restart | lent & link.loaded),
+            tap.paused.eq(sensor.restart | lent & link.loaded),
             monitor.status.eq(Cat(sensor.flags(lost), sensor.identity)),
             monitor.overrun.eq(sensor.overrun),
             monitor.pins.eq(Cat(pads)),
         ]
         with m.If(lent):
-            m.d.comb += monitor.leaving.ready.eq(1)
+            m.d.comb += tap.leaving.ready.eq(1)
         with m.If(~link.attached):
             m.d.comb += [
-                results.ready.eq(monitor.results.ready | lent),
-                self.events.results.valid.eq(results.valid & monitor.results.ready),
+                results.ready.eq(tap.results.ready | lent),
+                self.events.results.valid.eq(results.valid & tap.results.ready),
             ]
+
+        # The sensor runs on while the core is lent, so that comes back between two readings.
+        midway = sensor.readings.valid | ~tap.tapped.between
+        m.d.sync += lent.eq(link.attached | lent & midway)
 
     def _keep_writable(self, m: Module) -> None:
         """Tie the core's write port to zeros that synthesis cannot see through.

@@ -39,7 +39,7 @@ _PACKET_OVERHEAD = 12  # the trailer, the CRC and two flags
 
 HEAD = struct.Struct("<IHfIH2s")
 _TAIL = struct.Struct("<If?BBB")
-_TAIL_BYTES = 232  # at most, with the outputs and the names
+_TAIL_BYTES = 220  # at most, with the outputs and the names
 _LONGEST_TITLE = 24
 _KINDS: tuple[OutputKind, ...] = get_args(OutputKind)
 
