@@ -1,13 +1,15 @@
 """Writes a netlist as C++ that runs a module's logic only if something that it reads has changed.
 
-All state but the memories' rows lies in two arrays of words, `now` and `next`. Each word has a mask
-of the parts that read it, and a change to it wakes those for the next clock.
+All state but the memories' rows lies in the array `now`. Each word has a mask of the parts that
+read it, and a change to it wakes those for the next clock. A word that other parts read waits in
+`next` until all have run.
 """
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 
 from eigenliquid.cosim.native.expressions import Logic
 from eigenliquid.cosim.native.netlist import WORD, Bits, Netlist, Operation, Register
@@ -41,21 +43,26 @@ def source_of(netlist: Netlist, wires: Wires) -> str:
         for address, data in memory.reads
     ]
     logic = Logic([*(operation for _, operation in readings), *netlist.operations])
-    functions, readers = [], defaultdict[str, int](int)
-    for number, part in enumerate(parts):
-        cone = logic.cone([register.following for register in part])
-        results = (f"next[{index[r]}] = {v};" for r, v in zip(part, cone.values, strict=True))
-        functions += [f"static void part{number}() {{", *cone.statements, *results, "}"]
+    cones = [logic.cone([register.following for register in part]) for part in parts]
+    readers = defaultdict[str, int](int)
+    for number, cone in enumerate(cones):
         for source in cone.operations.intersection(range(len(readings))):
             readers[readings[source][0]] |= 1 << number
 
-    table = (f"{{part{n}, {index[part[0]]}, {len(part)}}}" for n, part in enumerate(parts))
-    masks = (readers[f"now[{place}]"] for place in range(len(state)))
+    masks = [readers[f"now[{place}]"] for place in range(len(state))]
+    functions, calls, commits = [], [], []
+    for number, (part, cone) in enumerate(zip(parts, cones, strict=True)):
+        values = dict(zip((index[register] for register in part), cone.values, strict=True))
+        shared = [place for place in values if masks[place] & ~(1 << number)]
+        functions += [f"PART part{number}() {{ word woken = 0;", *cone.statements]
+        functions += [*_storing(values, masks, shared), "return woken; }"]
+        awake = f"if (awake >> {number} & 1)"
+        calls.append(f"{awake} woken |= part{number}();")
+        commits.append(f"{awake} {{ {' '.join(f'now[{k}] = next[{k}];' for k in shared)} }}")
     ports = netlist.inputs | netlist.outputs
     return "\n".join(
         [
             f"word now[] = {_array(r.initial for r in state)}, next[{len(state)}];",
-            f"const word readers[] = {_array(masks)};",
             *(
                 f"static Memory<{len(memory.initial)}, {memory.first_address}> m{number} = "
                 f"{{{_array(memory.initial) if any(memory.initial) else ''}}};"
@@ -68,14 +75,15 @@ def source_of(netlist: Netlist, wires: Wires) -> str:
             ),
             "{}};",
             *functions,
-            f"const Part parts[] = {{{', '.join(table)}}};",
             "struct Top {",
             *(f"Port<{len(bits)}> p_{name} = {{}};" for name, bits in ports.items() if bits),
             f"word woken = {(1 << len(parts)) - 1}ull;",
             f"void wake() {{ woken = {(1 << len(parts)) - 1}ull; }}",
             "void clock() {",
-            *(f"next[{index[register]}] = {chunk};" for chunk, register in inputs.items()),
-            f"woken = run_parts(woken | commit(0, {len(inputs)}));",
+            *_storing({index[register]: chunk for chunk, register in inputs.items()}, masks, []),
+            "const word awake = woken; woken = 0;",
+            *calls,
+            *commits,
             *(
                 f"if (m{number}.write({', '.join(f'now[{index[r]}]' for r in port)})) "
                 f"woken |= {readers[f'm{number}']}ull;"
@@ -89,12 +97,25 @@ def source_of(netlist: Netlist, wires: Wires) -> str:
     )
 
 
+def _storing(values: dict[int, str], masks: list[int], shared: list[int]) -> Iterator[str]:
+    """Statements that give words their values, and add the readers of any change to `woken`."""
+    changes = defaultdict[int, list[str]](list)
+    for place, value in values.items():
+        yield f"const word n{place} = {value};"
+        changes[masks[place]].append(f"(now[{place}] ^ n{place})")
+    for mask, terms in changes.items():
+        yield f"woken |= {mask}ull & -word(({' | '.join(terms)}) != 0);" * bool(mask)
+    yield from (f"{'next' if k in shared else 'now'}[{k}] = n{k};" for k in values)
+
+
 def _parts(registers: list[Register]) -> list[list[Register]]:
-    """The registers of each module, or of a few neighbours if a mask has too few bits."""
-    modules = sorted({register.module for register in registers})
-    place = {name: n * min(WORD, len(modules)) // len(modules) for n, name in enumerate(modules)}
-    ordered = sorted(registers, key=lambda register: place[register.module])
-    return [list(part) for _, part in groupby(ordered, lambda register: place[register.module])]
+    """The registers of each module. If a mask has too few bits, the smallest neighbours join."""
+    by_module = attrgetter("module")
+    parts = [list(part) for _, part in groupby(sorted(registers, key=by_module), by_module)]
+    while len(parts) > WORD:
+        at = min(range(len(parts) - 1), key=lambda at: len(parts[at]) + len(parts[at + 1]))
+        parts[at] += parts.pop(at + 1)
+    return parts
 
 
 def _array(words: Iterable[int]) -> str:

@@ -35,34 +35,10 @@ struct NamedMemory {
     size_t count;
 };
 
-// A part computes `count` words of `next` from `now`. A word's `readers` has a bit for each part.
-struct Part {
-    void (*compute)();
-    size_t first, count;
-};
-extern word now[], next[];
-extern const word readers[];
-extern const Part parts[];
-
-// Returns the parts that read a word that has changed.
-inline word commit(size_t first, size_t count) {
-    word woken = 0;
-    for (size_t at = first; at < first + count; at++) {
-        woken |= readers[at] & -word(now[at] != next[at]);
-        now[at] = next[at];
-    }
-    return woken;
-}
-
-inline word run_parts(word awake) {
-    word woken = 0;
-    for (word left = awake; left; left &= left - 1) parts[__builtin_ctzll(left)].compute();
-    for (word left = awake; left; left &= left - 1) {
-        const Part &part = parts[__builtin_ctzll(left)];
-        woken |= commit(part.first, part.count);
-    }
-    return woken;
-}
+// A part takes its registers over the clock's edge, and returns a bit for each part that reads one
+// that has changed. Kept apart, the parts compile quickly.
+#define PART __attribute__((noinline)) static word
+extern word now[];
 
 inline word shift_left(word value, word by) { return by < 64 ? value << by : 0; }
 inline word shift_right(word value, word by) { return by < 64 ? value >> by : 0; }
