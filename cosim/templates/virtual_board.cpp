@@ -60,7 +60,7 @@ static void visit_memory(bool writes, char *line) {
     }
 }
 
-int main() {
+int main(int argc, char **argv) {
     char *line = nullptr;
     size_t room = 0;
     for (ssize_t length; (length = getline(&line, &room, stdin)) > 0; puts(""), fflush(stdout)) {
@@ -72,4 +72,5 @@ int main() {
 #endif
         else run(line);
     }
+    return 0;
 }

@@ -50,8 +50,8 @@ class Child:
     octets_per_turn = 32
     bit_seconds = 0.0
 
-    def __init__(self, program: Path) -> None:
-        self._program, self._lock = program, threading.RLock()
+    def __init__(self, *command: Path | str) -> None:
+        self._command, self._lock = command, threading.RLock()
         self._child = self._start()
 
     def run(self, levels: str) -> str:
@@ -78,7 +78,7 @@ class Child:
     def _start(self) -> subprocess.Popen[str]:
         # In a session of its own, the child is spared the Ctrl-C that is meant for its parent.
         return subprocess.Popen(
-            [self._program],
+            self._command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -96,12 +96,9 @@ class Child:
 
 
 class _WithFlash(wiring.Component):
-    rx: In(1, init=1)
-    tx: Out(1, init=1)
-
     def __init__(self, top: Any, clock_hz: float) -> None:
         self._top, self._clock_hz = top, clock_hz
-        super().__init__()
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -19,7 +19,7 @@ _IDENTITY = 0x12345678
 _CLOCKS_PER_WRITE = 4
 
 
-class _AnyCore(wiring.Component):
+class AnyCore(wiring.Component):
     """A core's ports, whose outputs the solver sets."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class _AnyCore(wiring.Component):
 
 def wishbone() -> Harness:
     """Each access that is held gets one acknowledgement, within four clocks."""
-    core = _AnyCore()
+    core = AnyCore()
     bus = WishboneCore(core, identity=_IDENTITY)
     harness = Harness(bus)
     m, past = harness.module, harness.past
@@ -65,7 +65,7 @@ def wishbone() -> Harness:
 
 def axi_lite() -> Harness:
     """Each request is taken within five clocks of a free channel, and gets one response."""
-    core = _AnyCore()
+    core = AnyCore()
     bus = AxiLiteCore(core, identity=_IDENTITY)
     harness = Harness(DomainRenamer("axi")(bus))
     m, past = harness.module, harness.past
@@ -117,7 +117,7 @@ def model_stream() -> Harness:
     return harness
 
 
-def _assert_core_rules(harness: Harness, core: _AnyCore, reads_result: Value) -> None:
+def _assert_core_rules(harness: Harness, core: AnyCore, reads_result: Value) -> None:
     """An input word waits for the core, and only a read of RESULT takes a result."""
     m, results = harness.module, core.results
     harness.leave_free(core.frames.ready, results.valid, results.payload, core.idle)

@@ -3,8 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from eigenliquid.cosim.verify.mutants.buses import BusTarget
 from eigenliquid.cosim.verify.mutants.cores import CoreTarget
 from eigenliquid.cosim.verify.mutants.events import EventTarget
+from eigenliquid.cosim.verify.mutants.link import LinkTarget
+from eigenliquid.cosim.verify.mutants.monitor import MonitorTarget
 from eigenliquid.cosim.verify.mutants.planting import Block
 from eigenliquid.cosim.verify.mutants.readers import ReaderTarget
 from eigenliquid.model.chip.capacity import Capacity
@@ -35,7 +38,8 @@ _STACK_PARTS = {
 }
 _LEARNING = ("learner", "teacher")
 
-TARGETS: tuple[CoreTarget | ReaderTarget | EventTarget, ...] = (
+Target = CoreTarget | ReaderTarget | EventTarget | LinkTarget | MonitorTarget | BusTarget
+TARGETS: tuple[Target, ...] = (
     CoreTarget(_PLAIN, {"core": ("core",)}),
     CoreTarget(
         replace(_PLAIN, tasks=1, bands=3, filtered=5, graded=True, shared=True),
@@ -72,6 +76,11 @@ TARGETS: tuple[CoreTarget | ReaderTarget | EventTarget, ...] = (
     ReaderTarget("adxl345", 3200),
     ReaderTarget("mpu6050", 1000),
     EventTarget(_PLAIN),
+    LinkTarget(),
+    MonitorTarget(_PLAIN),
+    BusTarget("wishbone"),
+    BusTarget("axi-lite"),
+    BusTarget("axi-stream"),
 )
 
 

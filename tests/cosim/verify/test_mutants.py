@@ -1,7 +1,14 @@
 import pytest
 
 from eigenliquid.cosim.verify import mutants
-from eigenliquid.cosim.verify.mutants import Mutant, MutantsReport, cores, events, verify_mutants
+from eigenliquid.cosim.verify.mutants import (
+    Mutant,
+    MutantsReport,
+    cores,
+    dialogues,
+    events,
+    verify_mutants,
+)
 from eigenliquid.hw import Capacity
 from eigenliquid.model.support.errors import CheckFailed
 from helpers.tiny import tiny
@@ -28,6 +35,15 @@ def test_faults_in_the_event_block_show_at_its_pins(monkeypatch):
     monkeypatch.setattr(events, "BENCH_DESIGNS", 20)
     monkeypatch.setattr(events, "LONG_DESIGNS", 1)
     assert verify_mutants(10).fates["caught"] >= 7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", mutants.TARGETS[-5:], ids=lambda target: type(target).__name__)
+def test_the_sound_link_monitor_and_buses_pass_and_their_faults_show(target, monkeypatch):
+    require("c++")
+    monkeypatch.setattr(mutants, "TARGETS", [target])
+    monkeypatch.setattr(dialogues, "LONGER", 1)
+    assert verify_mutants(3).fates["caught"] >= 2
 
 
 def test_only_mutants_that_change_behaviour_count_towards_the_share():
