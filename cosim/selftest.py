@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from eigenliquid.boards.driver.connection import BoardInfo, Connection
+from eigenliquid.boards.driver.keeping import FlashState
 from eigenliquid.boards.driver.recording import PATIENCE_SECONDS
 from eigenliquid.boards.driver.watching import Excerpt
 from eigenliquid.model.contract.design import Design
@@ -93,6 +94,8 @@ def selftest(board: Connection, model: Model | None) -> SelftestReport:
         checks.append(_weights(info, model))
         held = model if checks[-1].outcome == "passed" else None
         heard: list[Excerpt] = []
+        if flash := board.flash_state():
+            checks.append(_flash(flash))
         if listener and (status := info.sensor):
             if status.state != "overrun":  # which a restart would wipe
                 status = (heard := _listen(board, listener, held))[-1].status
@@ -121,10 +124,22 @@ def _weights(info: BoardInfo, model: Model | None) -> Check:
     if model and info.model != (wanted := model_key(model.design).hex()):
         text = (
             f"The board holds another model ({info.model[:12]}, not {wanted[:12]}). Put this one "
-            "on it with `eigenliquid load`."
+            "on it with `eigenliquid load --keep`."
         )
         return Check("Weights", "failed", text, "other_model")
     return Check("Weights", "passed", f"The board holds {'this' if model else 'a'} model, whole.")
+
+
+def _flash(flash: FlashState) -> Check:
+    """A board that holds a whole model can work, whatever its flash does."""
+    if flash.identity in (bytes(3), b"\xff" * 3):
+        text = "No flash answers, so no model can be kept. Check any jumpers on the flash's pins."
+        return Check("Flash", "doubtful", text, "no_flash")
+    text = f"The flash, whose identity is {flash.identity.hex(' ').upper()},"
+    if flash.slot is None:
+        text += " lacks this bitstream, so a loss of power ends it. `flash --keep` stores it."
+        return Check("Flash", "doubtful", text, "not_in_flash")
+    return Check("Flash", "passed", f"{text} starts the board from its slot {flash.slot}.")
 
 
 def _listen(board: Connection, listener: Listener, model: Model | None) -> list[Excerpt]:

@@ -36,8 +36,10 @@ class Probe(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.chip = chip = self._chip
+        self.flash = None
         if self.flash_image:
-            SerialFlash(self.flash_image, chip.flash_address, self._clock_hz).attach(m, chip)
+            self.flash = SerialFlash(self.flash_image, chip.flash_address, self._clock_hz)
+            self.flash.attach(m, chip)
         outputs: list[Value] = []
         inputs: list[Value] = []
         for name, pin in self._setup.pins.items():

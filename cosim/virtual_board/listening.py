@@ -32,11 +32,13 @@ class Flaw(IntFlag):
     CUT_RX = 16
     STUCK_PIN = 32  # the last output is shorted to ground
     BRIDGED_PINS = 64  # the last two are joined
-    ERASED_FLASH = 128
+    DEAD_FLASH = 128
+    ERASED_FLASH = 256
 
 
 FAULTS = {str(flaw.name).lower().replace("_", "-"): flaw for flaw in Flaw}
 _SEEN_AT_POWER_UP = Flaw.WRONG_IDENTITY | Flaw.STUCK_REGISTERS | Flaw.ERASED_FLASH
+_OF_THE_FLASH = Flaw.DEAD_FLASH | Flaw.ERASED_FLASH
 _ERASED_ROW = 0xFFFF_FFFF
 
 
@@ -44,12 +46,15 @@ class _Board(Probe):
     """The top with its UART and its pads."""
 
     def __init__(self, top: StandaloneTop | RecorderTop, setup: SensorSetup, clock_hz: float):
-        ports = {"rx": In(1), "tx": Out(1), "fast": Out(1), "stuck": In(1), "bridged": In(1)}
+        ports = {"rx": In(1), "tx": Out(1), "fast": Out(1)}
+        ports |= {"stuck": In(1), "bridged": In(1), "flash_held": In(1)}
         super().__init__(top, setup, {}, clock_hz, ports)
 
     def elaborate(self, platform: object) -> Module:
         m, top = super().elaborate(platform), self._chip
         m.d.comb += [top.rx.eq(self.rx), self.tx.eq(top.tx), self.fast.eq(top.link.line.fast)]
+        if self.flash:
+            m.d.comb += self.flash.held.eq(self.flash_held)
         names = [name for name in top.signature.members if f"{name}_pad" in top.signature.members]
         levels = [getattr(top, name) for name in names]
         if len(levels) > 1:
@@ -73,7 +78,7 @@ class ListeningPins(Child):
         assert top.link
         self._setup, self._flaws = setup, Flaw(0)
         self._sheet = replace(data_sheet(setup), clock_error=0)
-        self._lacks = Flaw(0) if getattr(top, "flash_image", b"") else Flaw.ERASED_FLASH
+        self._lacks = Flaw(0) if getattr(top, "flash_image", b"") else _OF_THE_FLASH
         if not isinstance(setup.sensor, RegisterSensor):
             self._lacks |= Flaw.WRONG_IDENTITY | Flaw.STUCK_REGISTERS
         if not setup.samples_in_a_reading:

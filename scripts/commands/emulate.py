@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
     multiple=True,
     metavar="NAME",
     help="With --sensor, plant a fault: dead-sensor, wrong-identity, stuck-registers, slow-sensor, "
-    "erased-flash, cut-rx, stuck-pin or bridged-pins. May be repeated.",
+    "erased-flash, dead-flash, cut-rx, stuck-pin or bridged-pins. May be repeated.",
 )
 @click.option(
     "--sim",

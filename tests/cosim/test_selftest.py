@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from eigenliquid.boards.driver.loading import erase
 from eigenliquid.cosim.selftest import selftest
+from eigenliquid.cosim.virtual_board.pins import FLASH
 from eigenliquid.model.contract.protocol import model_key
 from eigenliquid.model.estimators.model_file import as_model, save_model
 from eigenliquid.scripts.cli import main
@@ -34,7 +35,7 @@ def test_a_sound_board_passes_every_check_and_goes_on_listening(tmp_path):
     assert (done.exit_code, report["fault"], report["vectors"]) == (0, None, 8)
     assert report["sensor"] == {"identity": 0x33, "state": "running"}
     passed = {check["name"]: check["text"] for check in report["checks"] if not check["fault"]}
-    assert [*passed] == ["Link", "Weights", "Sensor", "Rate", "Level", "Vectors", "Pins"]
+    assert [*passed] == ["Link", "Weights", "Flash", "Sensor", "Rate", "Level", "Vectors", "Pins"]
     assert "results from the sensor" in passed["Vectors"]
 
 
@@ -83,6 +84,19 @@ def test_another_model_a_broken_load_and_a_model_that_is_too_slow_are_named():
         report = selftest(board, model())
     assert named(report)[:2] == ("Weights", "no_model")
     assert [check.outcome for check in report.checks[2:5]] == ["passed"] * 3
+
+
+@pytest.mark.parametrize("fault", ["no_flash", "not_in_flash"])
+def test_a_flash_that_fails_under_a_running_board_is_doubtful(fault):
+    with connected(pins := fresh_pins()) as (board, _):
+        board.info()
+        if fault == "no_flash":
+            pins.plant(["dead-flash"])
+        else:
+            pins.set_memory(FLASH, 0 * pins.memory(FLASH))
+        report = selftest(board, model())
+    assert report.fault is None
+    assert [(c.outcome, c.fault) for c in report.checks if c.fault] == [("doubtful", fault)]
 
 
 def test_wrong_weights_are_named():

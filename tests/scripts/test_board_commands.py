@@ -64,7 +64,7 @@ def test_a_session_with_a_virtual_board(folder, emulator):
     (task, *_) = json.loads(run("evaluate", first, labelled, *port, "--json").stdout)["tasks"]
     assert (task["accuracy"], task["held_out"]) == (1, 30)
     report = json.loads(run("selftest", *port, "--json").stdout)
-    assert [check["outcome"] for check in report.pop("checks")] == ["passed", "passed", "skipped"]
+    assert [check["outcome"] for check in report.pop("checks")] == [*["passed"] * 3, "skipped"]
     assert report.pop("host").startswith("eigenliquid ") and report.pop("baud")
     assert report == {
         "fault": None,
