@@ -7,10 +7,18 @@ from typing import Any
 
 from amaranth.build import Attrs
 
-from eigenliquid.boards.families.base import Chip, Commands, RamMode, Resources, stated_io_type
+from eigenliquid.boards.families.base import (
+    Cell,
+    Chip,
+    Commands,
+    RamMode,
+    Resources,
+    stated_io_type,
+)
 from eigenliquid.boards.families.clocks import ClockPlan
 from eigenliquid.boards.families.delays import Delays
 from eigenliquid.boards.families.ecp5 import Ecp5
+from eigenliquid.model.support.errors import CheckFailed
 
 _NEXTPNR = "nextpnr-himbaechel-gowin"
 
@@ -43,7 +51,7 @@ module \\$__PLAIN_RAM_ (...);
     );
 endmodule
 END
-memory_libmap -lib plain_ram.txt a:ram_style=block; techmap -map plain_ram.v
+memory_libmap -lib plain_ram.txt a:ram_style=block a:no_rw_check; techmap -map plain_ram.v
 """
 
 
@@ -87,6 +95,10 @@ class Gowin(Chip):
         coarse = f"synth_gowin {options} -top {top} -run :map_ram"
         steps = super().synthesis_recipe()[0], coarse, _USE_PLAIN_RAM
         return "\n".join(steps), f"{options} -run map_ram:"
+
+    def check_cell(self, name: str, cell: Cell) -> None:
+        if cell["type"] in ("DPB", "DPX9B"):
+            raise CheckFailed(f"Synthesis gave the RAM {name} two full ports, which may not work.")
 
     def commands(self, usual: Sequence[list[str]], clock: ClockPlan) -> Commands:
         """Amaranth calls an older nextpnr."""
