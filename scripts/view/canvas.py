@@ -51,15 +51,15 @@ class Canvas:
     def shows(self, start: float, end: float) -> bool:
         return start < self.end and end > self.start
 
-    def bins(self, first: float, step: float, count: int) -> tuple[slice, Integers]:
-        """Of rows that lie a step apart, those in view, and where among them each pixel starts.
+    def bins(self, first: float, step: float, count: int) -> tuple[slice, int]:
+        """Of rows that lie a step apart, those in view, and how many share a pixel.
 
         Pixels count from the first row of all, so they do not flicker as the view scrolls.
         """
-        size = max(round(self.pixel / step), 1)
+        size = max(min(round(self.pixel / step), count), 1)
         reach = np.array([self.start - first, self.end - first]) / step // size + [-1, 2]
         begin, end = (reach * size).clip(0, count).astype(int)
-        return slice(begin, end), np.arange(0, end - begin, size)
+        return slice(begin, end), size
 
 
 def stretches(flags: Any) -> Integers:

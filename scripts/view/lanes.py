@@ -84,7 +84,7 @@ def lanes_of(design: Design | None) -> list[Lane]:
         raising = [k for k in range(len(task.classes)) if k not in task.event_rule.background]
         votes = task.event_rule.votes
         caption = f"{task.label}: " * (len(design.tasks) > 1)
-        caption += f"rises after {votes} results above" if votes > 1 else "rises at once"
+        caption += f"needs {votes} result{'s' * (votes > 1)} over the line"
         for k in raising:
             place = {"key": score_key(at, k), "task": at, "number": k, "colour": next(colours)}
             add(

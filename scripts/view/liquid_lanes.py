@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenliquid.model.chip import formats
-from eigenliquid.model.chip.arrays import Floats, Integers
+from eigenliquid.model.chip.arrays import Floats
 from eigenliquid.model.contract.design import Design
 from eigenliquid.scripts.view.canvas import Canvas, Extents
 from eigenliquid.scripts.view.history import Block, History
@@ -56,12 +56,9 @@ class LiquidLanes:
         parts = []
         for block in blocks:
             values, step = self._rows(lane, block)
-            rows, starts = canvas.bins(block.start, step, len(values))
-            if len(starts):
-                sharing = -(-values.shape[1] // lane.height)
-                means = _means(
-                    _means(values[rows], starts).T, np.arange(0, values.shape[1], sharing)
-                )
+            rows, size = canvas.bins(block.start, step, len(values))
+            if rows.stop > rows.start:
+                means = _means(_means(values[rows], size).T, -(-values.shape[1] // lane.height))
                 parts.append((block.start + rows.start * step, len(values[rows]) * step, means))
         if not parts:
             return
@@ -88,6 +85,7 @@ class LiquidLanes:
         return min(_BRIGHT * self._extents.of(lane.key, _LEAST_RATE, rate)[1], 1)
 
 
-def _means(values: Any, starts: Integers) -> Floats:
-    sizes = np.diff(starts, append=len(values)).astype(np.float32)
-    return np.add.reduceat(values, starts, dtype=np.float32) / sizes[:, None]
+def _means(values: Any, size: int) -> Floats:
+    """Of each so many rows. The last row fills up the last of them."""
+    whole = np.pad(values, ((0, -len(values) % size), (0, 0)), "edge")
+    return whole.reshape(-1, size, values.shape[1]).sum(axis=1, dtype=np.float32) / size

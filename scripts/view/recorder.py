@@ -10,6 +10,7 @@ from eigenliquid.model.support.errors import InputError
 from eigenliquid.scripts.view.history import Words
 
 _MOST_SECONDS, _MOST_TAKES, _LONGEST_COUNTDOWN = 3600, 1000, 60
+_LEAST_SECONDS = 0.25  # of a take that is cut short. Less holds no event, and may not train.
 
 
 class Recorder:
@@ -56,7 +57,7 @@ class Recorder:
     def cut(self) -> None:
         """Save what there is of this take, and count down again. No file has a gap."""
         parts, self._parts, self._at = self._parts, [], -self._countdown
-        if parts:
+        if sum(map(len, parts)) >= min(self._length, _LEAST_SECONDS * self._rate):
             self._save(np.concatenate(parts))
 
     def fields(self) -> dict[str, Any]:

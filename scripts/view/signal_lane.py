@@ -67,7 +67,8 @@ class SignalLane:
             envelope = block.envelope if is_coarse else None
             words = self._history.words_of(block) if envelope is None else envelope
             step = (block.end - block.start) / len(words)
-            rows, starts = canvas.bins(block.start, step, len(words))
+            rows, size = canvas.bins(block.start, step, len(words))
+            starts = np.arange(0, rows.stop - rows.start, size)
             yield block.start + (rows.start + starts) * step, *extremes(words[rows], starts)
 
 

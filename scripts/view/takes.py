@@ -84,9 +84,9 @@ class Folder:
     def _class_folder(self, name: str) -> Path:
         if not (_is_plain_name(name) and os.path.isdir(self.path / name)):  # noqa: PTH112 - never raises
             check_class_name(name)
-            if part_named(name) == "test":
+            if part_named(name) in ("test", "val"):
                 raise InputError(
-                    f"`train` takes a folder called {name!r} for test data. Use another name."
+                    f"`train` takes a folder called {name!r} for held-out data. Use another name."
                 )
         return _inside(self.path, name)
 

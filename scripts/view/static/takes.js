@@ -85,6 +85,7 @@ function showClasses() {
   $("#takes-hint").textContent =
     hasAmbient && hasClass ? "When each class has twenty takes or more, train with:"
     : hasClass ? "Now tick Ambient, and record whatever the model should ignore."
+    : state.sources.names.every((name) => name === "recording") ? "To record takes, run the command with a board's --port."
     : `Takes go into a folder for each class, in “${folder}”.`;
 }
 

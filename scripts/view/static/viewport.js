@@ -7,6 +7,7 @@ import * as plot from "./plot.js";
 const USUAL_SECONDS = 10;
 const FRAME_MS = matchMedia("(prefers-reduced-motion: reduce)").matches ? 1000 : 70;
 const READING_MS = 500;
+const LEAST_PIXELS = 200;
 
 export const view = { start: null, seconds: USUAL_SECONDS, follows: true };
 
@@ -48,7 +49,7 @@ const redraw = latest(async () => {
   const picture = await call("picture", {
     start: view.follows ? null : view.start,
     seconds: view.seconds,
-    pixels: $("#plot").clientWidth,
+    pixels: Math.max($("#plot").clientWidth, LEAST_PIXELS),
   });
   plot.showMarks(picture.marks);
   if (view.follows) plot.showSpan((view.start = picture.start), picture.start + view.seconds);

@@ -59,6 +59,7 @@ def test_no_take_is_replaced_or_lost_as_they_are_moved(folder):
         DELETED,
         "x" * 300,
         "Test",
+        "dev",
         "link",
     ],
 )
@@ -107,6 +108,8 @@ def test_takes_follow_their_countdowns_and_start_again_after_a_break():
     assert recorder.fields()["countdown"] == 1
     recorder.feed(count[3:24])
     recorder.cut()
+    recorder.feed(count[30:36])
+    recorder.cut()  # with too little to keep
     recorder.feed(count[50:])
     assert [(each[0, 0], len(each)) for each in saved] == [(5, 10), (20, 4), (55, 10)]
     assert recorder.is_done
