@@ -53,7 +53,7 @@ class _Site(Application):
 
     def __init__(self, session: Session, port: int) -> None:
         self.session, self.host = session, f"{_LOOPBACK}:{port}"
-        self.token, self.ticket = secrets.token_hex(16), secrets.token_hex(16)
+        self.token, self.single_use = secrets.token_hex(16), secrets.token_hex(16)
         self.figure = figure_of(session.lanes)
         session.on_news = self._tell
         self.sockets: set[_Socket] = set()
@@ -70,26 +70,28 @@ class _Site(Application):
 
     def find_handler(self, request: HTTPServerRequest, **options: Any) -> Any:
         """Every request passes here, a WebSocket's too."""
-        origin = f"http://{self.host}"
-        if (
-            request.headers.get("Host") == self.host
-            and request.headers.get("Origin", origin) == origin
-        ):
-            given = (
-                request.query.removeprefix("token=")
-                if request.path == "/"
-                else request.path[1:].partition("/")[0]
-            )
-            if secrets.compare_digest(given.encode(), self.token.encode()):
-                return super().find_handler(request, **options)
-            if request.path == "/" and secrets.compare_digest(given.encode(), self.ticket.encode()):
-                self.ticket = self.token
-                return super().find_handler(request, **options)
+        if self._admits(request):
+            return super().find_handler(request, **options)
         return self.get_handler_delegate(request, _Refusal, {"status_code": 403})
+
+    def _admits(self, request: HTTPServerRequest) -> bool:
+        headers, origin = request.headers, f"http://{self.host}"
+        if headers.get("Host") != self.host or headers.get("Origin", origin) != origin:
+            return False
+        if request.path != "/":
+            return _is_secret(request.path[1:].partition("/")[0], self.token)
+        if _is_secret(request.query, f"token={self.single_use}"):
+            self.single_use = self.token
+            return True
+        return _is_secret(request.query, f"token={self.token}")
 
     def _tell(self, news: dict[str, Any]) -> None:
         for socket in list(self.sockets):
             socket.send({"news": news})
+
+
+def _is_secret(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(), secret.encode())
 
 
 class _Handler(RequestHandler):
@@ -226,10 +228,10 @@ async def serve(session: Session, ready: Callable[[str, str], None]) -> None:
     """
     sockets = bind_sockets(0, _LOOPBACK)
     site = _Site(session, sockets[0].getsockname()[1])
-    server = HTTPServer(site)
+    server = HTTPServer(site, max_body_size=1)  # no request has one
     try:
         server.add_sockets(sockets)
-        ready(*(f"http://{site.host}/?token={each}" for each in (site.token, site.ticket)))
+        ready(*(f"http://{site.host}/?token={each}" for each in (site.token, site.single_use)))
         await asyncio.gather(asyncio.Event().wait(), *(job() for job in session.jobs))
     finally:
         server.stop()
