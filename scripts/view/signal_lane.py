@@ -49,7 +49,8 @@ class SignalLane:
             if len(times):
                 outlines.append((np.append(times, times[::-1]), np.vstack([greatest, least[::-1]])))
             for first, last in stretches(_clips(least) | _clips(greatest)):
-                canvas.box(self._lane, times[[first, last - 1]], (1, 0), RED, 0.5)
+                for edge in ((1, 1 - MARGIN), (MARGIN, 0)):
+                    canvas.box(self._lane, times[[first, last - 1]], edge, RED, 1)
         if not outlines:
             return
         is_sound = self._history.signal.is_sound

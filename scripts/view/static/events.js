@@ -14,7 +14,8 @@ const mistakes = () => state.entries.filter(({ kind }) => kind === "false" || ki
 
 const choose = action(async (entry) => {
   chosen = entry;
-  const seconds = Math.min(view.seconds, 10 * (entry.end - entry.start) || view.seconds);
+  const length = entry.end - entry.start || 1;
+  const seconds = Math.min(Math.max(view.seconds, 2 * length), 10 * length);
   moveTo((entry.start + entry.end - seconds) / 2, seconds);
   update({ cursor: entry.end });
   showEntries();
