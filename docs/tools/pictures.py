@@ -1,12 +1,14 @@
 """Draws the pictures of the walkthroughs and the README into docs/images.
 
 python docs/tools/pictures.py gestures
-python docs/tools/pictures.py keywords MODEL CLIP...
+python docs/tools/pictures.py view MODEL TAKE...
 
-The README's clips are speaker 692a88e6's first yes, no, one and stop in Speech Commands' test set.
+The README's takes are the first test takes of computer, snowboy and jarvis in Picovoice's wake-word
+benchmark.
 """
 
 import contextlib
+import io
 import itertools
 import shutil
 import tempfile
@@ -18,17 +20,22 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import soundfile
+from browser import chromium, viewing
 from examples import follow
+from PIL import Image
 from vcd.reader import TokenKind, tokenize
 
-from eigenliquid.model import Design, load_model
-from eigenliquid.model.kernel import filter_bank, golden
-from eigenliquid.model.kernel.events import Voter
+from eigenliquid.model import load_model
+from eigenliquid.model.data.sounds import sound
 from eigenliquid.model.pages.plots import COLOURS
 
 DOCS = Path(__file__).resolve().parents[1]
 IMAGES = DOCS / "images"
 _STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_ON_THE_SECOND_EVENT = """async () => {
+    const {state, update} = await import("./link.js");
+    update({cursor: state.entries[1].time + 0.001});
+}"""
 
 
 @click.group()
@@ -55,7 +62,7 @@ def study() -> None:
 def gestures() -> None:
     with _after("gestures"):
         draw_takes()
-        draw_session()
+        photograph(Path("gestures.npz"), Path("demo/session.csv"), "gestures-view.png")
 
 
 @main.command()
@@ -76,36 +83,10 @@ def draw_takes() -> None:
     figure.savefig(IMAGES / "gestures-takes.png")
 
 
-@plt.rc_context(_STYLE)
-def draw_session() -> None:
-    figure, (signal, pins) = plt.subplots(2, figsize=(9, 3), sharex=True, layout="constrained")
-    words = _acceleration(signal, Path("demo/session.csv"))
-    _pins(pins, load_model("gestures.npz").design, words.to_numpy(np.int16), 50)
-    signal.set_ylabel("Acceleration (g)")
-    figure.savefig(IMAGES / "gestures-pins.png")
-
-
-def _acceleration(ax: plt.Axes, path: Path) -> pd.DataFrame:
+def _acceleration(ax: plt.Axes, path: Path) -> None:
     words = pd.read_csv(path, index_col="time_s")
     for channel, colour in zip(("ax", "ay", "az"), COLOURS, strict=False):
         ax.plot(words[channel] / 2048, color=colour, linewidth=1)
-    return words
-
-
-def _pins(ax: plt.Axes, design: Design, readings: np.ndarray, rate: float) -> None:
-    """Every pin that ever rises, as the chip's voter drives it."""
-    task, timing = design.tasks[0], design.timing
-    results = golden.Stream(design).feed(readings)
-    active = Voter(task.event_rule).feed(results.classes[:, 0], results.margins[:, 0]).shown
-    ends = (timing.frames + timing.hop * np.arange(len(active))) * design.stride / rate
-    pins = [n for n in dict.fromkeys(active) if n >= 0 and n not in task.event_rule.background]
-    for row, number in enumerate(pins):
-        levels = 0.7 * np.equal([-1, *active, active[-1]], number) - row
-        times = [0, *ends, len(readings) / rate]
-        ax.step(times, levels, where="post", color=COLOURS[1], linewidth=1.2)
-        ax.fill_between(times, -row, levels, step="post", color=COLOURS[1], alpha=0.25, lw=0)
-    ax.set_yticks(0.35 - np.arange(len(pins)), [task.classes[number] for number in pins])
-    ax.set(xlim=(0, len(readings) / rate), xlabel="Time (s)", ylabel="Pins")
 
 
 @plt.rc_context(_STYLE)
@@ -188,45 +169,35 @@ def _changes(path: Path) -> dict[str, list[tuple[int, int]]]:
 
 
 @main.command()
-@click.argument("model")
-@click.argument("clips", nargs=-1, required=True, type=Path)
-@plt.rc_context(_STYLE)
-def keywords(model: str, clips: tuple[Path, ...]) -> None:
-    """MODEL listens to sound and has a shared basis. The clips are of Speech Commands."""
-    stored = load_model(model)
-    design, rate = stored.design, int(stored.schema.rate)
-    pause = np.random.default_rng(0).normal(0, 20, rate * 3 // 4).astype(np.int16)
-    sounds = [soundfile.read(clip, dtype="int16")[0] for clip in clips]
-    parts = [pause, *(part for sound in sounds for part in (sound, pause)), pause]
-    readings = np.concatenate(parts)[:, None]
-    frames = filter_bank.RunningBank(design.bank, 1).feed(readings)
-    spikes = golden.trace(design, frames).spike[:, : design.network.neurons]
-    step_s = design.stride / design.timing.steps_per_frame / rate
-    hop = design.timing.hop * design.timing.steps_per_frame
-    counts = spikes[: len(spikes) // hop * hop].reshape(-1, hop, spikes.shape[1]).sum(axis=1)
-    embedded = (counts @ design.basis.T.astype(int)).T
-    embedded = embedded - np.median(embedded, axis=1, keepdims=True)
-    embedded /= np.abs(embedded).max(axis=1, keepdims=True)  # or the loudness would hide the rest
+@click.argument("model", type=Path)
+@click.argument("takes", nargs=-1, required=True, type=Path)
+def view(model: Path, takes: tuple[Path, ...]) -> None:
+    """The page, on TAKES end to end. Each is labelled with the name of its folder."""
+    rate = int(load_model(model).schema.rate)
+    sounds = [np.concatenate([*sound.words(take, rate)]) for take in takes]
+    ends = np.cumsum([0, *map(len, sounds)]) / rate
+    spans = zip(ends, ends[1:], takes, strict=False)
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder, "words.wav")
+        soundfile.write(recording, np.concatenate(sounds), rate)
+        labels = (f"{start}\t{end}\t{take.parent.name}\n" for start, end, take in spans)
+        recording.with_suffix(".txt").write_text("".join(labels))
+        photograph(model, recording, "view.png")
 
-    figure, (sound, raster, embedding, pins) = plt.subplots(
-        4, figsize=(9, 4.8), sharex=True, height_ratios=(2, 5, 3, 2), layout="constrained"
-    )
-    sound.plot(np.arange(len(readings)) / rate, readings, color=COLOURS[0], linewidth=0.4)
-    starts = np.cumsum([0, *map(len, parts)])[1::2]
-    for clip, start, own in zip(clips, starts, sounds, strict=False):
-        loudest = (start + np.abs(own.astype(int)).argmax()) / rate
-        word = clip.name.split("_")[0] if clip.parent.name == "unknown" else clip.parent.name
-        sound.text(loudest, readings.max() * 1.1, f"“{word}”", ha="center")
-    sound.set(ylabel="Microphone", yticks=[])
-    steps, neurons = np.nonzero(spikes)
-    raster.plot(steps * step_s, neurons, ",", color="black")
-    raster.set(ylabel=f"Spikes of\n{spikes.shape[1]} neurons", yticks=[], ylim=(0, spikes.shape[1]))
-    extent = (0, len(counts) * hop * step_s, 0, len(embedded))
-    embedding.imshow(embedded, "RdBu_r", aspect="auto", vmin=-1, vmax=1, extent=extent)
-    embedding.set(ylabel=f"Embedding in\n{len(embedded)} dimensions", yticks=[])
-    _pins(pins, design, readings, rate)
-    figure.align_ylabels()
-    figure.savefig(IMAGES / "keywords.png")
+
+def photograph(model: Path, recording: Path, name: str) -> None:
+    """The page with all of a recording in view, and the cursor on its second event."""
+    with viewing(model, recording) as (address, _), chromium() as browser:
+        page = browser.new_page(viewport={"width": 1200, "height": 500})
+        page.goto(address)
+        page.get_by_text(f"{recording.name}, ").wait_for()
+        page.click("#zoom-all")
+        page.evaluate(_ON_THE_SECOND_EVENT)
+        height = page.evaluate("() => document.body.offsetHeight")
+        page.set_viewport_size({"width": 1200, "height": height})
+        page.wait_for_timeout(3000)
+        picture = Image.open(io.BytesIO(page.screenshot()))
+    picture.convert("RGB").quantize(dither=Image.Dither.NONE).save(IMAGES / name, optimize=True)
 
 
 if __name__ == "__main__":
