@@ -17,9 +17,8 @@ from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.reports import Reported
 
-# Logic cells of `Keeper` with its part of the link, and what it adds to the `FlashBoot` that a
-# footprint has counted. A chip that it would leave fuller than the share goes without.
-_KEEPER_CELLS, _KEEPER_BEYOND_BOOT, _FULLEST_WITH_KEEPER = 165, 30, 0.93
+_KEEPER_CELLS = 120  # as for `FlashBoot`, which a footprint counts if it copies weights
+_FULLEST_WITH_KEEPER = 0.93  # of the logic cells
 
 
 @dataclass(frozen=True)
@@ -77,10 +76,9 @@ class Plan(Reported, ABC):
     @property
     def used(self) -> Resources:
         used = self.footprint.used
-        if self.slots_at is None:
+        if self.slots_at is None or self.copies_weights:
             return used
-        added = _KEEPER_BEYOND_BOOT if self.copies_weights else _KEEPER_CELLS
-        return used._replace(logic_cells=used.logic_cells + added)
+        return used._replace(logic_cells=used.logic_cells + _KEEPER_CELLS)
 
     @property
     def copies_weights(self) -> bool:
