@@ -98,7 +98,8 @@ def _logs(
             _check_rows(first, table, expected, len(takes), layout)
             named = with_names(table, layout, [takes[at] for at in numbers], table.origin["file"])
             table.origin["file"] += numbers[0]
-            yield replace(named, of_takes=True)
+            rates = dict.fromkeys(numbers, table.rates[0]) if table.rates else {}
+            yield replace(named, of_takes=True, rates=rates)
             continue
         for number in numbers:
             take = takes[number]

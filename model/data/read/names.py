@@ -75,11 +75,13 @@ def read_names(paths: Sequence[Names], root: str, known: Collection[str], source
     # An unpacked archive often holds the classes in one more folder.
     while all(len(p) > 2 and p[0] == paths[0][0] for p in paths) and paths[0][0] not in known:
         paths = [path[1:] for path in paths]
-    groups = None
+    groups: list[str] | None
     if _tops_are_groups(paths, known, source):
         groups, paths = [path[0] for path in paths], [*map(_below_top, paths)]
-    elif all(found := [_group_in(path) for path in paths]):
-        groups = found
+    else:
+        groups = found if all(found := [_group_in(path) for path in paths]) else None
+        if not known and all(len(path) > 2 for path in paths):
+            _check_deep_names(paths, source)
     classes = [_class_of(path, root, known) for path in paths]
     by_folder = any(len(path) > 1 for path in paths)
     if not (by_folder or known):
@@ -140,16 +142,32 @@ def _tops_are_groups(paths: Sequence[Names], known: Collection[str], source: str
         return False
     if numbered and not any(re.fullmatch(r"\d", top) for top in tops):  # as classes often are
         return True
-    if numbered or _may_be_occasions(tops, recur):
-        raise InputError(
-            f"The classes of {source} could be its folders, such as {min(tops)!r}, or names such "
-            f"as {recur[0]!r}, which recur in them. Give --name-pattern '^(?P<class>[^/]+)/' for "
-            "the folders, or for the names --name-pattern '(?P<group>[^/]+)/(?P<class>[^\\d_./]+)'."
-        )
+    if numbered or may_be_occasions(tops, recur):
+        raise _two_readings(source, min(tops), recur[0], "(?P<group>[^/]+)/")
     return False
 
 
-def _may_be_occasions(folders: Collection[str], recurring: Collection[str]) -> bool:
+def _check_deep_names(paths: Sequence[Names], source: str) -> None:
+    """In ann/trial1/walk, the class may be in the file's name."""
+    tops, homes = {path[0] for path in paths}, defaultdict(set)
+    for path in paths:
+        homes[class_in(path[-1])].add(path[0])
+    recur = [name for name in homes if len(homes[name]) > 1 and not re.search(r"\d", name)]
+    if len(recur) < max(2, len(homes) / 2):
+        return
+    if all(map(is_group, tops)) or may_be_occasions(tops, recur):
+        raise _two_readings(source, min(tops), recur[0], "(?P<group>[^/]+)/.*/")
+
+
+def _two_readings(source: str, folder: str, name: str, above_name: str) -> InputError:
+    return InputError(
+        f"The classes of {source} could be its folders, such as {folder!r}, or names such as "
+        f"{name!r}, which recur in them. Give --name-pattern '^(?P<class>[^/]+)/' for the "
+        f"folders, or for the names --name-pattern '{above_name}(?P<class>[^\\d_./]+)'."
+    )
+
+
+def may_be_occasions(folders: Collection[str], recurring: Collection[str]) -> bool:
     """Named folders are classes, unless the words point the other way, as in ann/walk_1."""
     if all(re.match(rf"(?i)({_PERSON})[ _-]", folder) for folder in folders):
         return True

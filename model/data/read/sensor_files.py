@@ -12,7 +12,7 @@ _KIND = (
     r"(total|linear|watch)?[ _]?(acc(el(eration|erometer)?)?|gyro?(scope)?|gravity"
     r"|mag(n(etometer)?)?|orientation|wristmotion|baro(meter)?|e[cem]g|ppg|eda|bvp)"
 )
-_DEVICE = r"imu|sensor|device|dev|node|unit|mpu|channel|ch"
+_DEVICE = r"imu|sensor|device|dev|node|mpu|channel|ch"
 _PLACE = r"((left|right|[lr])[ _-]?)?(wrist|ankle|hip|chest|thigh|waist|shank|shin|forearm|pocket)"
 SENSOR = re.compile(rf"(?i)(?<![a-z]){_KIND}(?![a-z])")
 _ONE_OF_SEVERAL = re.compile(
@@ -28,6 +28,10 @@ def takes_of(paths: Sequence[Path], root: Path) -> list[Take]:
         folders[path.parent][path] = stem_of(path)
     contents = Counter(frozenset(own.values()) for own in folders.values())
     usual = next((stems for stems, n in contents.items() if 2 * n > len(folders)), frozenset())
+    if names.may_be_occasions({folder.parent.name for folder in folders}, usual) and not all(
+        map(_ONE_OF_SEVERAL.fullmatch, usual)
+    ):
+        usual = frozenset()  # in ann/trial1/walk, the files are classes
     for folder, own in folders.items():
         if _is_one_take(folder.relative_to(root).parts, own.values(), usual):
             takes.append(Take(folder, sensors={stem: path for path, stem in own.items()}))

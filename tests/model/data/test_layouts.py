@@ -6,7 +6,9 @@ import pytest
 import wfdb
 
 from eigenliquid.model import InputError
-from eigenliquid.model.data.read import small_files
+from eigenliquid.model.data.options import Dialect
+from eigenliquid.model.data.read import read_table, small_files
+from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.read.sources import is_data
 from eigenliquid.model.data.samples.ambient import list_ambient
 from helpers.tables import cases, classes, read_like, split_of
@@ -172,6 +174,28 @@ def test_the_files_of_a_takes_sensors_are_aligned_by_time(form, sensors, save, t
     assert (split.schema.rate, classes(split.train)) == (100, ["sit", "sit", "walk", "walk"])
     expected = np.transpose([0.5 - times, 0.5 * times] * 2)
     np.testing.assert_allclose(split.train.samples.frames(3), expected, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "form", ["ann/trial{at}/{kind}.csv", "ann/2024-03-0{at}/{kind}.csv", "s01/day{at}/{kind}_1.csv"]
+)
+def test_names_below_a_persons_trials_are_not_sensors_and_may_be_classes(form, folder):
+    root = folder(*each(form), *each(form.replace("ann", "bob").replace("s01", "s02")))
+    with pytest.raises(InputError, match="could be its folders") as refusal:
+        split_of(root)
+    split = split_of(root, name_pattern=str(refusal.value).split("'")[-2], holdout=0)
+    assert sorted(classes(split.train)) == ["sit"] * 4 + ["walk"] * 4
+
+
+def test_numbered_machines_are_takes_of_their_own(folder):
+    assert len(split_of(folder(*each("{kind}/800rpm_unit{at}.csv")), holdout=0).train.samples) == 4
+
+
+def test_each_small_file_has_the_rate_of_its_heading(save, tmp_path):
+    for at, path in enumerate(each("{kind}/{at}.csv", range(6))):
+        save(f"ecg @ {250 * (1 + at // 8)} Hz\n{at}.5\n7.5\n1.5\n3.5\n", path)
+    table = read_table(tmp_path, Expected(dialect=Dialect(), signal=True))
+    assert table.rates == {at: 250 * (1 + at // 8) for at in range(12)}
 
 
 def test_with_series_each_row_of_a_folder_is_one(save, folder, tmp_path):
