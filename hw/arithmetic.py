@@ -41,14 +41,7 @@ def multiplied(m: Module, left: Value, right: Value, name: str) -> Value:
 
 def choose(m: Module, values: Sequence[Value], index: Value, name: str) -> Value:
     """`values[index]`, valid from one clock after either changes."""
-    if len(values) != 4:
-        return stage(m, Value.cast(Array(values)[index]), name) if len(values) > 1 else values[0]
-    # Two four-input gates a bit, where a tree takes three.
-    chosen = Signal(values[0].shape(), name=name, reset_less=True)
-    low, high = (bit.replicate(len(chosen)) for bit in index[:2])
-    first = high & low | ~high & (low & values[1] | ~low & values[0])
-    m.d.sync += chosen.eq(~high & first | high & (first & values[3] | ~first & values[2]))
-    return chosen
+    return stage(m, Value.cast(Array(values)[index]), name) if len(values) > 1 else values[0]
 
 
 def below(value: Value, bound: Value) -> Value:

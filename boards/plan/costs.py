@@ -111,6 +111,7 @@ def cell_terms(capacity: Capacity, chip: Chip, placement: MemoryPlacement) -> di
     """The sizes that logic grows with."""
     geometry, shapes = Geometry(capacity), memory_map.shapes(capacity).values()
     lanes, result_bits = capacity.lanes, capacity.result_bits
+    narrow_macs = geometry.readout_columns - geometry.macs
     return {
         "fixed": 1,
         "lanes": lanes,
@@ -128,7 +129,7 @@ def cell_terms(capacity: Capacity, chip: Chip, placement: MemoryPlacement) -> di
         "columns": capacity.columns,
         "result_bits": result_bits,
         "argmax_bits": capacity.tasks * result_bits,
-        "accumulator_bits": geometry.macs * result_bits,
+        "accumulator_bits": geometry.macs * result_bits + formats.RAW_BITS * narrow_macs,
         "series_bits": geometry.series * (geometry.history_bits + capacity.frames.bit_length()),
         "register_bits": sum(shape.width * shape.depth for shape in shapes if not shape.block),
         "multiplexer_bits": sum(
