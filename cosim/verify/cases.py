@@ -118,7 +118,7 @@ def draw_case(seed: int, designs: int = DESIGNS_PER_CORE, updates: int = 10_000)
             spare[name] = spare[name] or min(bounds[name], 1)
         capacity = Capacity.of(first, lanes=lanes, **spare)
     events = bool(rng.random() < _STAGE_SHARE)
-    capacity = replace(capacity, learns=learns)
+    capacity = replace(capacity, learns=learns, trimmed=0)
     placement = _placement(rng, capacity) if rng.random() < _PLACED_SHARE else IN_BLOCK_RAM
     case = fill_case(rng, capacity, designs, updates, first, events=events)
     if placement.allows_twin_counts(capacity) and rng.random() < 0.5:

@@ -8,6 +8,10 @@ from eigenliquid.model.chip.formats import BYPASS_BOUND, dot_bound
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.support.errors import InputError
 
+# A stack's scores would fill their worst-case width only if every weight were at an end of its
+# range. Trained ones stay about 7 bits short of it, and each bit costs some 25 logic cells.
+_MOST_TRIMMED = 5
+
 
 class Size(NamedTuple):
     """A field of `Capacity`. Its check, its `--max` flag and its place in INFO follow from this."""
@@ -33,6 +37,8 @@ class Sized(Protocol):
     def sizes(self, **spare: int) -> dict[str, Any]: ...
 
     def check_runs_as_stack(self, most_steps: int) -> None: ...
+
+    def stacked_result_bits(self) -> int: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +70,7 @@ class Capacity:
     bypassed: int = _size(0, limits.MAX_INPUTS, "H", "inputs of an anomaly score", default=0)
     layers: int = _size(1, limits.MAX_LIQUIDS, "B", "layers of a stack", default=1)
     frame_steps: int = _size(0, limits.MAX_STEPS, "I", default=0)  # of a stack; else 0
+    trimmed: int = _size(0, _MOST_TRIMMED, "B", default=0)  # bits of a stack's `result_bits`
     halvings: int = _size(0, limits.MAX_HALVINGS, "B", default=0)  # for the bank's lowest band
     filtered: int = _size(0, limits.MAX_INPUTS, "H", default=0)  # words of the bank's frame
     levelled: bool = _switch("level control")
@@ -89,6 +96,8 @@ class Capacity:
             raise InputError("A core for a stack needs graded inputs, a shared basis and frames.")
         if self.stacked and (self.looks > 1 or self.bypassed):
             raise InputError("A core for a stack can have no capacity in looks or bypassed inputs.")
+        if self.trimmed and not self._can_trim:
+            raise InputError("Only a stack with no learning or anomaly score has trimmed results.")
 
     @classmethod
     def of(cls, design: Sized, *, lanes: int = 1, **spare: int) -> Self:
@@ -98,11 +107,15 @@ class Capacity:
         """
         for name in (name for name in spare if name not in SPARE):
             raise InputError(f"There is no capacity in {name!r}, only {', '.join(SPARE)}.")
-        return cls(lanes=lanes, **design.sizes(**spare))
+        capacity = cls(lanes=lanes, **design.sizes(**spare))
+        if not capacity._can_trim:
+            return capacity
+        unused = capacity.result_bits - design.stacked_result_bits()
+        return replace(capacity, trimmed=min(max(unused, 0), _MOST_TRIMMED))
 
     def check_holds(self, design: Sized) -> None:
         """Refuse a design that does not fit, naming every size that is short."""
-        needed, short = self.of(design), []
+        needed, short = replace(self.of(design), trimmed=0), []
         if needed.dimension and needed.bins == 1:  # either layout of a basis will do
             needed = replace(needed, shared=self.shared)
         for name, size in SIZES.items():
@@ -120,6 +133,11 @@ class Capacity:
             raise InputError(f"The model does not fit the bitstream: it needs {', '.join(short)}.")
         if self.stacked:
             design.check_runs_as_stack(self.frame_steps)
+        if self.trimmed and (bits := design.stacked_result_bits()) > self.result_bits:
+            raise InputError(
+                f"The model does not fit the bitstream: its weights could give results of {bits} "
+                f"bits, where it has {self.result_bits}. Build one for this model."
+            )
 
     @property
     def neurons(self) -> int:
@@ -131,11 +149,15 @@ class Capacity:
         return self.layers > 1
 
     @property
+    def _can_trim(self) -> bool:
+        return self.stacked and not (self.learns or self.prototypes)
+
+    @property
     def result_bits(self) -> int:
-        """The signed width of a result word: enough for the widest margin."""
+        """The signed width of a result word: enough for any margin of a design that it holds."""
         bound = dot_bound(self.layers * self.neurons, self.steps, self.bits, self.dimension)
         bound += bool(self.bypassed) * BYPASS_BOUND * self.frames
-        return max(4 * bound, self.classes, self.looks).bit_length() + 1
+        return max(4 * bound, self.classes, self.looks).bit_length() + 1 - self.trimmed
 
 
 SIZES: dict[str, Size] = {each.name: each.metadata["size"] for each in fields(Capacity)}

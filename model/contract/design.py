@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from eigenliquid.model.chip import limits
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.formats import BYPASS_WEIGHT_BITS, RAW_BITS
+from eigenliquid.model.chip.geometry import ceil_div
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.stages.base import Context, Stage, kinds_within
 from eigenliquid.model.stages.bypass import Bypass
@@ -172,6 +175,19 @@ class Design:
             f"A core with room for several layers runs one liquid only if it has {needs}. "
             "Build for this model alone, with no --max-layers."
         )
+
+    def stacked_result_bits(self) -> int:
+        """The width that its own weights need in a stack's core, whichever neurons fire."""
+        timing, frames = self.timing, max(self.timing.max_frames, 2)
+        bases = np.hstack([np.asarray(each.basis.weights, np.int64) for each in self.liquids])
+        reach = np.maximum(bases.clip(min=0).sum(axis=1), -bases.clip(max=0).sum(axis=1))
+        steps = timing.steps_per_frame * ceil_div(timing.max_frames, timing.bins)  # in a bin
+        states, least = np.tile(reach * steps, timing.bins), 2**RAW_BITS - 1  # the stream's width
+        for task in self.tasks:
+            scores = abs(task.weights.astype(np.int64)) @ states
+            scores += abs(task.bias[0].astype(np.int64)) * frames
+            least = max(least, 2 * int(scores.max()), task.reject_margin)
+        return int(least).bit_length() + 1
 
     @property
     def encoder(self) -> Encoder:

@@ -7,6 +7,7 @@ import pytest
 
 from eigenliquid.cosim.bench.script import Run
 from eigenliquid.cosim.bench.subject import Subject, simulate
+from eigenliquid.cosim.verify.corners import CORNERS
 from eigenliquid.hw import Capacity, cycles_per_sample, latency_cycles
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.random_design import random_design, random_samples
@@ -35,7 +36,7 @@ def run_of(design, raw=None, **options):
 @pytest.mark.parametrize("timings", [(RAGGED, WINDOWS, WINDOWS), (ENDLESS,) * 3])
 def test_one_core_runs_three_layers_or_fewer_in_the_clocks_that_are_counted(timings):
     designs = [drawn(layers, timing) for layers, timing in zip((3, 2, 1), timings, strict=True)]
-    capacity = Capacity.of(designs[0], lanes=2, steps=30, history=64)
+    capacity = replace(Capacity.of(designs[0], lanes=2, steps=30, history=64), trimmed=0)
     runs = [run_of(design, load=at > 0) for at, design in enumerate(designs)]
     if not timings[0].frames:  # the shorter series leave time bins empty
         series = [np.random.default_rng(0).integers(-3000, 3000, (2, n)) for n in (4, 1, 3, 4)]
@@ -56,9 +57,27 @@ def test_a_wrong_weight_is_traced_to_its_layer():
     weights = second.basis.weights.copy()
     weights[0] = ~weights[0]
     faulty = design.replace(liquids=(first, replace(second, basis=Basis(weights)), third))
-    capacity = Capacity.of(design, lanes=2, steps=30, history=64)
-    outcome = simulate("native", Subject(capacity, faulty, sleeps=True), [run_of(design)])
+    capacity = Capacity.of(design, lanes=2)
+    outcome = simulate("native", Subject(capacity, faulty), [run_of(design)])
     assert outcome.first.neuron // design.network.neurons == 2
+
+
+def test_trimmed_results_hold_the_largest_scores_and_refuse_larger_ones():
+    design = CORNERS["fullest"](np.random.default_rng(0), drawn(3, ENDLESS))
+    (task,), signs = design.tasks, np.array([[1], [-1], [1]])
+
+    def scoring(bias):
+        weights = np.broadcast_to(-signs, task.weights.shape)
+        return design.replace(tasks=(replace(task, weights=weights, bias=signs.T * bias),))
+
+    fired = -design.basis[0].sum() * 3 * 5 * 5 * 6  # layers, rows, steps and frames
+    fullest = scoring((2**16 - 1 - fired) // 6)
+    capacity, run = Capacity.of(fullest), run_of(fullest)
+    assert (capacity.result_bits, capacity.trimmed) == (18, 4)
+    assert abs(run.expected[0].scores[0]).min() >= 2**16 - 6
+    assert simulate("native", Subject(capacity, fullest), [run]).first is None
+    with pytest.raises(InputError, match="results of 19 bits, where it has 18"):
+        capacity.check_holds(scoring((2**16 - 1 - fired) // 6 + 1))
 
 
 @pytest.mark.parametrize(
