@@ -59,7 +59,6 @@ class Session:
             design, self.lanes
         )
         self._takes: dict[str, Any] = {"classes": self.folder.classes()}
-        self._kept: list[tuple[str, float]] = []
 
         self.sources: dict[str, Source] = {}
         self.jobs: list[Callable[[], Awaitable[None]]] = []  # to run while the page is served
@@ -108,7 +107,7 @@ class Session:
             "source": source and source.fields(),
             "pins": source.pins() if source else [],
             "entries": source.entries if source else [],
-            "kept": [time for name, time in self._kept if name == self._shown],
+            "kept": list(source.kept) if source else [],
             "thresholds": self._thresholds,
             "saved": self._saved,
             "recorder": recorder and recorder.fields(),
@@ -197,8 +196,9 @@ class Session:
         schema = as_listener(self.model).schema
         signal = _with_words(source)._replace(channels=tuple(schema.channel_names()))
         readings = words if signal.is_sound else _as_trained(self.model, words)
-        self._kept.append((self._shown, time))
-        return self._note(self.folder.save(AMBIENT, readings, signal))
+        path = self.folder.save(AMBIENT, readings, signal)
+        source.kept.append(time)
+        return self._note(path)
 
     def takes(self, name: str) -> dict[str, float]:
         return self.folder.takes(name)

@@ -69,6 +69,7 @@ class Source:
 
     def _begin(self, history: History) -> None:
         self.history, self.painter, self.entries = history, Painter(history), list[Entry]()
+        self.kept: list[float] = []  # the times of events that were saved as ambient data
 
     def _list_events(self) -> None:
         self.entries = entries_of(self.history, self._labelled)
@@ -145,10 +146,9 @@ class RecordingSource(Source):
         history = self.history
         loudest = max(history.blocks, key=lambda block: block.reach)
         words, decisions = history.words_of(loudest), history.decisions()
-        found = diagnose(
+        self.findings = diagnose(
             words, history.signal.rate, self.model, decisions=decisions, title="recording"
         )
-        self.findings = found
 
 
 class LiveSource(Source):

@@ -20,6 +20,7 @@ export async function listen() {
     const [track] = stream.getAudioTracks();
     track.onended = () => hush("The microphone was unplugged, or taken away.");
     context = new AudioContext();
+    context.resume(); // some browsers start it suspended
     await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
     const mono = { channelCount: 1, channelCountMode: "explicit", numberOfOutputs: 0 };
     const capture = new AudioWorkletNode(context, "capture", mono);
