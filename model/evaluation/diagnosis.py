@@ -111,6 +111,8 @@ def _scale(
     design: Design, readings: NDArray[Any], frames: NDArray[Any] | None, title: str
 ) -> Iterator[Finding]:
     """The scaler holds the centre and the spread that training saw in each word of a frame."""
+    if design.front_end.level:  # which makes any steady sound as loud as the loudest
+        return
     if frames is None:
         frames = RunningFrontEnd(design.front_end).feed(readings.astype(np.int16))
     scaler = design.scaler

@@ -9,6 +9,7 @@ from eigenliquid.model.estimators.model_file import as_model
 from eigenliquid.model.evaluation.diagnosis import diagnose
 from eigenliquid.model.kernel.front_end import RunningFrontEnd
 from eigenliquid.model.stages.events import EventRule
+from eigenliquid.model.stages.level import LevelControl
 from helpers.listening import listener
 from helpers.listening_board import MOTION, model
 
@@ -59,6 +60,8 @@ def test_sound_is_held_against_the_loudness_of_the_training_data(gain, findings)
     scaler = replace(design.scaler, channel=np.arange(2), centre=usual, scale=np.full(2, octave))
     heard = found(sound * gain, as_model(design.replace(scaler=scaler)))
     assert heard == [("scale", each) for each in findings]
+    levelled = design.replace(scaler=replace(scaler, centre=np.full(2, -99)), level=LevelControl())
+    assert not found(sound * gain, as_model(levelled))
 
 
 @pytest.mark.parametrize(("best", "text"), [(60, None), (40, "led by 30, of the 50"), (5, "never")])
