@@ -90,7 +90,8 @@ def selftest(board: Connection, model: Model | None) -> SelftestReport:
     try:
         report.info = info = board.info()
         report.baud, listener, checks = board.baud, info.listener, report.checks
-        checks.append(Check("Link", "passed", f"The board answers at {board.baud:,} baud."))
+        at = f" at {board.baud:,} baud" if board.baud else ""
+        checks.append(Check("Link", "passed", f"The board answers{at}."))
         checks.append(_weights(info, model))
         held = model if checks[-1].outcome == "passed" else None
         heard: list[Excerpt] = []

@@ -40,6 +40,7 @@ class Channel:
 
     def __init__(self, port: str, baud: int | None) -> None:
         self.name = port
+        self.has_rate = not port.startswith("socket://")
         self._bauds = deque([baud] if baud else USUAL_BAUDS)
         self.least_patience = _BRIDGE_SECONDS + 2 * HEARTBEAT_BITS / min(self._bauds)
         self.longest_pause = 0.0

@@ -95,9 +95,9 @@ class Connection:
         self._channel.close()
 
     @property
-    def baud(self) -> int:
-        """The board's rate, once it has answered."""
-        return self._channel.baud
+    def baud(self) -> int | None:
+        """The board's rate, once it has answered. A socket has none."""
+        return self._channel.baud if self._channel.has_rate else None
 
     def info(self) -> BoardInfo:
         """The protocol version, the capacity, the hash of the model and the sensor's state."""

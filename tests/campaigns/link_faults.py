@@ -145,11 +145,11 @@ def _after_lessons(case: Case) -> Case:
     return Case(design, (Vectors(raw, golden.decide(design, raw)),))
 
 
-class _HostStops(BaseException):
+class HostStops(BaseException):
     pass
 
 
-class _Fault:
+class Fault:
     """Tampers with a wire from its `offset`th byte on, and again up to `most` times in all."""
 
     def __init__(
@@ -185,7 +185,7 @@ class _Fault:
             case "split replies" if first or rng.random() < 0.1:
                 self._hold(rng.uniform(0.001, 0.05))
             case "host stops" if first:
-                raise _HostStops
+                raise HostStops
             case "port vanishes" | "power cut" if first:
                 self._line.vanish(rng.choice([0.05, 0.5, 3, 20]))
                 if self._kind == "power cut":
@@ -231,7 +231,7 @@ class _Campaign:
         wires = [line.to_host] if kind == "split replies" else [line.to_host, line.to_board]
         wire = rng.choice(wires)
         offset = rng.randrange(self._traffic[name, wanted][wire])
-        wire.tamper = fault = _Fault(kind, line, wire, offset, rng, most)
+        wire.tamper = fault = Fault(kind, line, wire, offset, rng, most)
         outcome = self._attempt(job)
         wire.tamper = None
 
@@ -264,7 +264,7 @@ class _Campaign:
             return "right" if job() else "wrong"
         except CheckFailed:
             return "error"
-        except _HostStops:
+        except HostStops:
             return "stopped"
         except Overdue:
             return "hung"

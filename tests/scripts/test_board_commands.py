@@ -65,9 +65,10 @@ def test_a_session_with_a_virtual_board(folder, emulator):
     assert (task["accuracy"], task["held_out"]) == (1, 30)
     report = json.loads(run("selftest", *port, "--json").stdout)
     assert [check["outcome"] for check in report.pop("checks")] == [*["passed"] * 3, "skipped"]
-    assert report.pop("host").startswith("eigenliquid ") and report.pop("baud")
+    assert report.pop("host").startswith("eigenliquid ")
     assert report == {
         "fault": None,
+        "baud": None,
         "protocol": 1,
         "capacity": asdict(capacity()),
         "model": cases()["rows"].design.digest().hex()[:32],

@@ -5,7 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from campaigns import stream_faults
 from campaigns.link_faults import FAILURES, KINDS, power_up_learner, run_faults
+from eigenliquid.boards.driver import watching
 from eigenliquid.model.contract import messages
 from helpers.small_board import fresh_pins
 from helpers.tools import require
@@ -18,6 +20,15 @@ def test_no_fault_gives_a_wrong_result_or_a_hang_or_spoils_the_next_job():
     assert not any(total[failure] for failure in FAILURES), tally
     for kind in ("dropped bytes", "flipped bit", "extra byte", "late bytes", "split replies"):
         assert tally[kind]["right"] == tally[kind]["faults"], kind
+
+
+@pytest.mark.slow
+def test_no_fault_in_a_stream_goes_unseen_unless_the_host_ignores_gaps(monkeypatch):
+    tally = stream_faults.run_faults(len(KINDS))
+    assert tally["gaps"] and not (tally["wrong"] or tally["hung"]), tally
+    monkeypatch.setattr(watching._Gatherer, "_break", lambda *_, **__: iter(()))
+    monkeypatch.setattr(stream_faults, "KINDS", ["dropped bytes"])
+    assert stream_faults.run_faults(5)["wrong"]
 
 
 def test_the_campaign_catches_a_driver_that_ignores_the_crc(monkeypatch):
