@@ -88,11 +88,10 @@ def _filter(
             for at in range(stride):
                 signal[at] = readings[frame * stride + at, channel] << formats.READING_SHIFT
             for group in range(len(halvings)):
-                count = stride >> halvings[group]
-                if group and halvings[group] > halvings[group - 1]:
-                    _halve(signal, count, half_bands[channel, halvings[group]])
-                state = resonators[channel, group]
-                energy = _resonate(coefficients[group], signal, count, state)
+                rate, state = halvings[group], resonators[channel, group]
+                halves = group + 1 < len(halvings) and halvings[group + 1] > rate
+                some, half_band = signal[: stride >> rate], half_bands[channel, rate]
+                energy = _resonate(coefficients[group], some, state, halves, half_band)
                 store(energies[frame, channel], group, energy)
 
 
@@ -102,14 +101,26 @@ def _shrunk(value: Any) -> Any:
 
 
 @inner
-def _resonate(coefficients: Floats, signal: NDArray[np.int32], count: int, state: Floats) -> Any:
-    """A group's energies after one more frame."""
+def _resonate(
+    coefficients: Floats, signal: NDArray[np.int32], state: Floats, halves: bool, kept: Integers
+) -> Any:
+    """A group's energies after one more frame. If it `halves`, that is done to `signal` in place.
+
+    Each filter waits on its own last step, so the two together take little longer than one.
+    """
+    real, imaginary, even, odd = kept[0], kept[1], kept[2], kept[3]
     cosine, sine, gain = load(coefficients, 0), load(coefficients, 1), load(coefficients, 2)
     real1, y1, real2, z1 = load(state, 0), load(state, 1), load(state, 2), load(state, 3)
     y2, x1, x2 = load(state, 4), state[6, 0], state[7, 0]
     energy = truncated(load(state, 5) * 0.5**formats.ENERGY_LEAK_SHIFT)
-    for at in range(count):
-        x = float(signal[at])
+    for at in range(len(signal)):
+        reading = signal[at]
+        if halves and at & 1:
+            (real, imaginary), odd = _step(_ODD, real, imaginary, odd, reading), reading
+        elif halves:
+            signal[at >> 1] = real
+            (real, imaginary), even = _step(_EVEN, real, imaginary, even, reading), reading
+        x = float(reading)
         y = _shrunk(sine * real1 + cosine * y1)
         real1 = _shrunk(gain * (x - x2) - sine * y1 + cosine * real1)
         z = _shrunk(sine * real2 + cosine * z1)
@@ -119,6 +130,7 @@ def _resonate(coefficients: Floats, signal: NDArray[np.int32], count: int, state
     for row, values in enumerate((real1, y1, real2, z1, y2, energy)):
         store(state, row, values)
     state[6, 0], state[7, 0] = x1, x2
+    kept[0], kept[1], kept[2], kept[3] = real, imaginary, even, odd
     return energy
 
 
@@ -133,15 +145,3 @@ def _step(terms: Any, real: int, imaginary: int, past: int, reading: int) -> tup
     a, b, c, d, e, f = terms
     entering = e * past + f * reading
     return _shrink(c * real + d * imaginary + entering), _shrink(a * real + b * imaginary)
-
-
-@inner
-def _halve(signal: NDArray[np.int32], count: int, state: Integers) -> None:
-    """In place, to `count` values."""
-    real, imaginary, even, odd = state[0], state[1], state[2], state[3]
-    for at in range(count):
-        past_even, past_odd, even, odd = even, odd, signal[2 * at], signal[2 * at + 1]
-        signal[at] = real
-        real, imaginary = _step(_EVEN, real, imaginary, past_even, even)
-        real, imaginary = _step(_ODD, real, imaginary, past_odd, odd)
-    state[0], state[1], state[2], state[3] = real, imaginary, even, odd
