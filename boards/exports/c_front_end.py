@@ -5,6 +5,7 @@ from typing import Any
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.stages.filter_bank import HALF_BAND
 from eigenliquid.model.stages.level import PEAK_SHIFT
+from eigenliquid.model.stages.sleep import MEAN_SHIFT
 
 _SECTION_STATES = 4
 
@@ -21,7 +22,7 @@ def front_end_state(design: Design) -> list[tuple[str, int, tuple[int, ...]]]:
         arrays["peak"] = ()
     held = []
     if design.front_end.sleep:
-        arrays |= dict.fromkeys(("loudness", "last_stir", "still_hops", "arrived", "heard"), ())
+        arrays |= dict.fromkeys(("loudness", "usual", "still_hops", "arrived", "heard"), ())
         held = [("held", 16, (design.timing.hop, words))]
     return [*((name, 32, shape) for name, shape in arrays.items()), *held]
 
@@ -31,7 +32,11 @@ def front_end_constants(design: Design) -> dict[str, int]:
     if level := design.front_end.level:
         constants |= {"PEAK_SHIFT": PEAK_SHIFT, "RELEASE": level.release, "LEVEL_TOP": level.top}
     if sleep := design.front_end.sleep:
-        constants |= {"PATIENCE": sleep.patience, "NEAR": 1 << sleep.shift}
+        constants |= {
+            "PATIENCE": sleep.patience,
+            "MEAN_SHIFT": MEAN_SHIFT,
+            "NEAR": 1 << sleep.shift,
+        }
     return constants
 
 

@@ -26,7 +26,7 @@ from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.liquid.random_design import random_design, random_samples
 from eigenliquid.model.liquid.random_front_end import with_light_sleep, with_random_front_end
-from eigenliquid.model.stages.sleep import HOP_BITS
+from eigenliquid.model.stages.sleep import HOP_BITS, MEAN_SHIFT
 from eigenliquid.model.stages.timing import Timing
 
 DESIGNS_PER_CORE = 50  # compiling a core takes far longer than running a design on it
@@ -177,9 +177,10 @@ def fill_case(
         if capacity.stacked:
             design = with_bases(design, design.liquids, [each.basis for each in design.liquids])
         count = updates // design.neuron_updates(design.timing.max_frames)
-        if sleep := design.front_end.sleep:  # enough to fall asleep, and to wake
-            count = max(count, 3 * sleep.patience + 3)
-        raw = random_samples(rng, design, int(np.clip(count, 2, most_samples)))
+        count = int(np.clip(count, 2, most_samples))
+        if sleep := design.front_end.sleep:  # to learn the usual loudness, to sleep and to wake
+            count = (4 << MEAN_SHIFT) // design.timing.hop + 3 * sleep.patience
+        raw = random_samples(rng, design, count)
         if extreme := corner in ("anywhere", "saturated"):
             raw = extreme_samples(rng, raw)
         elif design.bank is not None:  # only a faint signal shows the filters' rounding

@@ -2,7 +2,8 @@
 
 A frame's loudness is the sum of the filter bank's words, before any level control. They are
 logarithms, so a faint word in a faint room changes it as much as a loud word in a loud one. A frame
-stirs if its loudness is not near that of the last frame that stirred.
+stirs if its loudness is not near the usual, which is a running mean of about 16 frames. A faint
+tone moves too few bands to stir, so sleep suits models of words, and not of beeps.
 
 When `patience` hops have gone by with no stir, a further such hop is left out. The liquids never
 hear it, and its window repeats the last result. A hop with a stir anywhere in it is heard whole. So
@@ -26,7 +27,8 @@ from eigenliquid.model.support.errors import InputError
 
 PATIENCE_BITS = 6
 HOP_BITS = 4
-LEAST_SHIFT, MOST_SHIFT = 4, 11
+MEAN_SHIFT = 4  # the usual loudness moves by a frame's change, so shifted
+LEAST_SHIFT, MOST_SHIFT = MEAN_SHIFT, 11
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,19 +81,21 @@ class Sleep(Stage):
 class Stillness(NamedTuple):
     """What earlier hops have left."""
 
-    loudness: int = 0  # of the last frame that stirred
-    hops: int = -1  # since the one that had it. The first hop counts as stirred.
+    usual: int = 0  # loudness
+    hops: int = -1  # since the last that stirred. The first hop counts as stirred.
 
 
 def hops_heard(
     sleep: Sleep, loudness: Integers, before: Stillness
 ) -> tuple[NDArray[np.bool_], Stillness]:
     """Which hops the liquids hear, by the loudness of their frames: (hops, frames)."""
-    (last, still), heard = before, []
+    (usual, still), heard = before, []
     for frames in loudness.tolist():
         still += 1
         for each in frames:
-            if each - last >> sleep.shift not in (-1, 0):
-                last, still = each, 0
+            change = each - usual
+            usual += change >> MEAN_SHIFT
+            if change >> sleep.shift not in (-1, 0):
+                still = 0
         heard.append(still <= sleep.patience)
-    return np.array(heard, bool), Stillness(last, still)
+    return np.array(heard, bool), Stillness(usual, still)

@@ -166,9 +166,10 @@ def test_a_multirate_bank_is_levelled_and_the_liquid_sleeps_as_on_the_chip(tmp_p
     timing = Timing(steps_per_frame=8, frames=4, max_frames=4, hop=2, bins=2, continuous=True)
     rng, design = np.random.default_rng(1), small_design(timing=timing, bands=5)
     design = with_random_front_end(rng, design, halvings=3, levelled=True, sleeps=True)
-    raw = random_samples(rng, design, 60)
+    raw = random_samples(rng, design, 100)
     design = with_light_sleep(design, raw)
-    assert 30 < len(golden.frames_heard(design, raw)) < 110
+    repeated = ~np.diff(golden.decide(design, raw).words(), axis=0).any(axis=1)
+    assert np.diff(repeated).sum() > 4
     done = demo(make(design, tmp_path), lines([raw.values]), "--packets")
     assert numbers(done.stdout) == golden.decide(design, raw).words().tolist()
 

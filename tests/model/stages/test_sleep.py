@@ -18,25 +18,26 @@ TIMING = Timing(steps_per_frame=8, frames=4, max_frames=4, hop=2, bins=2, contin
 def sleeper():
     design = random_design(np.random.default_rng(0), channels=1, bands=2, stride=4, timing=TIMING)
     bank = design_bank(mel_edges(2, 8000), 4)
-    return design.replace(bank=bank, level=LevelControl(), sleep=Sleep(patience=2, shift=6))
+    return design.replace(bank=bank, level=LevelControl(), sleep=Sleep(patience=2, shift=8))
 
 
 def two_bursts():
     """16 hops, of which the first and the twelfth end in noise."""
     readings = np.zeros((128, 1), np.int16)
-    readings[4:8, 0] = readings[92:96, 0] = [90, -70, 20, 50]
+    readings[4:8, 0] = readings[92:96, 0] = [9000, -7000, 2000, 5000]
     return readings
 
 
 def test_a_hop_is_left_out_only_if_neither_it_nor_the_last_few_stirred():
-    loudness = np.array([[500, 500], [500, 515], [484, 500], [500, 500], [500, 516], [516, 516]])
-    heard, _ = hops_heard(Sleep(patience=1, shift=4), loudness, Stillness())
-    assert heard.tolist() == [True, True, False, False, True, True]
+    loudness = np.array([[500, 500], [500, 515], [484, 499], [499, 499], [499, 515], [500, 500]])
+    heard, _ = hops_heard(Sleep(patience=1, shift=4), loudness, Stillness(usual=500, hops=0))
+    assert heard.tolist() == [True, False, False, False, True, True]
 
 
-def test_a_slow_drift_stirs_in_the_end():
-    heard, _ = hops_heard(Sleep(patience=1, shift=4), 500 + 4 * np.arange(6)[:, None], Stillness())
-    assert heard.tolist() == [True, True, False, False, True, True]
+@pytest.mark.parametrize(("slope", "stirs"), [(1, False), (5, True)])
+def test_a_slow_drift_is_followed_and_a_quick_one_stirs(slope, stirs):
+    loudness = 500 + slope * np.arange(80).reshape(-1, 2)
+    assert hops_heard(Sleep(patience=1, shift=6), loudness, Stillness(500))[0][-1] == stirs
 
 
 def test_every_window_has_the_result_of_the_frames_that_were_heard():
@@ -58,13 +59,13 @@ def test_the_liquids_are_seen_to_be_silent_while_they_sleep():
 
 
 @pytest.mark.parametrize("size", [1, 1000])
-def test_a_sound_6_db_above_the_room_wakes_the_liquids_however_quiet_the_room(size):
+def test_a_sound_3_db_above_the_room_wakes_the_liquids_however_quiet_the_room(size):
     timing = Timing(steps_per_frame=8, frames=16, max_frames=16, hop=8, bins=2, continuous=True)
     design = random_design(np.random.default_rng(0), channels=1, bands=16, timing=timing)
     design = design.replace(bank=design_bank(mel_edges(16, 16000), 256))
     design = design.replace(sleep=sleep_for(design))
-    sound = np.random.default_rng(0).normal(0, 2 * size, (80, 2048))
-    sound[-1, -512:] *= 2
+    sound = np.random.default_rng(0).normal(0, 4 * size, (80, 2048))
+    sound[-1, -512:] *= 2**0.5
     readings = sound.round().astype(np.int16).reshape(-1, 1)
     raws = [Samples.of_series([each.T]) for each in (readings[:-2048], readings)]
     before, after = (len(golden.frames_heard(design, raw)) // 8 for raw in raws)
