@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth import ClockDomain, ClockSignal, Elaboratable, Module, ResetSignal, Signal
+from amaranth import ClockDomain, ClockSignal, Const, Elaboratable, Module, ResetSignal, Signal
 from amaranth.build import Pins, Resource
 from amaranth.lib import io, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from eigenliquid.boards.building.clock_gates import ClockGates
 from eigenliquid.boards.families.clocks import ClockPlan
 from eigenliquid.boards.plan.board import Board
 from eigenliquid.boards.plan.pinout import leds
@@ -130,5 +131,10 @@ class Shell(Elaboratable):
             m.domains.reference = ClockDomain(reset_less=True)
             count = Signal(range(plan.divide_out))
             m.d.reference += count.eq(count + 1)
-            m.d.comb += [ClockSignal("reference").eq(reference.i), clock.eq(count[-1])]
-            platform.add_clock_constraint(clock, plan.mhz * 1e6)
+            m.d.comb += ClockSignal("reference").eq(reference.i)
+            if chip.can_stop(platform, plan):
+                platform.clock_gate = ClockGates(chip, platform, plan, count)
+                m.submodules.clock_gate = platform.clock_gate(clock, Const(1))
+            else:
+                m.d.comb += clock.eq(count[-1])
+                platform.add_clock_constraint(clock, plan.mhz * 1e6)

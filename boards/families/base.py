@@ -242,6 +242,16 @@ class Chip(ABC):
         found = _DATA_COMMENT.search(content)
         return bytes.fromhex(found[2].decode()).ljust(int(found[1]), ERASED) if found else b""
 
+    def can_stop(self, platform: Any, clock: ClockPlan) -> bool:
+        """Whether it can safely make such a clock several times, by `add_gated_clock`."""
+        return False
+
+    def add_gated_clock(
+        self, m: Module, number: int, *, following: Value, level: Signal, clock: Signal
+    ) -> None:
+        """A flip-flop of the domain `reference`, and the global buffer from its `level`."""
+        raise NotImplementedError
+
     def power(self, clock: ClockPlan, cells: int, load: float) -> Power | None:
         """For logic that works for the share `load` of the time. None where nothing is known."""
         return None

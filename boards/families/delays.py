@@ -51,6 +51,11 @@ class Delays:
         launches = [(port, ps) for port, ps in self._launches if starts_in(self._kind_of(port))]
         return max((ps + remaining(port) for port, ps in launches), default=0)
 
+    def into(self, ending: str) -> list[float]:
+        """Of the wires to each port whose name ends so."""
+        arcs = (arc for each in self._onward.values() for arc in each)
+        return [delay for port, delay in arcs if port.endswith(ending)]
+
     def _kind_of(self, port: str) -> str:
         return self._kinds.get(_cell_of(port), "")
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar
 
-from amaranth import Instance, Module, Signal, Value
+from amaranth import ClockSignal, Instance, Module, Signal, Value
 from amaranth.build import Attrs
 from amaranth.lib import io
 
@@ -47,6 +47,17 @@ _SHARE_CONTROLS = "dfflegalize -mince 4 -minsrst 5" + "".join(
 
 _LED_DRIVER_PINS = {"SG48": ("39", "40", "41"), "UWG30": ("A5", "B5", "C5")}  # RGB0 to RGB2
 _FOUR_MILLIAMPS = "0b000001"
+
+# Global buffers whose networks no pin of the SG48 drives, each with a logic tile that touches it.
+_GATE_SITES = (
+    ("X12/Y0", "X12/Y1"),
+    ("X12/Y31", "X12/Y30"),
+    ("X6/Y0", "X7/Y1"),
+    ("X6/Y31", "X7/Y30"),
+)
+_GATED_BUFFER = "gated_buffer"
+_MOST_GATED_MHZ = 6
+_MOST_SKEW_PS = 1500  # half of the shortest way from one flip-flop to another
 
 _SYNC_WORD = bytes.fromhex("7eaa997e")
 _SET_WIDTH, _SET_HEIGHT = 6, 7
@@ -208,6 +219,32 @@ class UltraPlus(Ultra):
             if pin in leds:
                 ports |= {f"o_RGB{at}": leds[pin][0].io, f"p_RGB{at}_CURRENT": _FOUR_MILLIAMPS}
         m.submodules.led_driver = Instance("SB_RGBA_DRV", **ports)
+
+    def can_stop(self, platform: Any, clock: ClockPlan) -> bool:
+        return platform.package == "SG48" and clock.is_divided and clock.mhz <= _MOST_GATED_MHZ
+
+    def add_gated_clock(
+        self, m: Module, number: int, *, following: Value, level: Signal, clock: Signal
+    ) -> None:
+        buffer, tile = _GATE_SITES[number]
+        m.submodules.level = Instance(
+            "SB_DFF", a_BEL=f"{tile}/lc0", i_C=ClockSignal("reference"), i_D=following, o_Q=level
+        )
+        m.submodules[_GATED_BUFFER] = Instance(
+            "SB_GB",
+            a_BEL=f"{buffer}/gb",
+            i_USER_SIGNAL_TO_GLOBAL_BUFFER=level,
+            o_GLOBAL_BUFFER_OUTPUT=clock,
+        )
+
+    def unreported_fmax_mhz(self, folder: Path) -> float:
+        """nextpnr times no path from one gated clock to another, so here all paths count."""
+        delays = Delays((folder / "top.sdf").read_text())
+        if len(leads := delays.into(f"{_GATED_BUFFER}/USER_SIGNAL_TO_GLOBAL_BUFFER")) < 2:
+            return super().unreported_fmax_mhz(folder)
+        if (skew := max(leads) - min(leads)) > _MOST_SKEW_PS:
+            raise CheckFailed(f"The clocks were routed {skew:.0f} ps apart. Try another --seed.")
+        return 1e6 / (delays.slowest() + UNCOUNTED_DSP_PS + skew)
 
     def power(self, clock: ClockPlan, cells: int, load: float) -> Power | None:
         if self != UP5K:

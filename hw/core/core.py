@@ -1,5 +1,6 @@
 """`Core`: raw words in, scores and classes out."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from amaranth import Cat, Const, Module, ResetInserter, Signal, Value, signed
@@ -21,6 +22,7 @@ from eigenliquid.hw.core.sequencer import Sequencer, StackSequencer
 from eigenliquid.hw.frontend.bank import BankEngine
 from eigenliquid.hw.frontend.sleeper import Sleeper
 from eigenliquid.hw.ports import LESSON, WRITE
+from eigenliquid.hw.stopped_clock import Clocking, always, stopped_clock
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import Geometry
@@ -28,6 +30,9 @@ from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design
 
 Block = TypeVar("Block", bound=wiring.Component)
+
+_OF_THE_BANK = ("bank", "bands", "filters")
+_NEVER_STOPPED = ("sleeper", "held", "check", "limits")
 
 
 class Core(wiring.Component):
@@ -46,8 +51,8 @@ class Core(wiring.Component):
         probes: for each lane, the state of the neuron that it has just updated. They also show
             steps that are thrown away: past an early decision, or in a window never completed.
 
-    A core that `sleeps` saves power: it reads only the rows of RAM that it needs. Between frames
-    no register changes.
+    A core that `sleeps` saves power: it reads only the rows of RAM that it needs. Its filter
+    bank and its liquids each have a `stopped_clock`, which runs only while they work.
 
     Where `placement` has some of the design in single-port RAM, `flash_image` is not empty. The
     core then has the pins of a flash that must hold it, and the `BOOT_STATUS` of `FlashBoot`. While
@@ -87,8 +92,14 @@ class Core(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         capacity, geometry = self.capacity, Geometry(self.capacity)
+        self._filtering, self._working = Signal(name="filtering"), Signal(name="working")
+        self._clocking = self._stop_clocks(m, platform)
         m.submodules.memories = self._memories = memories = Memories(
-            capacity, self._design, sleeps=self._sleeps, placement=self._placement
+            capacity,
+            self._design,
+            sleeps=self._sleeps,
+            placement=self._placement,
+            clocking=self._clocking,
         )
         wiring.connect(m, wiring.flipped(self.write), memories.write)
         if self.flash_image:
@@ -116,14 +127,34 @@ class Core(wiring.Component):
         resting = sequencer.awaiting_frame & lanes.empty
         quiet = stage(m, resting & ~sequencer.busy & ~self.results.valid, "quiet")
         m.d.comb += self.idle.eq(self.frames.ready & self._framer.words.ready & quiet)
+        words = self._framer.words
+        busy = words.valid | ~words.ready | ~quiet | self.results.valid
+        busy |= self.lesson.read_back if capacity.learns else 0
+        m.d.comb += [
+            self._filtering.eq(self._resetting | self.frames.valid | ~self.frames.ready),
+            self._working.eq(self._resetting | busy),
+        ]
         self._join_front_end(m, geometry, quiet)
         self._join_liquid(m, geometry, resting)
         self._join_readout(m)
         return m
 
+    def _stop_clocks(self, m: Module, platform: Any) -> Callable[[str], Clocking]:
+        """The clock of each block and memory, by its name."""
+        if not self._sleeps:
+            return lambda name: always
+        own: dict[str, Clocking] = dict.fromkeys(_NEVER_STOPPED, always)
+        if self.capacity.bands:
+            bank = stopped_clock(m, platform, "filtering", self._filtering)
+            own |= dict.fromkeys(_OF_THE_BANK, bank)
+        if own.keys() & self._placement.single_port:
+            own["single_port"] = always
+        usual = stopped_clock(m, platform, "working", self._working)
+        return lambda name: own.get(name, usual)
+
     def _add(self, m: Module, name: str, block: Block, **renamed: str) -> Block:
         """Its ports reach the memories that they are named after, or `renamed` to, if any."""
-        m.submodules[name] = ResetInserter(self._resetting)(block)
+        m.submodules[name] = self._clocking(name)(ResetInserter(self._resetting)(block))
         shapes = memory_map.shapes(self.capacity)
         for port in block.signature.members:
             if port == "settings":
@@ -152,6 +183,8 @@ class Core(wiring.Component):
             ]
             with m.If(~sleeper.idle | self.results.valid):
                 m.d.comb += self.idle.eq(0)
+            with m.If(sleeper.again.valid):
+                m.d.comb += self._working.eq(1)
         wiring.connect(m, words, framer.words)
         if capacity.bypassed:
             check = self._add(m, "check", LimitCheck(geometry))

@@ -1,6 +1,7 @@
 """All of the core's RAM, and the port through which the host rewrites what was learned."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Value
@@ -12,6 +13,7 @@ from eigenliquid.hw.core.placement import IN_BLOCK_RAM, MemoryPlacement
 from eigenliquid.hw.core.scaler import codes_memory, codes_port
 from eigenliquid.hw.core.single_port import SinglePortRams
 from eigenliquid.hw.ports import WRITE, both_ports, read_port, settings_layout, write_port
+from eigenliquid.hw.stopped_clock import Clocking, always
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.memories import MemoryShape
 from eigenliquid.model.contract import memory_map
@@ -49,7 +51,9 @@ class Memories(wiring.Component):
         *,
         sleeps: bool = False,
         placement: MemoryPlacement = IN_BLOCK_RAM,
+        clocking: Callable[[str], Clocking] = lambda name: always,
     ) -> None:
+        self._clocking = clocking
         self._capacity, self._sleeps, self._placement = capacity, sleeps, placement
         self._addresses = memory_map.slice_addresses(capacity)
         self._shapes = memory_map.shapes(capacity)
@@ -75,7 +79,8 @@ class Memories(wiring.Component):
         m = Module()
         loads, single_port = self._load(m), self._placement.single_port
         if single_port:
-            m.submodules.single_port = rams = SinglePortRams(self._capacity, self._placement)
+            rams = SinglePortRams(self._capacity, self._placement)
+            m.submodules.single_port = self._clocking("single_port")(rams)
         for name, shape in self._shapes.items():
             port, coded = getattr(self, name), self.coded
             if shape.learned:
@@ -106,13 +111,14 @@ class Memories(wiring.Component):
     def _add_own(self, m: Module, name: str, read: Any, write: _Write) -> None:
         shape = self._placement.shapes(self._capacity)[name]
         block = shape.block and name not in self._placement.registers
-        m.submodules[name] = ram = memory.Memory(
+        ram = memory.Memory(
             shape=shape.width,
             depth=shape.depth,
             init=self._images[name].words if name in self._images else (),
             attrs={"ram_style": "block" if block else "logic"}
             | ({"no_rw_check": 1} if shape.block else {}),
         )
+        m.submodules[name] = self._clocking(name)(ram)
         writer = ram.write_port(granularity=_granularity(shape))
         reader = ram.read_port(domain="sync" if shape.block else "comb")
         row, new, slices = write

@@ -13,7 +13,7 @@ from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.geometry import Geometry, index_bits
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.stages.filter_bank import LOG_BITS
-from eigenliquid.model.stages.sleep import LEAST_SHIFT
+from eigenliquid.model.stages.sleep import MEAN_SHIFT
 
 
 class Sleeper(wiring.Component):
@@ -103,15 +103,14 @@ class Sleeper(wiring.Component):
     def _stirs(self, m: Module, judging: Value) -> Value:
         """Whether the frame that has ended does, in the clock of `judging`."""
         loudness = Signal(LOG_BITS + index_bits(self._capacity.filtered))
-        # Kept inverted, as an adder takes it.
-        not_last = Signal.like(loudness, name="not_last", init=2 ** len(loudness) - 1)
-        change = stage(m, (loudness - ~not_last)[LEAST_SHIFT:], "change")
-        size = change[:-1] ^ change[-1].replicate(len(change) - 1)
+        # Both are kept inverted, since a difference would take twice the cells of a sum.
+        not_usual = Signal.like(loudness, name="not_usual", init=2 ** len(loudness) - 1)
+        change = (loudness + Cat(not_usual, 1) + 1)[MEAN_SHIFT : len(loudness) + 1].as_signed()
+        not_change = stage(m, ~change, "not_change")
+        size = not_change[:-1] ^ not_change[-1].replicate(len(change) - 1)
         stirs = (size & Cat(self.settings.stirring, *[1] * len(size))).any()
         with m.If(self.held.write.en):
             m.d.sync += loudness.eq(loudness + self.unlevelled)
         with m.If(judging):
-            m.d.sync += loudness.eq(0)
-        with m.If(judging & stirs):
-            m.d.sync += not_last.eq(~loudness)
+            m.d.sync += [loudness.eq(0), not_usual.eq(not_usual + not_change + 1)]
         return stirs

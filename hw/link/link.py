@@ -226,9 +226,9 @@ class Link(wiring.Component):
         ]
         settling = Signal(range(_SETTLING_CLOCKS + 1), init=_SETTLING_CLOCKS)
         m.d.sync += settling.eq(settling - settling.any())
-        with m.If(line.receiving | ~self.rx | self.talking):
+        with m.If(line.receiving | ~self.rx | self.talking | self.booting):
             m.d.sync += settling.eq(_SETTLING_CLOCKS)
-        m.d.comb += self.busy.eq(settling.any() | line.sending | line.fast | self.booting)
+        m.d.comb += self.busy.eq(settling.any() | line.sending | line.fast)
         wiring.connect(m, self.monitor.ram, self._store.spare)
         with m.If(~self.talking):
             m.d.comb += [

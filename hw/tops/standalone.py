@@ -22,6 +22,7 @@ from eigenliquid.hw.link.link import Link
 from eigenliquid.hw.link.monitor import streamed_result_words
 from eigenliquid.hw.link.tap import Tap
 from eigenliquid.hw.link.uart import Transmitter
+from eigenliquid.hw.stopped_clock import stopped_clock
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.design import Design
@@ -129,7 +130,7 @@ class StandaloneTop(wiring.Component):
                 m.d.comb += core.lesson.eq(lesson_word(teach=1, task=pin.task, index=pin.index))
 
         if self.link:
-            self._add_link(m, self.link, modelless)
+            self._add_link(m, platform, self.link, modelless)
             self._add_monitor(m, self.link, lent, lost)
         else:
             wiring.connect(m, sensor.readings, backlog.arriving)
@@ -164,14 +165,17 @@ class StandaloneTop(wiring.Component):
         m.d.comb += [a.eq(b) for a, b in zip(announcer.shown, self.events.shown, strict=True)]
         return announcer
 
-    def _add_link(self, m: Module, link: Link, modelless: Signal) -> None:
+    def _add_link(self, m: Module, platform: Any, link: Link, modelless: Signal) -> None:
         core = self.core
         announcer = self._announcer(m)
-        m.submodules.link, m.submodules.announcer = link, ResetInserter(link.talking)(announcer)
+        # The link's own synchroniser would stop with it.
+        m.submodules.rx_sync = FFSynchronizer(self.rx, link.rx, init=1)
+        talking = stopped_clock(m, platform, "talking", link.busy | ~link.rx | link.text.valid)
+        m.submodules.link = talking(link)
+        m.submodules.announcer = ResetInserter(link.talking)(announcer)
         wiring.connect(m, link.write, core.write, self.events.write, announcer.write)
         wiring.connect(m, announcer.octets, link.text)
         m.d.comb += [
-            link.rx.eq(self.rx),
             self.tx.eq(link.tx),
             link.idle.eq(core.idle),
             link.frames.ready.eq(core.frames.ready),
