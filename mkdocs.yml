@@ -28,12 +28,14 @@ nav:
       - Signals: signals.md
       - Events: events.md
       - Evaluation: evaluation.md
+      - The live view: view.md
       - Numbers, anomalies, new users: tasks.md
       - Sweeps: sweeps.md
   - On a chip:
       - Sensors: sensors.md
       - Standalone: standalone.md
       - Boards: boards.md
+      - First power-up: first-power-up.md
       - Protocol: protocol.md
   - In your system:
       - Integration: integration.md
