@@ -42,7 +42,7 @@ of spike events, each a structured array with the fields t and x, and perhaps y 
 Attributes
 ----------
 design_ : the `Design` that `eigenliquid.hw`, `.cosim` and `.boards` accept.
-dimension_ : the number of Laplacian eigenvectors kept.
+dimension_ : the number of Laplacian eigenvectors kept, or of values in a stack's stream.
 conventions_ : the types of the labels and the calibration, which a saved model keeps.
 """
 
@@ -76,7 +76,7 @@ class LiquidEstimator(LiquidOptions, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The integer liquid's spikes a frame, in the Laplacian basis: (samples, dimension_)."""
+        """The integer liquid's spikes a frame, in its basis, which the time bins may share."""
         raw = self._encoded(X)
         design = self.design_
         frames = golden.frames_of(design, raw)

@@ -37,7 +37,7 @@ from eigenliquid.model.training.tuning import pretrained
 
 @dataclass(frozen=True, eq=False)
 class FloatModel:
-    """The float liquid, with unrounded readouts fitted on its own states."""
+    """The float liquid, with unrounded readouts. A drawn one's are fitted on its own states."""
 
     reservoir: Reservoir
     readouts: tuple[Readout, ...]
@@ -170,6 +170,8 @@ def _check_new_tasks(design: Design, targets: Sequence[Objective], recipe: Recip
     for target in targets:
         if target.label in (task.label for task in design.tasks):
             raise InputError(f"The model already has a task named {target.label!r}.")
+    if design.stacked and not all(target.guides for target in targets):
+        raise InputError("An anomaly score needs a single liquid, and this model has a stack.")
     check_range("The number of tasks", len(design.tasks) + len(targets), 1, limits.MAX_TASKS)
     if recipe.listens and not listens(recipe, design):
         raise InputError(
@@ -199,8 +201,8 @@ def _add_tasks(
 
 
 def _trained(design: Design, states: States, readouts: list[Readout], plan: Plan) -> Trained:
-    refitted = readouts  # tuned bases were tuned with the readouts, which suit either kind of state
-    if not (states.taught or states.reservoir.stacked):
+    refitted = readouts  # a tuned liquid fires much alike in integers and in floating point
+    if not (states.tuned or states.reservoir.stacked):
         exact = replace(states, rounded=False)
         refitted = fit_readouts(exact, readouts[0].basis, plan, like=readouts)
     twin = FloatModel(states.reservoir, tuple(refitted), tuple(map(type, states.targets)))

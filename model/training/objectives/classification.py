@@ -172,7 +172,8 @@ class Classification(Objective):
 
     def validate(self, states: States, readout: Readout, scores: Floats) -> Validation:
         some, unseen = spread_sample([self.labelling], _VALIDATING_SAMPLES), states.unseen
-        if unseen is not None and self.labelling.weight[unseen].any():
+        unseen = np.zeros(len(states.raw), bool) if unseen is None else unseen
+        if spared := self.labelling.weight[unseen].any():
             some = np.flatnonzero(unseen & (self.labelling.weight > 0))
             if readout.strength:
                 rest, fitted = self.labelling.without(unseen), (readout.basis, readout.strength)
@@ -188,8 +189,10 @@ class Classification(Objective):
             scores = logits * calibration.relative_size(scores, readout.scores(rates))
         accuracy = float(np.mean(self.decide(scores) == labelling.index))
         baseline = np.bincount(labelling.index).max() / len(some)
+        # Samples that a readout was tuned on would make it look surer than it is.
+        seen = readout.step and not spared
         return Validation(
-            calibration.best_temperature(scores, labelling.index),
+            1 / readout.step if seen else calibration.best_temperature(scores, labelling.index),
             _no_better(self.label, accuracy, baseline, len(some)),
         )
 

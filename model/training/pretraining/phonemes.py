@@ -38,7 +38,18 @@ _FRAMES, _LEAD_IN = 80, 10  # of an excerpt, and of those that are not scored
 _PACES = 0.7, 1.2  # a word by itself is spoken more slowly than one that is read
 _HELD_SHARE, _LEAST_SECONDS = 0.02, 10
 _SCALING_BATCHES = 16
-_LARGEST_SCORE = 30
+_LARGEST_SCORE = 30  # whose exponential is still a single
+
+SHAPE = Shape(
+    lattice=shapes.STACK_LATTICES[0],
+    words=BANK.bands,
+    lags=shapes.SOUND_LAGS,
+    timing=Timing(steps_per_frame=shapes.STEPS, hop=1, continuous=True),
+    graded=True,
+    stream=shapes.STREAM,
+    deeper=shapes.DEEPER_LAGS[: shapes.USUAL_LAYERS - 1],
+)
+FRONT_END = FrontEnd(encoder=Encoder(origin=np.zeros(1), step=np.ones(1)), bank=BANK, level=_LEVEL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,20 +112,8 @@ def taught(corpus: Corpus, batches: int, rng: np.random.Generator) -> tuple[Star
 
 
 def _start(corpus: Corpus, rng: np.random.Generator) -> Start:
-    shape = Shape(
-        lattice=shapes.STACK_LATTICES[0],
-        words=BANK.bands,
-        lags=shapes.SOUND_LAGS,
-        timing=Timing(steps_per_frame=shapes.STEPS, hop=1, continuous=True),
-        graded=True,
-        stream=shapes.STREAM,
-        deeper=shapes.DEEPER_LAGS[: shapes.USUAL_LAYERS - 1],
-    )
-    front_end = FrontEnd(
-        encoder=Encoder(origin=np.zeros(1), step=np.ones(1)), bank=BANK, level=_LEVEL
-    )
     usual = [each.T for _ in range(_SCALING_BATCHES) for each in _excerpts(corpus, rng)[0]]
-    start = drawn_start(front_end, shape, Samples.of_series(usual), _BITS, rng)
+    start = drawn_start(FRONT_END, SHAPE, Samples.of_series(usual), _BITS, rng)
     return replace(start, dropout=0.0)
 
 

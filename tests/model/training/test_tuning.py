@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eigenliquid.model import InputError, LiquidClassifier, load_model, save_model
+from eigenliquid.model import InputError, LiquidClassifier, LiquidRegressor, load_model, save_model
 from eigenliquid.model.readout.labelling import Labelling
 from eigenliquid.model.stages.network import senders
 from eigenliquid.model.training import validation
@@ -72,8 +72,20 @@ def test_a_stack_is_tuned_on_request_and_keeps_its_own_readout(tmp_path):
     assert np.mean(fitted.predict_float(test[0]) == test[1]) > 0.9
     assert fitted.transform(test[0]).shape == (600, 18)
     assert np.mean(fitted.predict_proba(test[0]).max(axis=1)) > 0.8
+    assert fitted.spikes(test[0][:2]).shape == (2, 6 * 8, 3 * 16)
     save_model(fitted, tmp_path / "stack.npz")
     assert load_model(tmp_path / "stack.npz").design.digest() == design.digest()
+
+    before, (X, y) = fitted.task_scores(test[0])[0], hidden_direction(400)
+    fitted.add_task(X, 1 - y)
+    np.testing.assert_array_equal(fitted.task_scores(test[0])[0], before)
+    assert np.mean(fitted.predict(test[0])[:, 1] == 1 - test[1]) > 0.9
+
+
+@pytest.mark.slow
+def test_a_stack_gives_numbers():
+    (X, y), test = hidden_direction(400), hidden_direction(600, seed=1)
+    assert LiquidRegressor(layers=2, epochs=60, **SMALL).fit(X, y).score(*test) > 0.6
 
 
 @pytest.mark.parametrize(
