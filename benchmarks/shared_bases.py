@@ -2,7 +2,8 @@
 
     python benchmarks/shared_bases.py keywords/train keywords/test MODEL...
 
-`signal_accuracy.py --keep` leaves such models. Each basis is rounded, and the readout fitted again.
+`signal_accuracy.py --layers 1 --keep` leaves such models. Each basis is rounded, and the readout
+fitted again.
 """
 
 import argparse

@@ -10,6 +10,7 @@ import argparse
 import resource
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,16 @@ def jobs(root: Path, name: str) -> Iterator[tuple[str, Path, DataOptions]]:
 
 
 def measure(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    recipe = Recipe(bits=arguments.bits, layers=arguments.layers, epochs=arguments.epochs)
     for group in arguments.sets:
         for name, path, options in jobs(arguments.data, group):
+            if arguments.only and name not in arguments.only:
+                continue
             dataset = load_dataset(path, options)
             for seed in arguments.seeds:
                 for links in map(bool, arguments.links):
                     start = time.process_time()
-                    model, report = train(dataset, Recipe(bits=arguments.bits, links=links), seed)
+                    model, report = train(dataset, replace(recipe, links=links), seed)
                     if arguments.keep:
                         save_model(model, arguments.keep / f"{name}-{seed}-{int(links)}.npz")
                     whole = report.reduction
@@ -70,6 +74,9 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--links", nargs="+", type=int, choices=(1, 0), default=[1, 0])
     parser.add_argument("--bits", type=int, default=4)
+    parser.add_argument("--layers", type=int)
+    parser.add_argument("--epochs", type=int)
+    parser.add_argument("--only", nargs="+", help="Names of UCR sets.")
     parser.add_argument("--keep", type=Path, help="A folder for the models.")
     rows = []
     for row in measure(parser.parse_args()):

@@ -30,7 +30,7 @@ def plan_for(
     guides = [target for target in targets if target.guides]
     anomalies = len(guides) < len(targets)
     if base:
-        chosen |= {"bits": base.bits, "layout": "folded"}
+        chosen |= {"bits": base.bits, "layout": "folded", "layers": None, "start": None}
         banks = [base.bank]
     else:
         banks = bands.banks_to_try(lengths, samples.values.shape[1], hop, recipe, fine=anomalies)

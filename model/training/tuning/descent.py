@@ -92,10 +92,8 @@ class Tuner:
         self._layers = [
             TunedLayer(each, traits, hears_stream=at > 0) for at, each in enumerate(start.layers)
         ]
-        width, rounded = (
-            start.dimension or start.neurons,
-            largest * bool(start.dimension and rounds_readout),
-        )
+        width = start.dimension or start.neurons
+        rounded = largest if start.dimension and rounds_readout else 0
         self._readout = TunedReadout(width, timing.bins, outputs, rounded, self._rng)
         self._parts: list[TunedLayer | TunedReadout] = [*self._layers, self._readout]
         self._solver = Adam([part.parameters for part in self._parts], updates, start.rate)
@@ -160,11 +158,8 @@ class Tuner:
 
     def scores(self, frames: NDArray[np.number]) -> Floats:
         """The integer model's, laid out as in `learn`, for any number of samples and frames."""
-        timing, (weights, bias), (count, length, words) = (
-            self._start.timing,
-            self.readout,
-            frames.shape,
-        )
+        timing, (weights, bias) = self._start.timing, self.readout
+        count, length, words = frames.shape
         values = np.ascontiguousarray(frames, np.int16).reshape(-1, words)
         raw = Samples(values, np.arange(count) * length, np.full(count, length))
         totals = self.reservoir.simulator().totals(raw)
@@ -185,11 +180,9 @@ class Tuner:
         if timing.continuous:
             pooling = Pooling.of_hops(signal.shape[1], timing.hop)
         else:
-            lengths = np.full(BATCH, frames.shape[1]) if lengths is None else lengths
+            lengths = np.full(BATCH, signal.shape[1]) if lengths is None else lengths * self._pieces
             whole = len(self._layers) > 1
-            pooling = Pooling.of_parts(
-                signal.shape[1], lengths * self._pieces, timing.bins, whole=whole
-            )
+            pooling = Pooling.of_parts(signal.shape[1], lengths, timing.bins, whole=whole)
         return self._readout.forward(signal, pooling, pace)
 
     def _basis(self) -> Floats:

@@ -25,7 +25,8 @@ _log = logging.getLogger(__name__)
 _LEAST_SOUNDS, _LEAST_SERIES, _LEAST_ROWS = 200, 1_000, 10_000
 _GOOD_ENOUGH = 0.99  # a drawn liquid's merit, above which tuning is not tried
 _USUAL_EPOCHS, _UPDATES = 50, (1_000, 6_000)  # and the least and most batches, unless --epochs says
-_ROUGH_FACTOR = 1.6  # sound is distorted so much that it is worth more passes
+# Sound is distorted so much that it is worth more batches, and a table's rows need fewer.
+_SOUND_FACTOR, _ROW_FACTOR = 1.6, 0.5
 _MOST_WORK = 250_000_000  # neurons times frames times batches, unless --epochs says
 _PILOT = 0.08  # of the batches, on which each start is tried
 _SCALING_BATCHES = 16
@@ -103,7 +104,8 @@ class _Passes:
     def updates(self, start: Start) -> int:
         epochs = self._plan.epochs
         batches = -(-(epochs or _USUAL_EPOCHS) * len(self._labelled) // BATCH)
-        usual = np.clip(batches, *_UPDATES) * (_ROUGH_FACTOR if start.front_end.level else 1)
+        usual = np.clip(batches, *_UPDATES) * (_SOUND_FACTOR if start.front_end.level else 1)
+        usual *= _ROW_FACTOR if start.timing.max_frames == 1 else 1
         most = _MOST_WORK // (start.neurons * self._augmenter.horizon)
         return batches if epochs else min(int(usual), most)
 

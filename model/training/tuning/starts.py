@@ -27,8 +27,7 @@ def starts_for(drawn: States, plan: Plan, frames: Samples, rng: np.random.Genera
     """The one to prefer comes first. The first liquid's scaler is fitted to `frames`."""
     found, front_end = [], drawn.reservoir.front_end
     for shape in shapes_to_tune(drawn, horizon(drawn.raw), plan):
-        start = drawn_start(front_end, shape, frames, plan.bits, rng)
-        start = replace(start, linked=plan.links)
+        start = replace(drawn_start(front_end, shape, frames, plan.bits, rng), linked=plan.links)
         if plan.pretrained and (layers := pretrained_layers(start, plan.sound_rate, plan.start)):
             found.append(replace(start, layers=layers, pretrained=True, rate=_PRETRAINED_RATE))
         found.append(start)
