@@ -50,15 +50,13 @@ def _stacks(drawn: States, horizon: int, plan: Plan) -> Iterator[Shape]:
     steps = plan.steps or min(STEPS, limits.MAX_STEPS // timing.max_frames)
     timing = replace(timing, steps_per_frame=steps, bins=plan.bins or _most_bins(timing, plan))
     for lattice in [plan.lattice] if plan.lattice else STACK_LATTICES:
+        shape = _with_stream(drawn, lattice, timing, plan)
+        if shape.neurons * timing.bins > limits.MAX_STATES or shape.stream > shape.neurons:
+            continue
         for layers in [plan.layers] if plan.layers else range(USUAL_LAYERS, 1, -1):
-            shape = _with_stream(drawn, lattice, timing, plan)
-            shape, neurons = (
-                replace(shape, deeper=DEEPER_LAGS[: layers - 1]),
-                layers * shape.neurons,
-            )
-            states = shape.neurons * timing.bins
+            neurons = layers * shape.neurons
             if neurons * horizon <= _LARGEST_BATCH and largest_basis_weight(neurons, steps):
-                yield from [shape] * (states <= limits.MAX_STATES and shape.stream <= shape.neurons)
+                yield replace(shape, deeper=DEEPER_LAGS[: layers - 1])
 
 
 def _unfitting_stack(drawn: States, horizon: int, plan: Plan) -> Shape:
