@@ -170,8 +170,16 @@ def _check_new_tasks(design: Design, targets: Sequence[Objective], recipe: Recip
     for target in targets:
         if target.label in (task.label for task in design.tasks):
             raise InputError(f"The model already has a task named {target.label!r}.")
+    if design.front_end.level and not all(isinstance(each, Classification) for each in targets):
+        raise InputError(
+            "The model's level control removes the loudness, which a number or an anomaly score "
+            "may need. Train all of the tasks together."
+        )
     if design.stacked and not all(target.guides for target in targets):
-        raise InputError("An anomaly score needs a single liquid, and this model has a stack.")
+        raise InputError(
+            "An anomaly score needs a single liquid, and the model has a stack. "
+            "Train all of the tasks together."
+        )
     check_range("The number of tasks", len(design.tasks) + len(targets), 1, limits.MAX_TASKS)
     if recipe.listens and not listens(recipe, design):
         raise InputError(

@@ -325,7 +325,6 @@ class Recipe(AnomalyOptions, ClassOptions, LiquidOptions):
         "PATH",
     )
     board: Target | None = None
-    pretrained: bool = True  # whether sound may start from the stack that knows speech
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -43,6 +43,7 @@ class Start:
     bits: int
     linked: bool = True
     pretrained: bool = False
+    smoothed: bool = False  # whether a continuous liquid's scores are means over two hops
     rate: float  # of learning, at its peak
     dropout: float  # the share of neurons that each sample does without
 
@@ -94,7 +95,9 @@ class Tuner:
         ]
         width = start.dimension or start.neurons
         rounded = largest if start.dimension and rounds_readout else 0
-        self._readout = TunedReadout(width, timing.bins, outputs, rounded, self._rng)
+        self._readout = TunedReadout(
+            width, timing.bins, outputs, rounded, self._rng, start.smoothed
+        )
         self._parts: list[TunedLayer | TunedReadout] = [*self._layers, self._readout]
         self._solver = Adam([part.parameters for part in self._parts], updates, start.rate)
         self._aside = Aside()

@@ -55,8 +55,17 @@ class TunedReadout:
     """It slides along the bins. Weights are whole up to `largest` or, if that is 0, not rounded."""
 
     def __init__(
-        self, width: int, bins: int, outputs: Sequence[int], largest: int, rng: np.random.Generator
+        self,
+        width: int,
+        bins: int,
+        outputs: Sequence[int],
+        largest: int,
+        rng: np.random.Generator,
+        smoothed: bool = False,
     ) -> None:
+        # A `smoothed` score is the mean over two successive windows, each a bin shorter.
+        pairs = (np.eye(bins) + np.eye(bins, k=1)) / 2 * (np.arange(bins) > 0)
+        self._mixing = (pairs if smoothed else np.eye(bins)).astype(np.float32)
         self._bins, self._largest, self._buffer = bins, largest, signals.Buffers()
         self._task = np.repeat(np.arange(len(outputs)), outputs)
         weights = rng.normal(
@@ -92,7 +101,7 @@ class TunedReadout:
 
         windows = sliding_window_view(pooled.T - self._centre, self._bins, axis=1).swapaxes(2, 3)
         self._states = windows.reshape(-1, len(given["weights"]))
-        levels = given["weights"] * (self._largest or 1)
+        levels = _mixed(self._mixing, given["weights"]) * (self._largest or 1)
         self._levels = np.rint(levels) if self._largest else levels
         size = _SIZE / len(levels) ** 0.5 / self._spread / (self._largest or 1)
         self._unit = size * np.exp(given["size"][self._task])
@@ -105,7 +114,7 @@ class TunedReadout:
         of_products = of_scores.reshape(self._products.shape).astype(np.float32)
         of_sums = of_products * self._unit
         found = {
-            "weights": self._states.T @ of_sums * (self._largest or 1),
+            "weights": _mixed(self._mixing.T, self._states.T @ of_sums) * (self._largest or 1),
             "size": np.bincount(self._task, (of_products * self._products).sum(axis=0)),
             "bias": of_products.sum(axis=0),
         }
@@ -122,3 +131,7 @@ class TunedReadout:
     def keep_within_bounds(self) -> None:
         if self._largest:
             self.parameters["weights"].clip(-1, 1, out=self.parameters["weights"])
+
+
+def _mixed(mixing: Singles, weights: Singles) -> Singles:
+    return (mixing @ weights.reshape(len(mixing), -1)).reshape(weights.shape)

@@ -28,7 +28,7 @@ def starts_for(drawn: States, plan: Plan, frames: Samples, rng: np.random.Genera
     found, front_end = [], drawn.reservoir.front_end
     for shape in shapes_to_tune(drawn, horizon(drawn.raw), plan):
         start = replace(drawn_start(front_end, shape, frames, plan.bits, rng), linked=plan.links)
-        if plan.pretrained and (layers := pretrained_layers(start, plan.sound_rate, plan.start)):
+        if layers := pretrained_layers(start, plan.sound_rate, plan.start):
             found.append(replace(start, layers=layers, pretrained=True, rate=_PRETRAINED_RATE))
         found.append(start)
     if plan.start and not (found := [each for each in found if each.pretrained]):

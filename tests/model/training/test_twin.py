@@ -141,15 +141,20 @@ def scores_by_the_equations(groups, tuner, pin):
     pooled = stream.reshape(len(stream), -1, STREAM.hop, BATCH).mean(axis=2).T
     pooled = pooled - pooled.mean(axis=(0, 1))
     states = np.concatenate([pooled[:, :-1], pooled[:, 1:]], axis=2)
-    weights = pin(7 * head["weights"], np.rint(7 * head["weights"]))
+    weights = 7 * head["weights"]
+    if tuner._start.smoothed:  # the mean of two windows of one bin
+        weights = np.tile(weights[len(stream) :], (2, 1)) / 2
+    weights = pin(weights, np.rint(weights))
     return (
         states @ weights * tuner._readout._unit * np.exp(head["size"].repeat(OUTPUTS))
         + head["bias"]
     )
 
 
-def test_the_written_gradient_matches_finite_differences_of_the_equations(monkeypatch):
-    (tuner, frames), found, pin = tuner_and_frames(3, 5, STREAM, dropout=0), [], Pinned()
+@pytest.mark.parametrize("smoothed", [False, True])
+def test_the_written_gradient_matches_finite_differences_of_the_equations(smoothed, monkeypatch):
+    tuner, frames = tuner_and_frames(3, 5, STREAM, dropout=0, smoothed=smoothed)
+    found, pin = [], Pinned()
     rng = np.random.default_rng(1)
     slope = rng.normal(size=(BATCH, 3, sum(OUTPUTS)))
     monkeypatch.setattr(tuner._solver, "step", found.extend)
