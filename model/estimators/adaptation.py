@@ -82,7 +82,8 @@ def adapted(model: Stored, examples: Examples) -> tuple[Stored, Change]:
         if task.prototypes:
             heard = by_look[some, -1], trial.frames.take(some), examples.raw.take(some)
             return new_normal.with_new_normal(design, task, *heard)
-        task = replace(task, classes=examples.classes[at])
+        rule = task.events and task.events.extended(len(task.classes), len(examples.classes[at]))
+        task = replace(task, classes=examples.classes[at], events=rule)
         task = refitting.refitted_classes(design, task, by_look[some], answers.astype(np.int64))
         wanted = with_early_margins(_with_task(design, at, task), trial.totals[some]).tasks[at]
         # A few samples can show that a margin is too narrow, but not that a narrower one is safe.
@@ -178,6 +179,12 @@ class _Trial:
             return None
         names, present = self._examples.classes[at], self._present(at)
         check_range(f"The number of classes of {task.label!r}", len(names), 2, limits.MAX_CLASSES)
+        quiet = task.event_rule.background
+        if quiet and len(names) > len(task.classes) and not np.isin(present, quiet).any():
+            return (
+                f"With no sample of {task.classes[quiet[0]]!r}, a new class would be raised by "
+                "almost anything. Give some, or add it with `train --add-to` and --ambient."
+            )
         if present[0] < len(task.classes) and len(present) > 1:
             return None
         return (

@@ -19,6 +19,7 @@ from eigenliquid.model.estimators import inputs
 from eigenliquid.model.kernel.learning import Lesson
 from eigenliquid.model.storage.contents import Contents
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.listening.locating import windows_with_events
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,11 @@ class Examples:
         if isinstance(X, str | Path) and y is None:
             records = read_records(X, schema, dialect)
             raw, takes = records.encoded(schema, design), records.recordings
+            if any(task.event_rule.background for task in design.tasks):
+                samples = records.samples(schema)
+                raw = windows_with_events(design, samples, schema.rate, schema.is_sound).encoded(
+                    design
+                )
             for at, field in labels.items():
                 if field.position in records.columns:
                     found = records.labels(field)

@@ -1,7 +1,7 @@
 """Events: how a stream of results moves a pin. docs/events.md has a worked example."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,8 @@ class EventRule(Stage):
     hold_off: int = 0  # results after an event in which the outputs keep still
     background: tuple[int, ...] = ()  # classes that raise no event, and vote at any margin
     momentary: tuple[int, ...] = ()  # classes that end by themselves; others last until replaced
+    # For calibration alone: each class's margin that 1%, 2% and so on of training's decoys reached.
+    decoy_margins: tuple[tuple[int, ...], ...] | None = None
 
     title = "events"
 
@@ -47,9 +49,23 @@ class EventRule(Stage):
             raise InputError(f"There are {len(thresholds)} event thresholds for {classes} classes.")
         for threshold in thresholds:
             check_range("The event threshold", threshold, 0, context.widest_margin)
+        if self.decoy_margins and len(self.decoy_margins) > classes:
+            raise InputError(f"There are decoys' margins for more than the {classes} classes.")
         for kind, numbers in (("background", self.background), ("momentary", self.momentary)):
             for number in numbers:
                 check_range(f"A {kind} class's number", number, 0, classes - 1)
+
+    def extended(self, classes: int, more: int) -> Self:
+        """From so many classes to `more`. The new ones raise events as the others usually do."""
+        raising = [number for number in range(classes) if number not in self.background]
+        own, new = self.by_class(classes).threshold.tolist(), range(classes, more)
+        if not (new and raising):
+            return self
+        usual = int(np.median([own[number] for number in raising]))
+        momentary = (
+            (*self.momentary, *new) if 2 * len(self.momentary) > len(raising) else self.momentary
+        )
+        return replace(self, threshold=(*own, *[usual] * len(new)), momentary=momentary)
 
     def by_class(self, classes: int) -> ClassRules:
         """For so many classes. Entries beyond the task's own mean nothing."""

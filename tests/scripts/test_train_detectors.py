@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 
 import numpy as np
 import pytest
@@ -105,19 +106,50 @@ def test_a_log_shows_the_time_left(caplog, monkeypatch):
     assert caplog.messages[-1].startswith("Tuning: 75%, 00:")
 
 
+@pytest.fixture(scope="module")
+def stack(room, tmp_path_factory):
+    """A small one that knows lifts, and takes of knocks and of rest."""
+    folder, rng = tmp_path_factory.mktemp("stack"), np.random.default_rng(2)
+    for number, at in enumerate(rng.uniform(1, 7, 12)):
+        write(folder / "more" / "knock" / f"{number:02}.csv", rng, 8, knocks=[at])
+        write(folder / "rest" / "background" / f"{number:02}.csv", rng, 8)
+    write(folder / "lifts.csv", rng, 120, lifts=range(5, 120, 10))
+    options = (
+        "--ambient",
+        room[0] / "ambient",
+        "--layers",
+        "2",
+        "--lattice",
+        "4x8",
+        "--epochs",
+        "40",
+    )
+    report = json.loads(
+        run("train", room[0] / "takes", *options, "--json", "-o", folder / "m").stdout
+    )
+    assert report["layers"] == 2 and report["listening"]["operating_points"][0]["votes"] == 1
+    return folder
+
+
 @pytest.mark.slow
-def test_takes_of_another_event_are_added_as_a_task_of_their_own(room, tmp_path):
-    (folder, _), rng = room, np.random.default_rng(2)
-    for number, at in enumerate(rng.uniform(1, 3, 12)):
-        write(tmp_path / "more" / "knock" / f"{number:02}.csv", rng, 4, knocks=[at])
-    write(tmp_path / "quiet.csv", rng, 120, lifts=range(5, 120, 10))
-    one, two, stream = tmp_path / "one.npz", tmp_path / "two.npz", folder / "stream.csv"
-    run("train", folder / "takes", "--ambient", folder / "ambient", *SMALL, "-o", one)
-    adding = "--add-to", one, "--ambient", tmp_path / "quiet.csv", "-o", two
-    assert "already has" in run("train", folder / "takes", *adding, code=2).stderr
-    run("train", tmp_path / "more", *adding)
+def test_takes_of_another_event_are_added_to_a_stack_as_a_task_of_their_own(room, stack):
+    one, two, stream = stack / "m", stack / "two", room[0] / "stream.csv"
+    adding = "--add-to", one, "--ambient", stack / "lifts.csv", "-o", two
+    assert "already has" in run("train", room[0] / "takes", *adding, code=2).stderr
+    run("train", stack / "more", *adding)
     assert [task.label for task in load_model(two).design.tasks] == ["class", "knock"]
     assert set(detected(one, stream)) < set(detected(two, stream))
     assert detected(two, stream) == pytest.approx([6, 12, 18, 25, 31, 36], abs=0.9)
-    scored = json.loads(run("evaluate", two, tmp_path / "more", "--json").stdout)["events"]
+    scored = json.loads(run("evaluate", two, stack / "more", "--json").stdout)["events"]
     assert [each["occurrences"] for each in scored] == [0, 12]
+
+
+@pytest.mark.slow
+def test_adapt_finds_the_events_of_a_new_class_and_needs_background_beside_them(room, stack):
+    takes = shutil.copytree(stack / "more", stack / "all")
+    shutil.copytree(room[0] / "takes" / "lift", takes / "lift")
+    assert "--add-to" in run("adapt", stack / "m", takes, "-o", stack / "new", code=2).stderr
+    shutil.copytree(stack / "rest" / "background", takes / "background")
+    run("adapt", stack / "m", takes, "-o", stack / "new")
+    said = run("predict", stack / "new", stack / "more").stdout
+    assert said.count("\nknock,") >= 11

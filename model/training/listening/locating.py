@@ -10,8 +10,12 @@ import numpy as np
 from scipy.ndimage import find_objects, label, maximum_filter1d, uniform_filter1d
 
 from eigenliquid.model.chip.arrays import Floats
+from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.kernel import golden
+from eigenliquid.model.kernel.recordings import best_windows
 from eigenliquid.model.metrics.occurrences import NO_LABEL
-from eigenliquid.model.training.listening.takes import Mark, Take
+from eigenliquid.model.training.listening.takes import Mark, Take, takes_of_samples
 
 # An event ends this far up from the level beside it to its peak. A word's consonants are faint.
 _EDGE, _SOUND_EDGE = 0.15, 0.04
@@ -140,6 +144,28 @@ def with_event(take: Take, envelope: Envelope, event: Mark) -> Take:
         for start, stop in envelope.rivals(event.start, event.stop)
     ]
     return replace(take, marks=(*others, event, *rivals))
+
+
+def windows_with_events(
+    design: Design, samples: Samples, rate: float | None, is_sound: bool
+) -> Samples:
+    """Long takes cut to the window where a model finds an event, or else to the strongest burst."""
+    if (best := best_windows(design, samples)) is samples:
+        return samples
+    at, task = next(each for each in enumerate(design.tasks) if each[1].event_rule.background)
+    winners = golden.decide(design, best.encoded(design)).classes[:, at]
+    lost = np.flatnonzero(
+        np.isin(winners, task.event_rule.background) & (best.lengths < samples.lengths)
+    )
+    if len(lost):
+        takes = takes_of_samples(samples.take(lost), ())
+        envelopes = envelopes_of(takes, Pace.of(takes, rate, is_sound))
+        ends = [own.burst(0, len(take))[1] for own, take in zip(envelopes, takes, strict=True)]
+        starts = np.add(ends, design.timing.hop * design.stride) - best.lengths[lost]
+        best.starts[lost] = samples.starts[lost] + starts.clip(
+            0, (samples.lengths - best.lengths)[lost]
+        )
+    return best
 
 
 def _with_points_widened(take: Take, envelope: Envelope, task: int) -> Take:
