@@ -1,7 +1,7 @@
 """Ten keywords for the iCEBreaker and its microphone, as they are and in three worse places.
 
 DATA is as in rooms.py, and also holds keywords/train and keywords/test, with a folder for each
-class and the speaker at the start of each name. Training hears no ambient data.
+class and the names of Speech Commands. Training hears no ambient data.
 """
 
 import argparse
@@ -22,7 +22,8 @@ BACKGROUND = "silence", "unknown"
 
 
 def is_for_validation(path):
-    return zlib.crc32(path.name.partition("_")[0].encode()) % 5 == 0
+    speaker = path.stem.partition("_nohash")[0].rpartition("_")[2]
+    return zlib.crc32(speaker.encode()) % 6 == 0
 
 
 def accuracy(design, clips, names):
@@ -42,10 +43,7 @@ def main():
     data, sides = arguments.data, Sides.of(arguments.data, 0, arguments.validate)
     trained, tested = (sorted(data.glob(f"keywords/{side}/*/*")) for side in ("train", "test"))
     if arguments.validate:
-        tested = [
-            path for path in trained if is_for_validation(path) and path.parent.name != "silence"
-        ]
-        tested += [path for path in trained if path.parent.name == "silence"][::5]
+        tested = [*filter(is_for_validation, trained)]
         trained = sorted(set(trained) - set(tested))
     if not arguments.model.exists():
         with tempfile.TemporaryDirectory() as scratch:

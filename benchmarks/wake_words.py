@@ -71,6 +71,16 @@ def train(data, sides, words, takes, *options):
         return ablations.train(scratch / "takes", *ambient, *options)
 
 
+def train_in_turn(data, sides, words, takes, path, options):
+    """The second word gets only a readout, on a stack that has never been taught it."""
+    first = path.with_stem(words[0])
+    if not first.exists():
+        train(data, sides, words[:1], takes, *BOARD, *options, "-o", first)
+    cost = train(data, sides, words, takes, "--add-to", first, *options, "-o", path)
+    bits = [load_model(each).design.rom_bits for each in (first, path)]
+    return f"{cost}, adding {bits[1] - bits[0]:,} bits to {bits[0]:,}"
+
+
 def events_in(design, sounds):
     """Of the sounds played in a row: the number of each event's sound, and its class."""
     timing, played = design.timing, np.concatenate([np.zeros(2 * rooms.RATE, np.int16), *sounds])
@@ -83,9 +93,13 @@ def events_in(design, sounds):
     return np.array(numbers, int), np.array(names, str)
 
 
+def raising(design, words, sounds):
+    numbers, names = events_in(design, sounds)
+    return numbers[np.isin(names, words)]
+
+
 def missed(design, word, takes):
-    numbers, names = events_in(design, takes)
-    return 1 - len(set(numbers[names == word])) / len(takes)
+    return 1 - len(set(raising(design, [word], takes))) / len(takes)
 
 
 def judged(model, sides, words, other):
@@ -98,8 +112,8 @@ def judged(model, sides, words, other):
     speech, design = rooms.sounds_in(*sides.test_readers), model.design
     hours = sum(map(len, speech)) / rooms.RATE / 3600
     found = {
-        "as trained: false an hour": len(events_in(design, speech)[0]) / hours / len(words),
-        "other phrase %": 100 * len(set(events_in(design, phrases)[0])) / len(phrases),
+        "as trained: false an hour": len(raising(design, words, speech)) / hours / len(words),
+        "other phrase %": 100 * len(set(raising(design, words, phrases))) / len(phrases),
         "missed %": 100 * np.mean([missed(design, w, takes[w]["clean"]) for w in words]),
     }
     ambient = [*sides.test_readers, *sides.test_takes[other]]
@@ -132,12 +146,12 @@ def main():
     for other in arguments.leave_out or sides.test_takes:
         words = [word for word in sides.test_takes if word != other]
         path = arguments.models / f"{'-'.join(words)}.npz"
-        if not path.exists():
-            cost = train(
-                arguments.data, sides, words, arguments.takes, *BOARD, *options, "-o", path
-            )
-            print(f"Trained in {cost}")
-        folds.append(judged(load_model(path), sides, words, other))
+        given = arguments.data, sides, words, arguments.takes
+        if not path.exists() and arguments.add:
+            print(f"Added in {train_in_turn(*given, path, options)}")
+        elif not path.exists():
+            print(f"Trained in {train(*given, *BOARD, *options, '-o', path)}")
+        folds.append(judged(load_model(path), sides, words[int(arguments.add) :], other))
         print(f"Without {other}, {line(folds[-1])}", flush=True)
     print(f"Mean, {line({name: np.mean([fold[name] for fold in folds]) for name in folds[0]})}")
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter, oaconvolve
 
 from eigenliquid.model.chip.arrays import Floats
 
@@ -49,6 +48,8 @@ def loudness(readings: Any, window: int, quantile: float = 0.9) -> Floats:
 
 def noise(shape: tuple[int, ...], pink: bool, rng: np.random.Generator) -> Floats:
     """With a deviation of 1: pink, as in a room, or white, as in a sensor."""
+    from scipy.signal import lfilter  # slow to import
+
     poles = _PINK_POLES if pink else (0.0,)
     parts = (lfilter([np.sqrt(1 - p**2)], [1, -p], rng.standard_normal(shape), 0) for p in poles)
     return sum(parts) / np.sqrt(len(poles))
@@ -64,6 +65,8 @@ class _Gain:
         self._state: Floats | None = None
 
     def __call__(self, readings: Floats, level: Floats) -> Floats:
+        from scipy.signal import lfilter
+
         kept = self._kept
         if self._state is None:
             self._state = kept * readings.mean(axis=0, keepdims=True)
@@ -81,6 +84,8 @@ class _Echo:
         self._ringing = np.zeros((len(echo), 1))
 
     def __call__(self, readings: Floats, level: Floats) -> Floats:
+        from scipy.signal import oaconvolve
+
         heard = oaconvolve(readings, self._response, axes=0)
         heard[: len(self._ringing)] += self._ringing
         self._ringing = heard[len(readings) :]

@@ -12,9 +12,9 @@ from eigenliquid.model.stages.events import EventRule
 ENOUGH_EVENTS = 10  # that a rate must give in the time heard, for their count to show it
 
 _MOST_PEAKS = 100_000  # of each class; lower ones are forgotten
-# The tail is the highest eighth of the peaks, within these bounds. A longer one errs on the safe
-# side: benchmarks/operating_point.py measures by how much.
-_TAIL_SHARE, _TAIL_PEAKS = 1 / 8, (10, 100)
+# The highest peaks, to which an exponential is fitted. Scores have a lighter tail than that, so a
+# fit to many more would overshoot, and cost misses.
+_TAIL_PEAKS = 15
 
 
 class Peaks:
@@ -22,7 +22,7 @@ class Peaks:
 
     def __init__(self, rule: EventRule, classes: int) -> None:
         self.rule = rule
-        self._heights = {
+        self.heights = {
             k: np.empty(0, np.int64) for k in range(classes) if k not in rule.background
         }
 
@@ -30,18 +30,22 @@ class Peaks:
         """Take in a long run of decision scores, (results, classes)."""
         from scipy.signal import find_peaks  # slow to import
 
-        # A score counts only as far as it holds for all of the votes.
-        padded = np.pad(scores, ((self.rule.votes - 1, 0), (0, 0)), "edge")
-        held = sliding_window_view(padded, self.rule.votes, axis=0).min(axis=2)
-        for k, heights in self._heights.items():
+        held = held_for(self.rule.votes, scores)
+        for k, heights in self.heights.items():
             places, _ = find_peaks(
                 np.r_[-np.inf, held[:, k], -np.inf], distance=self.rule.hold_off + 1
             )
-            self._heights[k] = -np.sort(-np.r_[heights, held[places - 1, k]])[:_MOST_PEAKS]
+            self.heights[k] = -np.sort(-np.r_[heights, held[places - 1, k]])[:_MOST_PEAKS]
 
     def thresholds(self, allowed: float) -> dict[int, int]:
         """For each class that raises events, the least for so many in as much data again."""
-        return {k: threshold_for(heights, allowed) for k, heights in self._heights.items()}
+        return {k: threshold_for(heights, allowed) for k, heights in self.heights.items()}
+
+
+def held_for(votes: int, scores: Integers) -> Integers:
+    """A score counts only as far as it holds for all of the votes: (results, classes)."""
+    padded = np.pad(scores, ((votes - 1, 0), (0, 0)), "edge")
+    return sliding_window_view(padded, votes, axis=0).min(axis=2)
 
 
 def threshold_for(peaks: Sequence[int] | Integers, allowed: float) -> int:
@@ -52,7 +56,7 @@ def threshold_for(peaks: Sequence[int] | Integers, allowed: float) -> int:
     """
     if allowed >= ENOUGH_EVENTS or len(peaks) < 2:
         return int(peaks[int(min(allowed, len(peaks) - 1))]) + 1
-    *tail, foot = peaks[: int(np.clip(_TAIL_SHARE * len(peaks), *_TAIL_PEAKS)) + 1]
-    spare = np.interp(allowed, (0, ENOUGH_EVENTS), (2, 1))  # the less was heard, the lower the aim
+    *tail, foot = peaks[: _TAIL_PEAKS + 1]
+    spare = 1 + 1 / (0.5 + allowed)  # the less was heard, the lower the aim
     fitted = foot + (np.mean(tail) - foot) * (math.log(spare * len(tail)) - math.log(allowed))
     return max(math.ceil(fitted), int(peaks[min(int(allowed), len(peaks) - 1)]) + 1)

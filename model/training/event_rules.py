@@ -14,7 +14,7 @@ from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Decisions
 from eigenliquid.model.kernel.events import leads
-from eigenliquid.model.metrics.false_events import ENOUGH_EVENTS, Peaks
+from eigenliquid.model.metrics.false_events import ENOUGH_EVENTS, Peaks, held_for
 from eigenliquid.model.metrics.occurrences import Track, count_events
 from eigenliquid.model.stages.events import THRESHOLD_BITS, EventRule
 from eigenliquid.model.stages.task import Task
@@ -25,10 +25,20 @@ _log = logging.getLogger(__name__)
 
 DEFAULT_FALSE_EVENTS = 1.0  # an hour, for each class
 
+_PHRASES_AN_HOUR = 20  # that are taken to be as much like a word as its decoys are
 _VOTES = (1, 2, 3, 4, 5, 7)
-_SHARES = (0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)  # thresholds to try, of a class's strong margins
+_SHARES = (
+    0.1,
+    0.15,
+    0.2,
+    0.25,
+    0.3,
+    0.4,
+    0.5,
+    0.6,
+)  # thresholds to try, of a class's strong margins
 _STRONG = 0.9  # their quantile
-_USUAL_SHARE = 0.2  # a lower one raises false events that a few takes cannot show
+_USUAL_SHARE = 0.25  # a lower one raises false events that a few takes cannot show
 _HEADROOMS = (1, 1.25, 1.5)  # new takes may score lower, so misses count at these thresholds too
 _COST_OF_FALSE_EVENTS = (20, 200), (1, 3)  # between so many events in the takes, so many misses
 _COST_OF_DELAY = 0.01  # in misses, for each window by which an event is late
@@ -42,6 +52,8 @@ class TaskTruth(NamedTuple):
     background: tuple[int, ...]
     momentary: tuple[int, ...]  # events such as words, as against lasting states
     tracks: Sequence[Track]
+    pooled: bool = False  # whether it was tuned to name each event in just one window
+    decoys: Sequence[Integers] = ()  # the scores, (results, classes), of each made-up phrase
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +144,7 @@ def set_event_rules(
     window, tasks = -(-design.timing.frames // design.timing.hop), list(design.tasks)
     own = dict(enumerate(truths, len(tasks) - len(truths)))
     choices = {at: _rules_to_try(tasks[at], truth, window) for at, truth in own.items()}
+    choices = {at: [_with_decoys(rule, own[at]) for rule in rules] for at, rules in choices.items()}
     choices, hours = rules_for_rate(design, choices, ambient, rate, false_events)
     for at, rules in choices.items():
         rule = rules[0]
@@ -155,6 +168,7 @@ def rules_for_rate(
     With no ambient data, and no rate asked for, they stay as they are.
     """
     check_false_events(false_events)
+    hourly = false_events or DEFAULT_FALSE_EVENTS
     sizes, results = [len(task.classes) for task in design.tasks], 0
     peaks = {at: [Peaks(rule, sizes[at]) for rule in own] for at, own in rules.items()}
     for run in _long_runs(ambient):
@@ -174,12 +188,14 @@ def rules_for_rate(
             )
         return dict(rules), 0.0
     hours = results * design.timing.hop * design.stride / rate / 3600
-    allowed = max(hours * (false_events or DEFAULT_FALSE_EVENTS), math.ulp(0))
+    allowed = max(hours * hourly, math.ulp(0))
 
     def fitted(at: int, each: Peaks) -> EventRule:
         # Data in which a class never comes near says nothing of it, so by default it keeps its own.
         found = each.thresholds(allowed).items()
         thresholds = {k: max(value, 1) for k, value in found if value > 0 or false_events}
+        floors = _above_decoys(each.rule, hourly)
+        thresholds = {k: max(value, floors.get(k, 0)) for k, value in thresholds.items()}
         return with_thresholds(design, at, each.rule, thresholds)
 
     return {at: [fitted(at, each) for each in own] for at, own in peaks.items()}, hours
@@ -194,6 +210,25 @@ def with_thresholds(
     for k, threshold in thresholds.items():
         found[k] = min(max(threshold, 0), highest)
     return replace(rule, threshold=tuple(found))
+
+
+def _with_decoys(rule: EventRule, truth: TaskTruth) -> EventRule:
+    """It remembers how high they score, and keeps them out at the usual rate."""
+    if not truth.decoys:
+        return rule
+    peaks = [held_for(rule.votes, leads(scores)).max(axis=0) for scores in truth.decoys]
+    by_class = np.quantile(peaks, 1 - np.arange(1, 100) / 100, axis=0).astype(int).T.tolist()
+    margins = [[each for each in own if each > 0] for own in by_class]
+    margins = [own * (k not in rule.background) for k, own in enumerate(margins)]
+    rule = replace(rule, decoy_margins=tuple(map(tuple, margins)))
+    floors = _above_decoys(rule, DEFAULT_FALSE_EVENTS)
+    return replace(rule, threshold=tuple(floors.get(k, 0) for k in range(len(margins))))
+
+
+def _above_decoys(rule: EventRule, hourly: float) -> dict[int, int]:
+    """Running speech and noise hold few lone phrases, which are what is most like a word."""
+    place = max(int(100 * hourly / _PHRASES_AN_HOUR) - 1, 0)
+    return {k: own[place] + 1 for k, own in enumerate(rule.decoy_margins or ()) if place < len(own)}
 
 
 def _long_runs(pieces: Iterable[Decisions]) -> Iterator[list[Decisions]]:
@@ -216,6 +251,8 @@ def _rules_to_try(task: Task, truth: TaskTruth, window: int) -> list[EventRule]:
     rule = EventRule(hold_off=half, background=truth.background, momentary=truth.momentary)
     if not truth.momentary:
         return [replace(rule, votes=votes) for votes in _VOTES]
+    if truth.pooled:
+        return [replace(rule, votes=1)]
     # The votes count towards the pause, or it would hide the dip before a word's repetition.
     return [
         replace(rule, votes=votes, hold_off=half + 1 - votes)

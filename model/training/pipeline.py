@@ -203,7 +203,8 @@ def _add_tasks(
         states = States(reservoir, frames, [target.grouped(groups) for target in targets])
         states = stream.improved(states, plan, may_tune=False) if stream else states
         tasks, readouts = fit_tasks(design, states, plan)
-        design = design.replace(tasks=design.tasks + tasks)
+        sleep = design.front_end.sleep if all(task.kind == "class" for task in tasks) else None
+        design = design.replace(tasks=design.tasks + tasks, sleep=sleep)
         design = with_learning(design, states) if design.learning else design
         return _trained(design, states, readouts, plan)
 

@@ -19,8 +19,11 @@ OCTAVE = 1 << formats.LOG_FRACTION_BITS  # in a frame's words
 
 _LOUD_OCTAVES, _LEAST_LOUD_FRAMES = 2, 6  # a knock or a clap is over sooner
 _OUTLINE_FRAMES, _ORDERED = 12, 0.7  # the share of a word's takes that are not alike backwards
+_MOST_BANDS = 0.8
 _DENSE_OCTAVES, _DENSE_SHARE, _TRIES = 3.3, 0.6, 20  # a phrase is mostly near its peak
 _SYLLABLE_FRAMES = (5, 16)
+_TALK_FRAMES = 2**14  # of babble, where there is no other talk
+_SHORT_WORD_FRAMES, _SYLLABLES = 36, 0.4  # the rest of babble is short words
 _PAUSES = 0.05  # for each syllable of babble
 
 
@@ -32,6 +35,10 @@ class Phrase(NamedTuple):
     after: Singles
     label: int | None  # None for a decoy
     group: int  # of the take that it is from
+
+    @property
+    def frames(self) -> NDArray[np.int16]:
+        return np.rint(np.vstack([self.before, self.body, self.after]).clip(0)).astype(np.int16)
 
 
 def words_among(events: Sequence[Phrase]) -> list[Phrase]:
@@ -55,6 +62,15 @@ def _is_word(events: Sequence[Phrase]) -> bool:
     return bool(loud >= _LEAST_LOUD_FRAMES and ordered.mean() >= _ORDERED)
 
 
+def stirring_classes(words: Sequence[Phrase]) -> set[int | None]:
+    """Those that rise in most bands. A tone would not wake a chip that sleeps."""
+    shares = defaultdict(list)
+    for word in words:
+        rise = word.body.max(axis=0) - np.median(word.before, axis=0)
+        shares[word.label].append(np.mean(rise > OCTAVE))
+    return {label for label, own in shares.items() if np.median(own) > _MOST_BANDS}
+
+
 class Splicer:
     """Cuts `words` together with each other and with `talk`, which is frames of ambient sound."""
 
@@ -65,7 +81,9 @@ class Splicer:
         self._by_class = defaultdict(list)
         for word in words:
             self._by_class[word.label].append(word)
-        self._talk = self.babble(2**13) if talk is None else talk
+        # A phrase of several syllables is rare in speech, and may well have a command behind it.
+        self._are_short = np.median([len(word.body) for word in words]) <= _SHORT_WORD_FRAMES
+        self._talk = self.babble(_TALK_FRAMES) if talk is None or not len(talk) else talk
 
     def decoy(self) -> Phrase:
         word = self._any(self._words)
@@ -95,12 +113,18 @@ class Splicer:
         return word._replace(body=body)
 
     def babble(self, frames: int) -> NDArray[np.int16]:
-        """Syllables of the words in any order and with few pauses, as in running speech."""
+        """Syllables of the words in any order and with few pauses, as in running speech.
+
+        That is full of words as short as "no" or "up", so such a word counts only by itself.
+        """
         parts, rng, size = [], self._rng, 0
         voice = self._any(self._words)
         while size < frames:
-            part = self._matched(self._syllable(), voice.body) - rng.uniform(0, 1.5 * OCTAVE)
-            part = _resized(part, len(part) * rng.uniform(0.6, 1.1))
+            part = _loud_part(self._any(self._words).body)
+            if not self._are_short or rng.random() < _SYLLABLES:
+                part = self._syllable()
+            part = self._matched(part, voice.body) - rng.uniform(0, 1.5 * OCTAVE)
+            part = _resized(part, len(part) * rng.uniform(0.5, 1))
             if rng.random() < _PAUSES:
                 part, voice = voice.after[: rng.integers(5, 30)], self._any(self._words)
             parts.append(part)
@@ -167,6 +191,12 @@ class Splicer:
 
     def _any(self, words: Sequence[Phrase]) -> Phrase:
         return words[self._rng.integers(len(words))]
+
+
+def _loud_part(frames: Singles) -> Singles:
+    levels = frames.max(axis=1)
+    loud = np.flatnonzero(levels > levels.max() - _DENSE_OCTAVES * OCTAVE)
+    return frames[loud[0] : loud[-1] + 1]
 
 
 def _resized(frames: Singles, length: float) -> Singles:

@@ -28,7 +28,7 @@ POOLED_HOPS = 4  # in which an event of an untrimmed take is due, once all of it
 # Shares of what is trained on; the rest is any background. Beyond a few classes, most mistakes
 # are between events, so those take more.
 _EVENTS, _HARD, _FEW_CLASSES = 0.4, 0.2, 3
-_DECOYS = 2.5  # their weight, beside that of each other kind of background
+_DECOYS = 1.5  # their weight, beside that of each other kind of background
 _FROM_REST = 7  # one window in so many
 _SCANNED_FRAMES = 250_000  # in one search for hard places
 _HARD_SHARE, _LEAST_HARD = 0.015, 100  # of the windows scanned, which a search keeps
@@ -203,6 +203,10 @@ class Examples:
         )
         windows = np.hstack([each.reshape(count, -1) for each in drawn])
         return self._firsts[windows].clip(0, len(self.frames) - self.hops)
+
+    def is_background(self, firsts: Integers) -> NDArray[np.bool_]:
+        """For each sample, whether all of its windows are."""
+        return np.asarray(self._background[firsts[:, None] + np.arange(self.hops)].all(axis=1))
 
     def slope(self, firsts: Integers, scores: Floats) -> Floats:
         """The loss's gradient, for scores (samples, hops, outputs) that end with the samples'."""

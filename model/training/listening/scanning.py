@@ -1,5 +1,6 @@
 """A linear readout's scores along a tape, which is far quicker than running each window alone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,16 @@ from numpy.typing import NDArray
 from scipy.linalg import solve
 
 from eigenliquid.model.chip.arrays import Floats, Integers
+from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.kernel.streams import Stream
 from eigenliquid.model.kernel.vectors import WIDTH
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.readout.labelling import Labelling
 from eigenliquid.model.readout.prior import WeightPrior
+from eigenliquid.model.stages.encoder import Encoder
+from eigenliquid.model.stages.front_end import FrontEnd
+from eigenliquid.model.stages.level import levelled
 from eigenliquid.model.training.states import States, rates_of
 from eigenliquid.model.training.tuning.descent import Linear
 
@@ -57,6 +63,19 @@ def scan(reservoir: Reservoir, windows: Samples, runs: Integers, readout: Linear
         found = _scores_of_runs(reservoir, windows, some, readout.weights)
         scores[which[inside]] = found[inside] + readout.bias
     return scores
+
+
+def scores_of_phrases(
+    design: Design, task: int, phrases: Sequence[NDArray[np.int16]]
+) -> list[Integers]:
+    """A task's scores during each of some runs of the filter bank's frames, played in a row."""
+    words, timing, level = design.frame_words, design.timing, design.front_end.level
+    unchanged = FrontEnd(encoder=Encoder(origin=np.zeros(words), step=np.ones(words)))
+    frames = np.concatenate(phrases)
+    stream = Stream(design.replace(front_end=unchanged, sleep=None))
+    scores = stream.feed(levelled(level, frames) if level else frames).scores[task]
+    ends = (np.cumsum([len(each) for each in phrases]) - timing.frames) // timing.hop + 1
+    return [each for each in np.split(scores, ends.clip(0)) if len(each)]
 
 
 def _scores_of_runs(

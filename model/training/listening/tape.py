@@ -115,9 +115,7 @@ class Tape:
         marks += [Mark(at, len(self.groups), ends[-1], NO_LABEL) for at in {*range(tasks)} - {task}]
         playing = ends[2::3].searchsorted(np.arange(len(self.groups), int(ends[-1])), "right")
         groups = np.append(self.groups, np.array([each.group for each in phrases])[playing])
-        values = np.concatenate(
-            [self.values, *(np.rint(p).clip(0).astype(np.int16) for p in parts)]
-        )
+        values = np.concatenate([self.values, *(each.frames for each in phrases)])
         return replace(
             self,
             values=values[: len(groups) * self.hop],

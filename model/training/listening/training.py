@@ -15,6 +15,7 @@ from eigenliquid.model.kernel.front_end import RunningFrontEnd
 from eigenliquid.model.kernel.streams import Stream
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.support.errors import InputError
+from eigenliquid.model.training.bands import sleep_for
 from eigenliquid.model.training.event_rules import TaskTruth, set_event_rules
 from eigenliquid.model.training.levelling import unlevelled
 from eigenliquid.model.training.listening import locating
@@ -25,11 +26,11 @@ from eigenliquid.model.training.listening.classes import (
     with_a_background,
     with_class_names,
 )
-from eigenliquid.model.training.listening.decoys import Splicer, words_among
+from eigenliquid.model.training.listening.decoys import Splicer, stirring_classes, words_among
 from eigenliquid.model.training.listening.examples import Examples
 from eigenliquid.model.training.listening.findings import Findings, events_found
 from eigenliquid.model.training.listening.relocating import relocated
-from eigenliquid.model.training.listening.scanning import quick_readout
+from eigenliquid.model.training.listening.scanning import quick_readout, scores_of_phrases
 from eigenliquid.model.training.listening.takes import ENOUGH_TO_SPARE, Take, held_out
 from eigenliquid.model.training.listening.tape import Tape
 from eigenliquid.model.training.listening.tuning import tuned
@@ -51,8 +52,9 @@ _AMBIENT_FRAMES, _AMBIENT_WORDS, _AMBIENT_READINGS = 500_000, 2**24, 2**27
 _FIRST_AMBIENT_WINDOWS = 200  # end to end, for choosing among drawn liquids
 _WINDOWS, _QUICK_WINDOWS = (4_000, 16_000), 1_500  # that a readout is fitted to
 _SEARCHES = 2
-_DECOYS, _SPLICED_WORDS, _AMID_TALK = 4_000, 1_500, 0.2
-_BABBLE_FRAMES = 100_000
+_DECOYS, _SPLICED_WORDS, _AMID_TALK = 4_000, 1_500, 0.1
+_BABBLE_FRAMES = 200_000
+_CALIBRATING_DECOYS, _BABBLED_FRAMES = 500, 500
 _LEAST_TUNED, _GOOD_ENOUGH = 1_000, 0.99  # windows; and a drawn liquid's merit that will do
 
 
@@ -91,6 +93,8 @@ class StreamTraining:
         self._targets, self._names = targets, recorded.classes
         self.window = window or sized_window(takes, targets, recipe, self._rate, pace.reach // 2)
         self._momentary = momentary_classes(takes, targets, self.window.length)
+        self._is_tuned = False  # with its readouts
+        self._stirring = 0  # classes that would wake a chip from its sleep
         self._splicers: dict[int, Splicer] = {}  # of the tasks of words
         self._pooled = pooled_classes(takes, targets, self.window)
 
@@ -138,34 +142,43 @@ class StreamTraining:
                 tuner = tuned(states, examples, plan, rng, of_words=bool(tape.decoys))
         if tuner is None:
             return refitted(reservoir, _SEARCHES)
+        self._is_tuned = bool(tuner.taught)
         return tuner.states(states if tuner.taught else refitted(tuner.reservoir, 1))
 
     def _is_worth_tuning(self, drawn: States) -> bool:
-        """Windows that are held out cannot show how a model will do in a noisy room."""
-        if drawn.reservoir.front_end.level:
+        """Windows that are held out cannot show how a model will do in noise, or over hours."""
+        if drawn.reservoir.front_end.level or any(self._pooled):
             return True
         enough = len(drawn.raw) >= _LEAST_TUNED
         return enough and Score.of(drawn, held_for_validation(drawn)).merit < _GOOD_ENOUGH
 
     def _with_decoys(self, tape: Tape) -> Tape:
         """For each task of words. Babble stands in for ambient data where there is none."""
+        rng, talk = self._rng, tape.ambient if self._ambient.seconds else None
         for task, classes in enumerate(self._momentary if tape.level else ()):
-            if self._targets[task].background and (
-                words := words_among(tape.phrases(task, classes))
-            ):
-                splicer = Splicer(words, tape.ambient if len(tape.ambient) else None, self._rng)
-                self._splicers[task] = splicer
-                phrases = [splicer.decoy() for _ in range(_DECOYS)]
-                if all(word.label in self._pooled[task] for word in words):
-                    amid = self._rng.random(_SPLICED_WORDS) < _AMID_TALK * bool(
-                        self._ambient.seconds
-                    )
-                    phrases += [splicer.word(amid_talk=each) for each in amid]
-                if not len(tape.ambient):
-                    tape = tape.with_ambient([(0, splicer.babble(_BABBLE_FRAMES))])
-                phrases = [phrases[at] for at in self._rng.permutation(len(phrases))]
-                tape = tape.with_phrases(phrases, task, len(self._targets))
+            words = words_among(tape.phrases(task, classes))
+            if not (words and self._targets[task].background):
+                continue
+            self._stirring += len(stirring_classes(words))
+            splicer = self._splicers[task] = Splicer(words, talk, rng)
+            phrases = [splicer.decoy() for _ in range(_DECOYS)]
+            if all(word.label in self._pooled[task] for word in words):
+                amid_talk = rng.random(_SPLICED_WORDS) < _AMID_TALK * (talk is not None)
+                phrases += [splicer.word(amid_talk=each) for each in amid_talk]
+            if talk is None:
+                tape = tape.with_ambient([(0, splicer.babble(_BABBLE_FRAMES))])
+            phrases = [phrases[at] for at in rng.permutation(len(phrases))]
+            tape = tape.with_phrases(phrases, task, len(self._targets))
         return tape
+
+    def _decoy_scores(self, design: Design, task: int) -> list[Integers]:
+        """Of decoys that were not trained on."""
+        if not (splicer := self._splicers.get(task)):
+            return []
+        phrases = [splicer.decoy().frames for _ in range(_CALIBRATING_DECOYS)]
+        if not self._ambient.seconds:
+            phrases += [splicer.babble(_BABBLED_FRAMES) for _ in range(_CALIBRATING_DECOYS)]
+        return scores_of_phrases(design, task - len(self._targets), phrases)
 
     def calibrated(self, design: Design) -> tuple[Design, Findings]:
         """With its event rules, from data that nothing was trained on."""
@@ -181,10 +194,8 @@ class StreamTraining:
             )
         takes = [*self._unseen, *known] or self._tape.takes
         tape = Tape.of(takes, self.window, self._is_sound, self._rng, apart=True)
-        truths = [
-            TaskTruth(each.background, own, [tape.track(task, own, each.background)])
-            for task, (each, own) in enumerate(zip(self._targets, self._momentary, strict=True))
-        ]
+        truths = [self._truth(design, tape, task) for task in range(len(self._targets))]
+        design = self._with_sleep(design)
         ambient_s = _ambient_readings(design) / (self._rate or 1)
         design, points = set_event_rules(
             with_class_names(design, self._names),
@@ -204,6 +215,25 @@ class StreamTraining:
             ambient_trained_s=min(self._ambient.seconds, ambient_s),
             operating_points=points,
         )
+
+    def _truth(self, design: Design, tape: Tape, task: int) -> TaskTruth:
+        target, momentary = self._targets[task], self._momentary[task]
+        raising = target.outputs - len(target.background)
+        return TaskTruth(
+            target.background,
+            momentary,
+            [tape.track(task, momentary, target.background)],
+            pooled=self._is_tuned and len(self._pooled[task]) == raising,
+            decoys=self._decoy_scores(design, task),
+        )
+
+    def _with_sleep(self, design: Design) -> Design:
+        """It sleeps through steady sound if all of its events would wake it."""
+        raising = sum(each.outputs - len(each.background) for each in self._targets)
+        is_new = len(design.tasks) == len(self._targets)
+        if self._stirring < raising or not all(each.background for each in self._targets):
+            return design.replace(sleep=None)
+        return design.replace(sleep=sleep_for(design)) if is_new else design
 
     def _ambient_frames(self, reservoir: Reservoir) -> Iterator[tuple[int, NDArray[np.int16]]]:
         seconds = _ambient_readings(reservoir) / (self._rate or 1)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from eigenliquid.model.support.progress import progress
 from eigenliquid.model.training.listening.examples import Examples
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.states import States
-from eigenliquid.model.training.tuning.batches import Batch, distortion_for
+from eigenliquid.model.training.tuning.batches import Batch, Words, distortion_for
 from eigenliquid.model.training.tuning.descent import BATCH, Start, Tuner, prefetched
 from eigenliquid.model.training.tuning.stage import best_start, joined
 from eigenliquid.model.training.tuning.starts import starts_for
@@ -20,9 +21,11 @@ from eigenliquid.model.training.validation import VALIDATION_SHARE
 
 _log = logging.getLogger(__name__)
 
-_UPDATES, _UPDATES_A_TAKE = (1_500, 12_000), 3  # unless --epochs says
+_UPDATES, _UPDATES_A_TAKE = (1_500, 12_000), 2  # unless --epochs says
+_PRETRAINED_SHARE = 0.7  # of those
 _MOST_WORK = 500_000_000  # neurons times frames times batches, likewise
 _BATCHES_A_SEARCH, _MOST_SEARCHES = 250, 8
+_JOINED = 0.15  # of the background, which follows other background at a random moment
 _SCALING_BATCHES, _VALIDATING_BATCHES = 16, 32
 # Batches that start from rest: after a reset, and more where a trimmed clip is scored by itself.
 _FROM_REST, _CLIPS_FROM_REST = 0.1, 0.4
@@ -35,6 +38,10 @@ def tuned(
     course = _Course(drawn, examples, plan, rng)
     if not (starts := starts_for(drawn, plan, joined(course.usual_batches()), rng)):
         return None
+    starts.sort(key=lambda each: len(each.layers) == 1)
+    if examples.hops > 1:  # with no basis the readout is fitted afresh, which undoes the pooling
+        kept = [each for each in starts if each.dimension] or starts
+        starts = [replace(each, smoothed=True) for each in kept]
     start, held = starts[0], examples.held_out(VALIDATION_SHARE)
     if len(starts) > 1 and not of_words and held.any():
         start = best_start(starts, partial(course.piloted, held), course.updates(start))
@@ -57,6 +64,7 @@ class _Course:
         if self._plan.epochs:
             return -(-self._plan.epochs * self._examples.size // BATCH)
         usual = np.clip(_UPDATES_A_TAKE * self._examples.occurrences, *_UPDATES)
+        usual *= _PRETRAINED_SHARE if start.pretrained else 1
         return int(min(usual, _MOST_WORK // (start.neurons * start.timing.frames)))
 
     def taught(self, start: Start, updates: int) -> Tuner:
@@ -99,7 +107,17 @@ class _Course:
         )
         share = _FROM_REST if examples.hops > 1 else _CLIPS_FROM_REST
         for firsts in examples.batches(count, BATCH, usable, rng):
-            yield (resting if rng.random() < share else running).batch(firsts, rng), firsts
+            batch = (resting if rng.random() < share else running).batch(firsts, rng)
+            if not self._distortion.acoustic:
+                _join_some(batch.frames, np.flatnonzero(examples.is_background(firsts)), rng)
+            yield batch, firsts
+
+
+def _join_some(frames: Words, among: Integers, rng: np.random.Generator) -> None:
+    """A few takes show few of the ways in which one activity or posture can follow another."""
+    for at in among[rng.random(len(among)) < _JOINED]:
+        cut = rng.integers(frames.shape[1])
+        frames[at, :cut] = frames[rng.choice(among), :cut]
 
 
 def _lead_in(start: Start) -> int:

@@ -20,9 +20,9 @@ _PITCH = 1 / 16  # at most, as a share of the bands
 _COLOUR_OCTAVES, _COLOUR_RIPPLES = 0.7, 3  # each ripple across the bands is at most this high
 _REVERBERATION_FRAMES = (10, 45)  # in which an echo dies away by 60 dB
 _ECHOING, _LOUDEST_ECHO = 0.5, 1.5  # the share of rooms, and the echo's size over the direct sound
-_NOISE_DB = (3, 45)  # below the loudest third of a sample
+_NOISE_DB = (0, 38)  # below the loudest third of a sample
 _GAIN_OCTAVES = (-5, 2)
-_RECORDED_NOISE = 0.5  # of the samples, where there is ambient data
+_RECORDED_NOISE = 0.25  # of the samples, where there is ambient data
 _AFTER_A_SOUND, _EARLIER_OCTAVES = 0.3, (-3, 2.5)  # the share, and that sound's peak over theirs
 _MADE_UP_FRAMES, _FRAMES_OF_A_KIND = 2**15, 256
 

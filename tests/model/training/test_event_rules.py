@@ -9,7 +9,7 @@ from eigenliquid.model.liquid.random_design import random_design
 from eigenliquid.model.metrics.occurrences import Occurrence, Track
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
-from eigenliquid.model.training.event_rules import TaskTruth, set_event_rules
+from eigenliquid.model.training.event_rules import TaskTruth, rules_for_rate, set_event_rules
 
 TIMING = Timing(steps_per_frame=8, frames=8, max_frames=8, hop=1, bins=8, continuous=True)
 DESIGN = random_design(np.random.default_rng(0), classes=(3,), timing=TIMING)
@@ -63,7 +63,7 @@ def test_each_class_keeps_to_the_rate_in_other_data_whether_counted_or_extrapola
 @pytest.mark.parametrize("heard", [[], [decisions(np.tile([0, -500, -500], (99, 1)))]])
 def test_with_nothing_to_keep_out_a_threshold_still_follows_its_class(heard):
     _, point = calibrated(ambient=heard)
-    assert list(point.thresholds.values()) == ([90, 200] if heard else [180, 400])
+    assert list(point.thresholds.values()) == ([90, 200] if heard else [225, 500])
 
 
 def test_a_word_said_twice_raises_two_events_and_a_state_one():
@@ -77,3 +77,15 @@ def test_a_rate_needs_ambient_data_and_a_clock():
         calibrated(false_events=1)
     with pytest.raises(InputError, match="Give --rate"):
         calibrated(ambient=[ambient(0.01, 0)], rate=None)
+
+
+def test_decoys_keep_a_threshold_up_in_a_quiet_room_unless_many_false_events_will_do():
+    results, tracks = takes(*[(1, [900] * 4), (2, [2000] * 4)] * 3)
+    decoys = [np.array([[0, height, -500]] * 2) for height in range(0, 801, 8)]
+    truth = TaskTruth((0,), (1, 2), tracks, pooled=True, decoys=decoys)
+    design, (point,) = set_event_rules(DESIGN, results, [truth], rate=10)
+    assert (point.votes, *point.thresholds.values()) == (1, pytest.approx(761, abs=2), 500)
+
+    quiet, rules = [decisions(np.tile([0, 5, -500], (99, 1)))], {0: [design.tasks[0].event_rule]}
+    found = [rules_for_rate(design, rules, quiet, 10, rate)[0][0][0] for rate in (1, 10, 100)]
+    assert [rule.threshold[1] for rule in found] == pytest.approx([761, 401, 6], abs=2)

@@ -33,7 +33,7 @@ def test_each_sample_gets_its_own_gain_noise_and_echo():
         np.median(decibels[:, part], axis=1) for part in np.s_[:20, 20:40, 40:43]
     )
     assert np.ptp(np.quantile(loud, [0.02, 0.98])) == pytest.approx(42, abs=6)
-    assert np.quantile(loud - before, [0.05, 0.95]) == pytest.approx([8, 45], abs=5)
+    assert np.quantile(loud - before, [0.05, 0.95]) == pytest.approx([5, 38], abs=5)
     assert 0.15 < np.mean(after > before + 10) < 0.5
 
 
@@ -46,4 +46,4 @@ def test_ambient_data_is_mixed_in():
         return np.mean((quiet[..., 9] - quiet[..., 8]).min(axis=1) > OCTAVE)
 
     assert share_that_whistles(None) == 0
-    assert share_that_whistles(whistle) > 0.4
+    assert share_that_whistles(whistle) > 0.15
