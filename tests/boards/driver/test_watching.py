@@ -21,10 +21,11 @@ from eigenliquid.model.contract.listener import Listener
 from eigenliquid.model.contract.sensors import find_sensor
 from eigenliquid.model.data.options import DataOptions
 from eigenliquid.model.data.splitting.dataset import load_dataset
+from eigenliquid.model.estimators.model_file import save_model
 from eigenliquid.model.kernel import golden
 from eigenliquid.scripts.cli import main
 from helpers.listening import listener
-from helpers.listening_board import BAUD, MOTION, connected, fresh_pins, model, plan
+from helpers.listening_board import BAUD, MOTION, connected, fresh_pins, model
 from helpers.sensor_bench import tones
 from helpers.tools import require
 
@@ -137,17 +138,32 @@ def test_the_rate_of_the_line_is_found(monkeypatch):
         assert board.info().model and board.baud == BAUD
 
 
-def test_a_virtual_board_serves_its_stream_and_takes_faults(monkeypatch):
+def test_emulate_serves_a_recording_and_takes_faults(monkeypatch, tmp_path):
     monkeypatch.setattr(pins := fresh_pins(), "close", lambda: None)
-    virtual = VirtualBoard.listening(plan(), MOTION, faults=["dead-sensor"])
-    virtual._power_up = lambda: pins
-    with virtual, Connection(virtual.port, timeout=60) as board:
-        with closing(board.watch()) as stream:
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    heard, listening = [], VirtualBoard.listening
+
+    def compiled_already(plan, words, **options):
+        pins.play(words)
+        (virtual := listening(plan, words, **options))._power_up = lambda: pins
+        return virtual
+
+    def visit(virtual):
+        with Connection(virtual.port, timeout=60) as board, closing(board.watch()) as stream:
             assert any(each.status.state == "absent" for each in islice(stream, 50))
             virtual.plant()
-            assert any(len(each.readings) for each in islice(stream, 100))
-        with pytest.raises(InputError, match="cannot have 'gremlins', only wrong-identity"):
-            virtual.plant("gremlins")
+            heard.append(next(each.readings for each in stream if len(each.readings)))
+
+    monkeypatch.setattr(VirtualBoard, "listening", compiled_already)
+    monkeypatch.setattr(VirtualBoard, "wait", visit)
+    save_model(model(), tmp_path / "model.npz")
+    np.savetxt(tmp_path / "log.csv", MOTION[::-1], "%d", ",")
+    words = f"emulate {tmp_path}/model.npz --sensor lis3dh {tmp_path}/log.csv --fault".split()
+    done = CliRunner().invoke(main, [*words, "dead-sensor"], catch_exceptions=False)
+    assert done.stdout.startswith("socket://127.0.0.1:")
+    place_in(MOTION[::-1], *heard)
+    done = CliRunner().invoke(main, [*words, "gremlins"])
+    assert done.exit_code == 2 and "cannot have 'gremlins', only wrong-identity" in done.stderr
 
 
 def record(folder, *options):
