@@ -190,7 +190,7 @@ class Splicer:
         return frames + (like.max() - frames.max())
 
     def _any(self, words: Sequence[Phrase]) -> Phrase:
-        return words[self._rng.integers(len(words))]
+        return words[int(self._rng.integers(len(words)))]
 
 
 def _loud_part(frames: Singles) -> Singles:

@@ -137,7 +137,9 @@ class Examples:
             (self._background, 1 - self._event_share - self._hard_share),
         ):
             count = int(share * most) if self._background.any() else most
-            parts.append(_drawn(weights, min(count, np.count_nonzero(weights)), self._rng, False))
+            parts.append(
+                _drawn(weights, min(count, int(np.count_nonzero(weights))), self._rng, False)
+            )
         return np.unique(np.concatenate(parts))
 
     def states(self, reservoir: Reservoir, most: int, distortion: Distortion | None) -> States:
@@ -147,7 +149,7 @@ class Examples:
         """
         which = self.sample(most // 2 if distortion and distortion.acoustic else most)
         frames, targets = self.frames.take(which), [each.take(which) for each in self.targets]
-        lacking = int(self._event_share * len(which)) - np.count_nonzero(self._events)
+        lacking = int(self._event_share * len(which)) - int(np.count_nonzero(self._events))
         if distortion and (lacking := len(which) // 2 if distortion.acoustic else lacking) > 0:
             # The background is distorted too, or the distortion would pass for the event.
             others = self._others(lacking, self._background, self._rng)

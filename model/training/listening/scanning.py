@@ -73,7 +73,7 @@ def scores_of_phrases(
     unchanged = FrontEnd(encoder=Encoder(origin=np.zeros(words), step=np.ones(words)))
     frames = np.concatenate(phrases)
     stream = Stream(design.replace(front_end=unchanged, sleep=None))
-    scores = stream.feed(levelled(level, frames) if level else frames).scores[task]
+    scores = stream.feed(levelled(level, frames).astype(np.int16) if level else frames).scores[task]
     ends = (np.cumsum([len(each) for each in phrases]) - timing.frames) // timing.hop + 1
     return [each for each in np.split(scores, ends.clip(0)) if len(each)]
 

@@ -111,7 +111,7 @@ class Tape:
         parts = [part for each in phrases for part in (each.before, each.body, each.after)]
         ends = (len(self.values) + np.cumsum([len(part) for part in parts])) / self.hop
         spans = list(zip(phrases, ends[0::3].tolist(), ends[1::3].tolist(), strict=True))
-        marks = [Mark(task, *span, each.label) for each, *span in spans if each.label is not None]
+        marks = [Mark(task, a, b, each.label) for each, a, b in spans if each.label is not None]
         marks += [Mark(at, len(self.groups), ends[-1], NO_LABEL) for at in {*range(tasks)} - {task}]
         playing = ends[2::3].searchsorted(np.arange(len(self.groups), int(ends[-1])), "right")
         groups = np.append(self.groups, np.array([each.group for each in phrases])[playing])

@@ -104,7 +104,7 @@ class Augmenter:
             frames = np.rint(self._recoloured(words, rng)).clip(*bounds).astype(np.int16)
         if level and self._lead_in:
             return rough.levelled_in_a_stream(frames, level, rng)
-        return levelled(level, frames) if level else frames
+        return levelled(level, frames).astype(np.int16, copy=False) if level else frames
 
     def _places(self, which: Integers, rng: np.random.Generator) -> tuple[Floats, Integers]:
         frames, distortion, shape = self._frames, self._distortion, (len(which), 1)

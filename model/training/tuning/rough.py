@@ -59,7 +59,8 @@ def levelled_in_a_stream(
     """Some of the samples follow another sound, from whose peak the level control is recovering."""
     earlier = rng.uniform(*_EARLIER_OCTAVES, len(frames)) * 2**formats.LOG_FRACTION_BITS
     peak = (frames.max(axis=(1, 2)) + earlier).astype(np.int64) << PEAK_SHIFT
-    return levelled(level, frames, peak * (rng.random(len(frames)) < _AFTER_A_SOUND))
+    before = peak * (rng.random(len(frames)) < _AFTER_A_SOUND)
+    return levelled(level, frames, before).astype(np.int16, copy=False)
 
 
 def _pitch_shifts(samples: int, bands: int, rng: np.random.Generator) -> Singles:
