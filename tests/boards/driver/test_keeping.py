@@ -8,11 +8,14 @@ import pytest
 from campaigns import power_cuts
 from campaigns.link_faults import cases
 from campaigns.power_cuts import held, keep, started
+from campaigns.simulated_line import SimulatedLine
+from eigenliquid.boards import Connection
 from eigenliquid.boards.driver import keeping
 from eigenliquid.cosim.flash import JEDEC_ID
 from eigenliquid.cosim.virtual_board.pins import FLASH
 from eigenliquid.model import CheckFailed, InputError
 from eigenliquid.model.contract.flash_slots import Opcode
+from eigenliquid.model.contract.protocol import BAUD
 from helpers.tools import require
 
 pytestmark = pytest.mark.slow
@@ -114,3 +117,13 @@ def test_a_flash_that_fails_is_named_and_the_old_model_stays(pins, monkeypatch, 
     with started(pins) as board, pytest.raises((CheckFailed, InputError), match=message):
         keep(board, cases()["series"])
     assert starts_with(pins) == "rows"
+
+
+def test_a_noisy_line_only_slows_it(pins):
+    rng = np.random.default_rng(0)
+    pins.restart()
+    with SimulatedLine(pins).plugged_in() as line, Connection("simulated", baud=BAUD) as board:
+        for wire in (line.to_board, line.to_host):
+            wire.tamper = lambda octet: [octet ^ (rng.random() < 0.002)]
+        keep(board, cases()["series"])
+    assert starts_with(pins) == "series"
