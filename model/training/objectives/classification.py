@@ -173,14 +173,15 @@ class Classification(Objective):
     def validate(self, states: States, readout: Readout, scores: Floats) -> Validation:
         some, unseen = spread_sample([self.labelling], _VALIDATING_SAMPLES), states.unseen
         unseen = np.zeros(len(states.raw), bool) if unseen is None else unseen
+        fitted = readout.basis, readout.strength, states.prior
         if spared := self.labelling.weight[unseen].any():
             some = np.flatnonzero(unseen & (self.labelling.weight > 0))
             if readout.strength:
-                rest, fitted = self.labelling.without(unseen), (readout.basis, readout.strength)
-                refitted = logistic.fit_logistic(states.rates, rest, *fitted, states.prior)
+                refitted = logistic.fit_logistic(
+                    states.rates, self.labelling.without(unseen), *fitted
+                )
                 logits = refitted.scores(states.rates[some])
         elif readout.strength:  # one with none cannot be refitted, and is judged as it is
-            fitted = readout.basis, readout.strength, states.prior
             logits = logistic.held_out_scores(
                 states.rates[some], self.labelling.take(some), *fitted
             )

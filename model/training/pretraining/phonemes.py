@@ -91,10 +91,8 @@ def taught(corpus: Corpus, batches: int, rng: np.random.Generator) -> tuple[Star
             "wants hours. A line of a transcript is a recording's name, a space and its words."
         )
     held = max(int(_HELD_SHARE * len(corpus.frames)), _FRAMES)
-    test, corpus = (
-        Corpus(*(each[:held] for each in corpus)),
-        Corpus(*(each[held:] for each in corpus)),
-    )
+    test = Corpus(corpus.frames[:held], corpus.phonemes[:held])
+    corpus = Corpus(corpus.frames[held:], corpus.phonemes[held:])
     with threadpool_limits(1):
         outputs = [len(PHONEMES)] * len(_AGES)
         tuner = Tuner(_start(corpus, rng), outputs, batches, rng, rounds_readout=False)

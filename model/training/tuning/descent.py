@@ -179,7 +179,7 @@ class Tuner:
         signal = np.ascontiguousarray(frames.T.repeat(self._pieces, axis=1), np.float32)
         for layer, each in zip(self._layers, start.layers, strict=True):
             kept = self._rng.random((len(each.excitatory), BATCH), np.float32) >= start.dropout
-            signal = layer.forward(signal, kept / np.float32(1 - start.dropout), pace)
+            signal = layer.forward(signal, kept.astype(np.float32) / (1 - start.dropout), pace)
         if timing.continuous:
             pooling = Pooling.of_hops(signal.shape[1], timing.hop)
         else:

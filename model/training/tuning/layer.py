@@ -34,12 +34,12 @@ _LINK_CURRENT = 224.0  # from a neighbour that fires at every step, at the large
 _SLOWEST_FRAMES = 8
 _STREAM_CODES = 32  # for one deviation, so that the codes span four each way
 _LEAST_VARIANCES = 1.0, 16.0**2  # of a stream's word, and of a neuron's weighted codes
-_BOUNDS = {
+_BOUNDS: dict[str, tuple[float, float]] = {
     "inputs": (-1, 1),
     "basis": (-1, 1),
     "links": (0, 1),
-    "gain": (0.01, None),
-    "link_gain": (None, 1.8),  # the most that the chip holds
+    "gain": (0.01, np.inf),
+    "link_gain": (-np.inf, 1.8),  # the most that the chip holds
 }
 
 
@@ -235,6 +235,6 @@ class TunedLayer:
         of_codes = self._buffer("of_codes", *self._codes.shape[:2])
         np.matmul(self._weights.T, flat(of_weighted), out=flat(of_codes))
         of_factor, of_offset = signals.back_through_clipping(of_codes, self._codes, self._values)
-        factor = _STREAM_CODES / self._of_stream.spread
+        factor = np.float32(_STREAM_CODES) / self._of_stream.spread
         self._of_stream.back(of_codes, self._values, factor, of_factor, of_offset)
         signals.back_to_words(of_codes, *self._taps, of_stream)
