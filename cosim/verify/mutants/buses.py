@@ -113,15 +113,15 @@ def _axi_transfer(
 ) -> SimpleNamespace:
     """Each channel comes when it likes, and carries noise until then."""
     noise, given = stepper.rng.getrandbits, stepper.given
-    payloads = {"aw": {"awaddr": 4 * register}, "w": {"wdata": value, "wstrb": strobes}}
-    payloads |= {"ar": {"araddr": 4 * register}}
+    payloads = {"aw": {"awaddr": 4 * register}, "ar": {"araddr": 4 * register}}
+    payloads["w"] = {"wdata": value or 0, "wstrb": strobes}
     left, answer, other = ({"ar"}, "r", "b") if value is None else ({"aw", "w"}, "b", "r")
     offered = False
     for _ in range(_PATIENCE):
         for channel, payload in payloads.items():
             valid = channel in left and (given[f"s_axi_{channel}valid"] or stepper.chance(0.7))
             given[f"s_axi_{channel}valid"] = valid
-            given |= {f"s_axi_{k}": int(v or 0) if valid else noise(32) for k, v in payload.items()}
+            given |= {f"s_axi_{k}": v if valid else noise(32) for k, v in payload.items()}
         seen = vars(core.step(aresetn=1, s_axi_bready=noise(1), s_axi_rready=noise(1)))
         is_answered = seen[f"s_axi_{answer}valid"]
         expect(not (seen[f"s_axi_{other}valid"] or (is_answered and left)), "it answers unasked")

@@ -85,6 +85,7 @@ class _Play:
         troubled = range(
             start, start + {"overrun": 1, "flood": 900}.get(trouble, rng.choice([30, 900]))
         )
+        core: Iterator[dict[str, int]]
         core = chain(*(self._core() for _ in range(3 if trouble == "results" else 1)))
         is_first, self._seen = not self._words, StreamFlag(0)
         for clock in range(_SCENE_CLOCKS + _CALM_CLOCKS):

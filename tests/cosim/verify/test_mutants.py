@@ -4,9 +4,11 @@ from eigenliquid.cosim.verify import mutants
 from eigenliquid.cosim.verify.mutants import (
     Mutant,
     MutantsReport,
+    buses,
     cores,
     dialogues,
     events,
+    link,
     verify_mutants,
 )
 from eigenliquid.hw import Capacity
@@ -43,7 +45,10 @@ def test_the_sound_link_monitor_and_buses_pass_and_their_faults_show(target, mon
     require("c++")
     monkeypatch.setattr(mutants, "TARGETS", [target])
     monkeypatch.setattr(dialogues, "LONGER", 1)
-    assert verify_mutants(3).fates["caught"] >= 2
+    monkeypatch.setattr(link, "JOBS", 6)
+    monkeypatch.setattr(buses, "ACCESSES", 300)
+    monkeypatch.setattr(buses, "PACKETS", 30)
+    assert verify_mutants(4).fates["caught"] >= 2
 
 
 def test_only_mutants_that_change_behaviour_count_towards_the_share():
