@@ -20,6 +20,7 @@ nav:
   - Home: index.md
   - Walkthroughs:
       - From gestures to a pin: walkthroughs/gestures.md
+      - A wake word from twenty takes: walkthroughs/wake-word.md
       - Study a liquid in Python: walkthroughs/study.md
       - The core in your design: walkthroughs/own-design.md
   - Data and training:
@@ -47,6 +48,7 @@ nav:
       - ROM images: rom-images.md
   - How it works, and how well:
       - Results: results.md
+      - Wake words: wake-words.md
       - Method: method.md
       - Hardware: hardware.md
       - Verification: verification.md
