@@ -90,6 +90,21 @@ def pace(design: Design, capacity: Capacity, period: float) -> Pace:
     return Pace(flat_out / (design.timing.hop * design.stride * period), wait, latency)
 
 
+class Busy(NamedTuple):
+    """The shares of the time for which the parts of a core work."""
+
+    bank: float
+    liquids: float
+
+
+def busy(design: Design, capacity: Capacity, period: float, *, asleep: bool = False) -> Busy:
+    """With a reading every `period` clocks."""
+    timing, frame = design.timing, design.stride * period
+    frames = 0 if asleep else timing.hop if timing.continuous else timing.frames
+    result = frames * liquid_clocks(design, capacity) + _readout(design, Geometry(capacity))
+    return Busy(min(_bank(design) / frame, 1), min(result / (timing.hop * frame), 1))
+
+
 def liquid_clocks(design: Design, capacity: Capacity) -> int:
     """All that a frame takes once the filter bank has made it, but for the readout."""
     geometry = Geometry(capacity)

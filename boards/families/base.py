@@ -64,7 +64,7 @@ class Commands(NamedTuple):
 
 
 class Power(NamedTuple):
-    """In mW. `least` and `most` take an idle cell to draw nothing, or as much as a working one."""
+    """In mW. `least` and `most` bound what a transition may cost."""
 
     likely: float
     least: float
@@ -252,8 +252,8 @@ class Chip(ABC):
         """A flip-flop of the domain `reference`, and the global buffer from its `level`."""
         raise NotImplementedError
 
-    def power(self, clock: ClockPlan, cells: int, load: float) -> Power | None:
-        """For logic that works for the share `load` of the time. None where nothing is known."""
+    def power(self, clock: ClockPlan, transitions: float, network_cycles: float) -> Power | None:
+        """For so many millions of each a second. None where nothing is known."""
         return None
 
 

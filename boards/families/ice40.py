@@ -62,13 +62,15 @@ _MOST_SKEW_PS = 1500  # half of the shortest way from one flip-flop to another
 _SYNC_WORD = bytes.fromhex("7eaa997e")
 _SET_WIDTH, _SET_HEIGHT = 6, 7
 
-# The UP5K's core, from published measurements of other designs. See docs/standalone.md.
+# The UP5K's core, from published measurements of other designs. See docs/power.md.
 _VOLTS = 1.2
 _STATIC_UA = 75
 _PLL_UA = 1560
 _CLOCK_UA_PER_MHZ = 44.5  # the least-squares slope of a lone counter, from the static current
 _CELL_UA_PER_MHZ = 0.128  # what remains of SYNtzulu's current, for each of its logic cells
-_IDLE_SHARE = 1 / 3  # of a working cell's current, for its clock alone. An assumption.
+# Its transitions for a cell and a clock are not known. These are those of a whole keyword build
+# with no stopped clock, of our busiest block, and of clock edges alone.
+_CELL_TRANSITIONS = (1.63, 2.7, 1.3)
 
 
 @dataclass(frozen=True)
@@ -246,14 +248,13 @@ class UltraPlus(Ultra):
             raise CheckFailed(f"The clocks were routed {skew:.0f} ps apart. Try another --seed.")
         return 1e6 / (delays.slowest() + UNCOUNTED_DSP_PS + skew)
 
-    def power(self, clock: ClockPlan, cells: int, load: float) -> Power | None:
+    def power(self, clock: ClockPlan, transitions: float, network_cycles: float) -> Power | None:
         if self != UP5K:
             return None
-        counted_mhz = clock.mhz + clock.reference_mhz * clock.is_divided  # a divider counts too
-        floor = _STATIC_UA + _PLL_UA * clock.uses_pll + _CLOCK_UA_PER_MHZ * counted_mhz
-        working = _CELL_UA_PER_MHZ * clock.mhz * cells
-        shares = (load + (1 - load) * idle for idle in (_IDLE_SHARE, 0, 1))
-        return Power(*(_VOLTS * (floor + working * share) / 1000 for share in shares))
+        network_cycles += clock.reference_mhz * clock.is_divided
+        floor = _STATIC_UA + _PLL_UA * clock.uses_pll + _CLOCK_UA_PER_MHZ * network_cycles
+        working = (_CELL_UA_PER_MHZ * transitions / each for each in _CELL_TRANSITIONS)
+        return Power(*(_VOLTS * (floor + each) / 1000 for each in working))
 
 
 UP5K = UltraPlus("iCE40UP5K", Resources(5280, 30, 8), _DSP_LIMIT_MHZ, 4, die=(692, 336))

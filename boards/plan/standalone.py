@@ -11,11 +11,13 @@ from eigenliquid.boards.plan.base import Estimate, Plan
 from eigenliquid.boards.plan.clocks import uart_divisor
 from eigenliquid.boards.plan.costs import Footprint, standalone_footprint
 from eigenliquid.boards.plan.pinout import Pinout, describe
-from eigenliquid.hw.cycles import Pace, pace
+from eigenliquid.boards.plan.power import Switching, switching
+from eigenliquid.hw.cycles import Pace, busy, pace
 from eigenliquid.hw.events.voter import VotingCircuit
 from eigenliquid.hw.tops.standalone import StandaloneTop
 from eigenliquid.model.contract import event_map
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.protocol import USUAL_BAUDS
 from eigenliquid.model.contract.sensors import SensorSetup
 from eigenliquid.model.contract.sensors.registers import LOOKS_IN_A_SAMPLE
 from eigenliquid.model.support.errors import CheckFailed
@@ -39,6 +41,7 @@ class Standalone(Plan):
     json_keys = (
         *("sensor=setup.sensor.name", "rate=setup.rate", "load=pace.load", "latency_us"),
         *("samples_per_second=results_per_second", "power_mw", "power_range_mw"),
+        "asleep_power_mw",
         *("pll=clock.uses_pll", "link", "pins=named_pins", "uart=uart_pins", "baud"),
     )
 
@@ -79,9 +82,25 @@ class Standalone(Plan):
             link=self.link,
         )
 
-    @property
+    def switching(self, *, asleep: bool = False) -> Switching:
+        period = self.clock.mhz * 1e6 / self.setup.rate
+        return switching(
+            self.clock.mhz,
+            busy(self.design, self.capacity, period, asleep=asleep),
+            cells=replace(self, link=False).used.logic_cells,
+            link=self.link,
+            stops=self.board.chip.can_stop(self.board.platform(), self.clock),
+        )
+
+    @cached_property
     def power(self) -> Power | None:
-        return self.board.chip.power(self.clock, self.used.logic_cells, self.pace.load)
+        return self.board.chip.power(self.clock, *self.switching())
+
+    @property
+    def asleep_power_mw(self) -> float | None:
+        """In a quiet room, if the model sleeps there."""
+        power = self.board.chip.power(self.clock, *self.switching(asleep=True))
+        return power.likely if power and self.design.front_end.sleep else None
 
     @property
     def power_mw(self) -> float | None:
@@ -182,9 +201,10 @@ class Standalone(Plan):
     def _power_text(self) -> str:
         if (power := self.power) is None:
             return "Not estimated: there are published measurements only for the UP5K."
+        asleep = self.asleep_power_mw
         return (
             f"about {power.likely:.1f} mW ({power.least:.1f} to {power.most:.1f}) for the FPGA's "
-            "core, by estimate."
+            f"core{f', and {asleep:.1f} mW asleep' if asleep else ''}, by estimate."
         )
 
     @property
@@ -199,7 +219,8 @@ class Standalone(Plan):
         rx, tx = self.board.uart_pins
         text = f"sends a line for each event on pin {tx}, at {self.baud:,} baud."
         if self.link:
-            text += f"\n`load --baud {self.baud}` swaps the model, through pin {rx}."
+            baud = f" --baud {self.baud}" * (self.baud not in USUAL_BAUDS)
+            text += f"\n`load{baud}` swaps the model, through pin {rx}."
         else:
             text += "\nThe link does not fit, so `load` cannot swap the model."
         if self.baud < least_baud(self.design, self.setup):

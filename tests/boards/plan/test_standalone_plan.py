@@ -8,6 +8,8 @@ import pytest
 from eigenliquid.boards import Target, find_board
 from eigenliquid.boards.families.clocks import ClockPlan
 from eigenliquid.boards.families.ice40 import UP5K
+from eigenliquid.boards.plan.power import switching
+from eigenliquid.hw.cycles import Busy
 from eigenliquid.model import CheckFailed, InputError
 from eigenliquid.model.contract.sensors import find_sensor
 from eigenliquid.model.liquid.random_design import random_design
@@ -40,7 +42,7 @@ def test_it_takes_the_lowest_clock_that_keeps_up_and_refuses_a_lower_one():
     plan = plan_of(keywords())
     assert (plan.clock.mhz, plan.clock.uses_pll, plan.capacity.lanes) == (6, False, 1)
     assert 0.5 < plan.pace.load < 0.95
-    with pytest.raises(CheckFailed, match=r"cannot keep up.*load is 144% at 3 MHz"):
+    with pytest.raises(CheckFailed, match=r"cannot keep up.*load is 143% at 3 MHz"):
         plan_of(keywords(), clock_mhz=3)
 
 
@@ -114,8 +116,16 @@ def test_a_wrong_pin_is_named(moves, message):
 
 @pytest.mark.parametrize(("mhz", "measured_ua"), [(6, 388), (12, 645), (24, 1162), (48, 2184)])
 def test_the_power_of_a_lone_counter_is_within_an_eighth(mhz, measured_ua):
-    power = UP5K.power(ClockPlan(mhz), cells=0, load=1)
+    power = UP5K.power(ClockPlan(mhz), transitions=0, network_cycles=mhz)
     assert power.likely == pytest.approx(1.2 * measured_ua / 1000, rel=0.125)
+
+
+def test_what_waits_switches_only_where_its_clock_cannot_stop():
+    def transitions(liquids, stops):
+        return switching(3, Busy(0.8, liquids), cells=4000, link=True, stops=stops).transitions
+
+    assert transitions(0, stops=True) < transitions(0.75, stops=True) / 2
+    assert transitions(0, stops=False) > 0.9 * transitions(0.75, stops=False)
 
 
 def test_the_clock_gives_an_adxl345_its_least_spi_clock():
