@@ -189,8 +189,10 @@ def logarithm(total: Integers) -> Integers:
 
 def band_energies(bank: FilterBank, readings: Integers) -> Integers:
     """Frames of shape (frames, channels * bands), from raw words of shape (readings, channels)."""
-    frames, words = len(readings) // bank.stride, []
-    signal = readings[: frames * bank.stride, :, None].astype(np.int64) << formats.READING_SHIFT
+    frames, words = len(readings) // bank.stride, list[Integers]()
+    signal: Integers = (
+        readings[: frames * bank.stride, :, None].astype(np.int64) << formats.READING_SHIFT
+    )
     for halvings in range(bank.most_halvings + 1):
         terms = bank.terms[bank.band_halvings == halvings]
         filtered = band_pass(terms, band_pass(terms, signal.repeat(len(terms), axis=2)))

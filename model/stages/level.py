@@ -6,15 +6,18 @@ whenever the filter bank does.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.stages.base import Context, Stage
+
+Word = TypeVar("Word", bound=np.integer[Any])
 
 PEAK_SHIFT = 4  # the fraction bits that the peak has beyond a word's
 SETTING_BITS = 4  # unsigned, of `release` and of `depth`
@@ -59,7 +62,11 @@ def peaks(level: LevelControl, frames: Integers, before: Integers | int = 0) -> 
     return np.maximum(highest, np.expand_dims(before, -1)) - fallen
 
 
-def levelled(level: LevelControl, frames: Integers, before: Integers | int = 0) -> Integers:
+def levelled(
+    level: LevelControl, frames: NDArray[Word], before: Integers | int = 0
+) -> NDArray[Word]:
     """A filter bank's frames of shape (..., frames, words), each less its peak."""
     lowest = (peaks(level, frames, before) >> PEAK_SHIFT) - level.top
-    return np.maximum(frames - lowest.astype(frames.dtype)[..., None], 0)
+    return np.maximum(frames - lowest.astype(frames.dtype)[..., None], 0).astype(
+        frames.dtype, copy=False
+    )
