@@ -7,6 +7,7 @@ import click
 
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.scripts.data_options import dialect_options
+from eigenliquid.scripts.output import OUTPUT_FOLDER
 from eigenliquid.scripts.port_options import baud_option, port_option
 
 _log = logging.getLogger(__name__)
@@ -19,10 +20,8 @@ _log = logging.getLogger(__name__)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="takes",
-    show_default=True,
-    help="The folder for takes and saved models. The page writes nowhere else.",
+    type=OUTPUT_FOLDER,  # the default is not checked, so that a read-only folder can be viewed
+    help="The folder for takes and saved models. The page writes nowhere else. Default: takes.",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 @baud_option
@@ -31,7 +30,7 @@ def command(
     model: Path | None,
     recording: Path | None,
     port: str | None,
-    output: Path,
+    output: Path | None,
     no_browser: bool,
     baud: int | None,
     dialect: Dialect,
@@ -53,4 +52,5 @@ def command(
         if not no_browser:  # one that runs in the terminal does not return
             threading.Thread(target=webbrowser.open, args=[single_use], daemon=True).start()
 
-    run(Session(output, model, recording, port=port, baud=baud, dialect=dialect), ready)
+    folder = output or Path("takes")
+    run(Session(folder, model, recording, port=port, baud=baud, dialect=dialect), ready)
