@@ -146,7 +146,8 @@ def _any_design(rng, seed):
         replace(task, reject_margin=pick(0, margin // 3), early_margin=margin // 2)
         for task, margin in zip(design.tasks, margins, strict=True)
     )
-    design = with_random_events(rng, design.replace(tasks=tuple(tasks)), min(margins))
+    widest = design.context.widest_margin  # of a threshold; a margin may be wider
+    design = with_random_events(rng, design.replace(tasks=tuple(tasks)), min(*margins, widest))
     if whole and not design.front_end.sleep and pick(False, True, True):
         states, frames = _states(design, raw)
         design = with_random_learning(rng, design, states / frames[:, None])
