@@ -101,6 +101,8 @@ class Chip(ABC):
     utilisation: ClassVar[tuple[str, str, str]]  # patterns of nextpnr's names for `Resources`
     routed_option: ClassVar[str]  # with which nextpnr writes its result
     timing_options: ClassVar[tuple[str, ...]] = ()  # for what `unreported_fmax_mhz` reads
+    # For a nearly full chip with a slow clock, where short wires matter more than short paths.
+    crowded_options: ClassVar[tuple[str, ...]] = ()
 
     suffix: ClassVar[str]  # of a bitstream
     loader: ClassVar[tuple[str, ...]] = ()  # openFPGALoader's options for an unlisted board

@@ -86,20 +86,20 @@ class Ice40(Chip):
     ram_modes = (RamMode(2, 2048, 2), RamMode(4, 1024, 4), RamMode(8, 512, 8), RamMode(16, 256, 1))
     ram_worth = 128
     cell_costs: ClassVar[Mapping[str, float]] = {
-        "fixed": 1056.58,
+        "fixed": 997,
         "lanes": 490.87,
         "inputs": 2.41,
         "lane_inputs": 7.93,
         "columns": 15.04,
-        "result_bits": 7.74,
+        "result_bits": 5,
         "argmax_bits": 7.12,
         "accumulator_bits": 1.84,
         "series_bits": 12.27,
         "register_bits": 4.4,
         "multiplexer_bits": 0.43,
         "soft_multipliers": 463.97,
-        "standalone": -660,
-        "link": 790,
+        "standalone": -710,
+        "link": 1020,
     }
 
     ram_cells = ("SB_RAM40_4K",)
@@ -107,6 +107,7 @@ class Ice40(Chip):
     single_port_cell = "SB_SPRAM256KA"
     utilisation = ("ICESTORM_LC", "ICESTORM_RAM", "ICESTORM_DSP")
     routed_option = "--asc"
+    crowded_options = ("--placer-heap-beta", "0.97", "--no-tmdriv")
     suffix = ".bin"
     loader = ("--board", "ice40_generic")
     always_in_flash = True

@@ -24,9 +24,9 @@ _LINK_RAMS = 1  # the store for requests
 # Logic cells for a unit of each term, where a family's `cell_costs` has none of its own. These were
 # measured on the iCE40. benchmarks/cell_costs.py checks them all, and fits new ones.
 _USUAL_COSTS = {
-    "graded_lanes": 257,
-    "stack": 150,
-    "bank": 644,
+    "graded_lanes": 210,
+    "stack": 40,
+    "bank": 520,
     "halvings": 70,
     "level": 60,
     "sleep": 130,
@@ -41,7 +41,7 @@ _USUAL_COSTS = {
 }
 
 _FULLEST = 0.85  # of the logic cells: beyond this, routing is slow and timing suffers
-_FULLEST_WHEN_SLOW = 0.9
+_FULLEST_WHEN_SLOW = 0.91
 
 
 class Footprint(NamedTuple):
