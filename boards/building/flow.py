@@ -30,7 +30,7 @@ _IF_SLOW = "Try fewer --lanes or another --seed"
 # Beyond this many cells, the usual placement is so dense that the usual router does not finish.
 _CONGESTED_CELLS = 12_000
 _SPARSE = 0.45  # the share of each region that the placer then fills, if the chip has room
-_CROWDED = 0.87  # of a chip's cells
+_CROWDED = 0.85  # of a chip's cells
 
 
 class DoesNotFit(CheckFailed):
@@ -127,8 +127,9 @@ class Flow:
         cells = self._used().logic_cells if (self._folder / LOGS["nextpnr.log"]).exists() else 0
         if _CONGESTED_CELLS < cells < _SPARSE * self._chip.resources.logic_cells:
             return "--router", "router2", "--placer-heap-beta", str(_SPARSE)
-        crowded = cells > _CROWDED * self._chip.resources.logic_cells
-        return self._chip.crowded_options if crowded and not self._clock.uses_pll else ()
+        if cells > _CROWDED * self._chip.resources.logic_cells and not self._clock.uses_pll:
+            return self._chip.relieve(self._folder / self._chip.netlist)
+        return ()
 
     def _run_yosys(self) -> str:
         try:

@@ -101,8 +101,6 @@ class Chip(ABC):
     utilisation: ClassVar[tuple[str, str, str]]  # patterns of nextpnr's names for `Resources`
     routed_option: ClassVar[str]  # with which nextpnr writes its result
     timing_options: ClassVar[tuple[str, ...]] = ()  # for what `unreported_fmax_mhz` reads
-    # For a nearly full chip with a slow clock, where short wires matter more than short paths.
-    crowded_options: ClassVar[tuple[str, ...]] = ()
 
     suffix: ClassVar[str]  # of a bitstream
     loader: ClassVar[tuple[str, ...]] = ()  # openFPGALoader's options for an unlisted board
@@ -188,6 +186,10 @@ class Chip(ABC):
 
     def check_cell(self, name: str, cell: Cell) -> None:  # noqa: B027 - most need no check
         """Raise `CheckFailed` for a synthesised cell that could not be timed."""
+
+    def relieve(self, netlist: Path) -> tuple[str, ...]:
+        """Rewrite a netlist that nearly fills the chip at a slow clock. Gives nextpnr's options."""
+        return ()
 
     def cell_models(self) -> str:
         """Verilog for every cell that a netlist may hold."""
