@@ -19,6 +19,7 @@ TABLE_STEPS = 256
 BINS = (1, 2, 4, 8)
 _GRADED_STEPS = 4
 _MOST_GRADED_INPUTS = 36  # with 256 neurons, their weights take 36 kbit
+_GRADED_REACH = 0.6  # of a series' length
 _SPECTRUM_LAG = 3  # frames
 # Eight taps at every dilation that is a power of two.
 _DILATED_LAGS = np.unique(np.outer(2 ** np.arange(6), np.arange(1, 9)))[:-1]
@@ -68,7 +69,7 @@ def _dilated_lags(length: float, spare: int, banked: bool) -> tuple[int, ...]:
     """0, and as many lags as there are inputs to spare."""
     if banked and spare == 1:
         return (0, _SPECTRUM_LAG)
-    lags = _DILATED_LAGS[length > _DILATED_LAGS]
+    lags = _DILATED_LAGS[max(_GRADED_REACH * length, length > 1) >= _DILATED_LAGS]
     if len(lags) > spare:
         octaves = 2 ** np.arange(int(np.log2(max(lags[-1] / 4, 1))) + 1)
         lags = np.unique(octaves[np.linspace(0, len(octaves) - 1, spare).round().astype(int)])

@@ -22,6 +22,7 @@ LARGEST_LINK = signed_range(formats.LATTICE_WEIGHT_BITS)[1]
 LARGEST_BIAS = signed_range(formats.GRADED_BIAS_BITS)[1] * BIAS_UNIT
 
 _DRIVE = 1000.0  # the standard deviation of the current that the inputs cause
+_THRESHOLD_QUANTILES = (0.4, 0.99)  # of that current, at which firing starts
 _SLOWEST_FRAMES = 3.0  # time constant of an input filter
 _MOST_TAPS = 8
 _MOST_CHANNELS = 3  # that one neuron hears
@@ -55,7 +56,7 @@ def draw_graded_liquid(
         row[taps] = _draw_weights(covariance[np.ix_(taps, taps)], rng)
 
     sums = np.sort(codes @ weights.T * CODES_PER_DEVIATION, axis=0)
-    rank = (rng.random(neurons) * len(sums)).astype(int)
+    rank = (rng.uniform(*_THRESHOLD_QUANTILES, neurons) * len(sums)).astype(int)
     threshold = sums[rank, np.arange(neurons)]
     # Both the gain and the bias that goes with it must fit the chip.
     gain = 1 / np.maximum(
