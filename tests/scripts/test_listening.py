@@ -135,7 +135,8 @@ def test_an_added_task_has_calibrated_events(chirps, tmp_path):
     run("train", tmp_path / "list.csv", *options)
     first, added = load_model(new).design.tasks
     assert first.events == load_model(old).design.tasks[0].events
-    assert (added.events.background, added.events.hold_off) == ((1,), first.events.hold_off)
+    assert added.events.background == (1,)
+    assert added.events.votes + added.events.hold_off == first.events.votes + first.events.hold_off
 
     rng = np.random.default_rng(1)
     parts = [chirp(name, rng) for name in ["quiet", "up", "quiet", "quiet", "down", "quiet"]]

@@ -14,7 +14,8 @@ from eigenliquid.model.support.progress import progress
 if TYPE_CHECKING:
     from eigenliquid.model.data.samples.ambient import AmbientFile
 
-_FAIR = 0.25  # the least share of the time that either side must get
+_FAIR = 0.5  # of its share of the time, which either side must get at least
+_CALIBRATING_S, _CALIBRATING_SHARES = 4500, (0.25, 0.5)  # of more, the rest is better trained on
 _EXCERPT_S = 120.0
 
 
@@ -53,14 +54,16 @@ class Ambient:
         return sum(map(_seconds, self.groups))
 
     @classmethod
-    def halves(
+    def divided(
         cls, sources: Sequence[Sequence["AmbientFile"]], rng: np.random.Generator
     ) -> tuple[Self, Self]:
         """One to train on and one to calibrate on. Each has some of every source."""
         sides: tuple[dict[str, list[Stretch]], ...] = defaultdict(list), defaultdict(list)
+        seconds = sum(file.seconds for files in sources for file in files)
+        share = float(np.clip(_CALIBRATING_S / max(seconds, 1), *_CALIBRATING_SHARES))
         for files in sources:
             whole = [Stretch(files[at], 0, files[at].seconds) for at in rng.permutation(len(files))]
-            for side, stretches in zip(sides, _halved(whole), strict=True):
+            for side, stretches in zip(sides, _divided(whole, share), strict=True):
                 for stretch in stretches:
                     side[stretch.file.group].append(stretch)
         return cls(list(sides[0].values())), cls(list(sides[1].values()))
@@ -86,8 +89,8 @@ class Ambient:
                     bar.update(int(done) - bar.n)
 
 
-def _halved(files: list[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
-    """By whole groups if that is fair to both sides, else by whole files, and else in time."""
+def _divided(files: list[Stretch], share: float) -> tuple[list[Stretch], list[Stretch]]:
+    """The second side gets the `share`: of whole groups if that is fair, else of files, or time."""
     groups = defaultdict(list)
     for each in files:
         groups[each.file.group].append(each)
@@ -96,13 +99,16 @@ def _halved(files: list[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
         totals = [0.0, 0.0]
         for unit in sorted(units, key=_seconds, reverse=True):
             sides[shorter := int(totals[1] < totals[0])].extend(unit)
-            totals[shorter] += _seconds(unit)
-        if min(totals) >= _FAIR * sum(totals):
+            totals[shorter] += _seconds(unit) / (1 - share, share)[shorter]
+        if min(totals) >= _FAIR * _seconds(files):
             order = {each.file.path: at for at, each in enumerate(files)}
             first, second = (sorted(side, key=lambda each: order[each.file.path]) for side in sides)
             return first, second
-    early = [each._replace(seconds=each.seconds / 2) for each in files]
-    return early, [each._replace(start=each.seconds) for each in early]
+    early = [each._replace(seconds=each.seconds * (1 - share)) for each in files]
+    return early, [
+        each._replace(start=each.seconds * (1 - share), seconds=each.seconds * share)
+        for each in files
+    ]
 
 
 def _seconds(stretches: Sequence[Stretch]) -> float:

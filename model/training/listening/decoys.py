@@ -96,20 +96,17 @@ class Splicer:
         make = list(makers)[np.searchsorted(np.cumsum(list(makers.values())), self._rng.random())]
         return word._replace(body=make(word), label=None)
 
-    def word(self, *, amid_talk: bool) -> Phrase:
+    def word(self, *, before_talk: bool) -> Phrase:
         """One take's beginning and another's end, at an uneven pace."""
         word, rng = self._any(self._words), self._rng
         other, share = self._any(self._by_class[word.label]).body, rng.uniform(0.25, 0.75)
         other = self._matched(other, word.body) if rng.random() < 0.6 else word.body
         parts = word.body[: round(share * len(word.body))], other[round(share * len(other)) :]
-        body = np.concatenate([_resized(p, len(p) * rng.uniform(0.8, 1.25)) for p in parts])
-        if amid_talk:  # as when a command follows
-            side = "before" if rng.random() < 0.5 else "after"
-            quiet: Singles = getattr(word, side)
-            talk, gap = self._matched(self._speech(len(quiet)), body), rng.integers(3, 16)
-            near = slice(-gap, None) if side == "before" else slice(gap)
-            talk[near] = quiet[near]
-            word = word._replace(**{side: np.maximum(talk, quiet)})  # type: ignore[arg-type]
+        body = np.concatenate([_resized(p, len(p) * rng.uniform(0.87, 1.15)) for p in parts])
+        if before_talk:  # as when a command follows
+            talk, gap = self._matched(self._speech(len(word.after)), body), rng.integers(5, 16)
+            talk[:gap] = word.after[:gap]
+            word = word._replace(after=np.maximum(talk, word.after))
         return word._replace(body=body)
 
     def babble(self, frames: int) -> NDArray[np.int16]:

@@ -178,10 +178,8 @@ class Examples:
         runs = self._rng.permutation(-(-int(recorded) // RUN))
         timing = reservoir.timing
         cost = RUN * (timing.hop if timing.continuous else timing.frames)
-        scores = self._by_task(
-            scan(reservoir, self.frames, runs[: _SCANNED_FRAMES // cost + 1], readout)
-        )
-        danger = np.max([own.danger(scores[at]) for at, own in self._answers.items()], axis=0)
+        scores = scan(reservoir, self.frames, runs[: _SCANNED_FRAMES // cost + 1], readout)
+        danger = self.danger(np.arange(len(scores)), scores)
         danger[np.isnan(danger) | self._is_decoy] = -np.inf
         peaks = np.flatnonzero((danger == maximum_filter1d(danger, 3)) & np.isfinite(danger))
         count = max(int(_HARD_SHARE * np.isfinite(danger).sum()), min(_LEAST_HARD, len(peaks) // 4))
@@ -205,6 +203,17 @@ class Examples:
         )
         windows = np.hstack([each.reshape(count, -1) for each in drawn])
         return self._firsts[windows].clip(0, len(self.frames) - self.hops)
+
+    @cached_property
+    def ambient(self) -> Integers:
+        """The windows of ambient data, which are all in a row."""
+        return np.flatnonzero((self._tape.window_groups < 0) & (self._background > 0))
+
+    def danger(self, windows: Integers, scores: Floats) -> Floats:
+        """How far the best wrong event leads, for scores (..., outputs) of these windows."""
+        by_task = self._by_task(scores)
+        found = [own.danger(by_task[at], windows) for at, own in self._answers.items()]
+        return np.asarray(np.max(found, axis=0))
 
     def is_background(self, firsts: Integers) -> NDArray[np.bool_]:
         """For each sample, whether all of its windows are."""

@@ -56,11 +56,12 @@ class Answers:
         wanted += _LABEL_SMOOTHING * (rivals / rivals.sum(axis=2, keepdims=True) - wanted)
         return (chances - wanted) * (counts & ~unknown)[..., None]
 
-    def danger(self, scores: Floats) -> Floats:
-        """How far, in every window, the best wrong event leads what may be said."""
+    def danger(self, scores: Floats, windows: Integers) -> Floats:
+        """How far the best wrong event leads what may be said."""
+        allowed = self.allowed[windows]
         best_right, best_wrong = (
-            np.where(among, scores, -np.inf).max(axis=1)
-            for among in (self.allowed, ~self.allowed & ~self.background)
+            np.where(among, scores, -np.inf).max(axis=-1)
+            for among in (allowed, ~allowed & ~self.background)
         )
         return np.where(self.background.any(), best_wrong - best_right, -np.inf)
 

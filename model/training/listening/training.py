@@ -47,12 +47,12 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-# Of ambient data: 2.2 hours of sound to train on, and twice that to calibrate on.
-_AMBIENT_FRAMES, _AMBIENT_WORDS, _AMBIENT_READINGS = 500_000, 2**24, 2**27
+# Of ambient data: 3.3 hours of sound to train on, and twice that to calibrate on.
+_AMBIENT_FRAMES, _AMBIENT_WORDS, _AMBIENT_READINGS = 750_000, 2**24, 2**28
 _FIRST_AMBIENT_WINDOWS = 200  # end to end, for choosing among drawn liquids
 _WINDOWS, _QUICK_WINDOWS = (4_000, 16_000), 1_500  # that a readout is fitted to
-_SEARCHES = 2
-_DECOYS, _SPLICED_WORDS, _AMID_TALK = 4_000, 1_500, 0.1
+_SEARCHES, _RELOCATIONS = 2, 3
+_DECOYS, _SPLICED_WORDS, _BEFORE_TALK = 4_000, 1_500, 0.1
 _BABBLE_FRAMES = 200_000
 _CALIBRATING_DECOYS, _BABBLED_FRAMES = 500, 500
 _LEAST_TUNED, _GOOD_ENOUGH = 1_000, 0.99  # windows; and a drawn liquid's merit that will do
@@ -99,7 +99,7 @@ class StreamTraining:
         self._pooled = pooled_classes(takes, targets, self.window)
 
         _check_rate_can_be_set(recorded, targets, recipe)
-        self._ambient, self._unseen_ambient = Ambient.halves(recorded.ambient, rng)
+        self._ambient, self._unseen_ambient = Ambient.divided(recorded.ambient, rng)
         self._sets_rate_by_takes = bool(recipe.false_events and not recorded.ambient)
         kept = [piece for take in takes[:own] for piece in take.pieces(self.window.length)]
         self._unseen = takes[own:]
@@ -124,7 +124,11 @@ class StreamTraining:
         """From the states of `first_windows`, those that the readouts are to be fitted to."""
         reservoir, rng = drawn.reservoir, self._rng
         self._tape = self._tape.framed(unlevelled(drawn.raw).values, reservoir.front_end)
-        self._tape = relocated(self._tape, self._targets, self._envelopes, reservoir, rng)
+        for _ in range(_RELOCATIONS):  # the models of a later round learn from fewer wrong places
+            before = self._tape
+            self._tape = relocated(before, self._targets, self._envelopes, reservoir, rng)
+            if self._tape.takes == before.takes:
+                break
         tape = self._with_decoys(self._tape.with_ambient(self._ambient_frames(reservoir)))
         examples = Examples(tape, self._targets, rng, self._pooled)
         distortion = distortion_for(reservoir.front_end, drawn.raw, plan)
@@ -163,8 +167,8 @@ class StreamTraining:
             splicer = self._splicers[task] = Splicer(words, talk, rng)
             phrases = [splicer.decoy() for _ in range(_DECOYS)]
             if all(word.label in self._pooled[task] for word in words):
-                amid_talk = rng.random(_SPLICED_WORDS) < _AMID_TALK * (talk is not None)
-                phrases += [splicer.word(amid_talk=each) for each in amid_talk]
+                before_talk = rng.random(_SPLICED_WORDS) < _BEFORE_TALK * (talk is not None)
+                phrases += [splicer.word(before_talk=each) for each in before_talk]
             if talk is None:
                 tape = tape.with_ambient([(0, splicer.babble(_BABBLE_FRAMES))])
             phrases = [phrases[at] for at in rng.permutation(len(phrases))]

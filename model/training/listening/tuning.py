@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 
 from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.support.progress import progress
@@ -24,8 +25,10 @@ _log = logging.getLogger(__name__)
 _UPDATES, _UPDATES_A_TAKE = (1_500, 12_000), 2  # unless --epochs says
 _PRETRAINED_SHARE = 0.7  # of those
 _MOST_WORK = 500_000_000  # neurons times frames times batches, likewise
-_BATCHES_A_SEARCH, _MOST_SEARCHES = 250, 8
+_BATCHES_A_SEARCH, _MOST_SEARCHES = 125, 8
 _JOINED = 0.15  # of the background, which follows other background at a random moment
+# Distorted talk in one search, the places that are kept of it, and how many of those a batch has.
+_TALK_BATCHES, _TALK_HOPS, _KEPT_MISTAKES, _MISTAKES = 6, 160, 256, 6
 _SCALING_BATCHES, _VALIDATING_BATCHES = 16, 32
 # Batches that start from rest: after a reset, and more where a trimmed clip is scored by itself.
 _FROM_REST, _CLIPS_FROM_REST = 0.1, 0.4
@@ -56,6 +59,9 @@ class _Course:
         self._reservoir, self._examples, self._plan = drawn.reservoir, examples, plan
         self._rng, self._outputs = rng, [each.outputs for each in examples.targets]
         self._distortion = distortion_for(drawn.reservoir.front_end, drawn.raw, plan)
+        self._mistakes: list[Words] = []  # in distorted talk
+        has_talk = self._distortion.acoustic and len(examples.ambient) > 2 * _TALK_HOPS
+        self._searches_talk = has_talk and examples.hops > 1
 
     def usual_batches(self) -> Iterator[Batch]:
         return (batch for batch, _ in self._batches(_SCALING_BATCHES, self._reservoir.lead_in))
@@ -69,10 +75,13 @@ class _Course:
 
     def taught(self, start: Start, updates: int) -> Tuner:
         tuner, examples = Tuner(start, self._outputs, updates, self._rng), self._examples
-        every = max(_BATCHES_A_SEARCH, -(-updates // _MOST_SEARCHES))
+        every = _BATCHES_A_SEARCH * (1 if self._searches_talk else 2)
+        every = max(every, -(-updates // _MOST_SEARCHES))
         with progress(None, "Tuning", updates) as bar:
             for done in range(0, updates, every):
-                if done:
+                if done and self._searches_talk:
+                    self._search_talk(tuner, start)
+                if done and not (self._searches_talk and done // every % 2):
                     examples.search(tuner.reservoir, tuner.readout)
                 for batch, firsts in prefetched(
                     self._batches(min(every, updates - done), _lead_in(start))
@@ -80,6 +89,28 @@ class _Course:
                     tuner.learn(batch.frames, partial(examples.slope, firsts))
                     bar.update()
         return tuner
+
+    def _search_talk(self, tuner: Tuner, start: Start) -> None:
+        """A hard place is seldom hard once distorted. So distort first, and keep what is found.
+
+        That also makes many voices of a few.
+        """
+        examples, (hop, bins), rng = (
+            self._examples,
+            (start.timing.hop, start.timing.bins),
+            self._rng,
+        )
+        augmenter = examples.augmenter(self._reservoir, self._distortion, 0, _TALK_HOPS)
+        firsts = rng.choice(examples.ambient[bins : -_TALK_HOPS - bins], _TALK_BATCHES * BATCH)
+        frames = augmenter.batch(firsts, rng).frames
+        danger = examples.danger(firsts[:, None], tuner.scores(frames))
+        danger[danger < maximum_filter1d(danger, bins, axis=1)] = -np.inf
+        before = _lead_in(start) // hop + examples.hops // 2
+        danger = danger[:, before : -examples.hops]
+        worst = np.argsort(-danger, axis=None)[:_KEPT_MISTAKES]
+        length = _lead_in(start) + (bins + examples.hops - 1) * hop
+        places = zip(*np.unravel_index(worst, danger.shape), strict=True)
+        self._mistakes += [frames[at, first * hop :][:length].copy() for at, first in places]
 
     def piloted(self, held: NDArray[np.bool_], start: Start, updates: int) -> Floats:
         """How far from right it gets the same distorted samples of the `held` windows."""
@@ -110,6 +141,10 @@ class _Course:
             batch = (resting if rng.random() < share else running).batch(firsts, rng)
             if not self._distortion.acoustic:
                 _join_some(batch.frames, np.flatnonzero(examples.is_background(firsts)), rng)
+            elif self._mistakes and batch.lead_in:
+                chosen = rng.integers(len(self._mistakes), size=_MISTAKES)
+                batch.frames[-_MISTAKES:] = [self._mistakes[at] for at in chosen]
+                firsts[-_MISTAKES:] = examples.ambient[len(examples.ambient) // 2]
             yield batch, firsts
 
 

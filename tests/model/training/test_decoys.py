@@ -47,7 +47,7 @@ def test_spliced_words_are_the_word_and_decoys_are_not():
         "i2"
     )
     splicer = Splicer(takes(0, (2, 13), rng), talk, rng)
-    assert all(is_the_word(splicer.word(amid_talk=True)) for _ in range(50))
+    assert all(is_the_word(splicer.word(before_talk=True)) for _ in range(50))
     decoys = [splicer.decoy() for _ in range(200)]
     assert np.mean([is_the_word(each) for each in decoys]) < 0.02
     assert [each.body.max() for each in decoys] == pytest.approx([324] * 200, abs=16)

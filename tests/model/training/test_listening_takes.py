@@ -91,7 +91,7 @@ def test_readers_stay_whole_and_a_lone_recording_is_cut():
     sources = files("reader", *[[30, 40, 50]] * 6), files("noise", [600])
     sides = [
         {(each.file.group, each.start) for group in side.groups for each in group}
-        for side in Ambient.halves(sources, np.random.default_rng(0))
+        for side in Ambient.divided(sources, np.random.default_rng(0))
     ]
     assert not sides[0] & sides[1]
     assert [len(side) for side in sides] == [4, 4]
@@ -101,7 +101,7 @@ def test_readers_stay_whole_and_a_lone_recording_is_cut():
 @pytest.mark.parametrize("is_sound", [True, False])
 def test_days_of_ambient_data_give_a_bounded_time_from_end_to_end(is_sound):
     source = files("room", [200_000], [200_000], [100], [100], is_sound=is_sound)
-    trained, _ = Ambient.halves([source], np.random.default_rng(0))
+    trained, _ = Ambient.divided([source], np.random.default_rng(0))
     heard = np.vstack([part for _, part in trained.excerpts(1300, "")])
     assert len(heard) == pytest.approx(1300, abs=10)
     assert np.count_nonzero(heard[:, 0] >= 2) == 100
