@@ -104,7 +104,7 @@ def test_days_of_ambient_data_give_a_bounded_time_from_end_to_end(is_sound):
     trained, _ = Ambient.divided([source], np.random.default_rng(0))
     heard = np.vstack([part for _, part in trained.excerpts(1300, "")])
     assert len(heard) == pytest.approx(1300, abs=10)
-    assert np.count_nonzero(heard[:, 0] >= 2) == 100
+    assert np.count_nonzero(heard[:, 0] >= 2) == 200  # the short recordings are heard whole
     assert heard[:, 1].max() > 170_000
 
 
