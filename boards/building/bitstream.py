@@ -122,7 +122,7 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
         bar.update()
         bitstream = flow.pack()
 
-    data = copied = top.flash_image
+    data = copied = getattr(top, "flash_image", b"")
     if plan.slots_at is not None:  # of the second slot, only an earlier mark need be erased
         data, copied = data[: len(data) // 2 + MARK_BYTES], data[MARK_BYTES:].rstrip(ERASED)
     if data:
@@ -146,12 +146,13 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
 def synthesised(plan: Plan, scratch: Path, top: Any = None) -> Flow:
     """A plan's netlist, checked and ready to be counted or placed."""
     pins, board, placement = plan.pins, plan.board, plan.placement
-    if plan.copies_weights or plan.slots_at is not None:
+    top = top or plan.component()
+    if getattr(top, "flash_image", b""):
         for name, pin in pins.items():
             if pin in board.flash_pins.values():
                 raise InputError(f"This design reads the flash through pin {pin}. Move {name!r}.")
         pins = pins | board.flash_pins
-    flow = Flow(top or plan.component(), pins, board, plan.clock, scratch)
+    flow = Flow(top, pins, board, plan.clock, scratch)
     ones = ones_in_block_ram(plan.design, plan.capacity, placement)
     flow.synthesise(ones, plan.used.multipliers, len(placement.rams))
     return flow

@@ -62,7 +62,7 @@ class Plan(Reported, ABC):
     clock: ClockPlan
     spare: Mapping[str, int] = field(default_factory=dict)  # as `capacity` was asked for
     keeps_clock: bool = True  # else a build that misses timing may go on with `slower`
-    link: bool = True  # through which a host can swap the model
+    link: bool = False  # through which a host can swap the model
     wants_slots: bool = True  # in the flash, for `load --keep`
 
     @property

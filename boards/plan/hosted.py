@@ -21,6 +21,7 @@ _CLOCK_MARGIN = 0.95  # a lower clock changes the netlist, and so the placement
 class Hosted(Plan):
     baud: int
     keeps_lanes: bool  # the user gave them
+    link: bool = True
 
     json_keys = ("uart=pins", "baud")
 
