@@ -61,6 +61,7 @@ def test_the_link_goes_only_when_it_does_not_fit():
     assert plan_of(keywords(side=8, dimension=8)).link
     large = {"side": 32, "timing": replace(ENDLESS, hop=16, bins=4)}
     full, target = keywords(**large), Target(find_board("icebreaker"), sensor="inmp441")
+    full = full.replace(tasks=tuple(replace(full.tasks[0], label=label) for label in "ab"))
     plan = plan_of(full)
     assert target.fits(full) and plan.estimate().fits and not plan.link
     assert "link does not fit" in plan.wiring()["UART"]
