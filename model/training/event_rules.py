@@ -26,6 +26,7 @@ _log = logging.getLogger(__name__)
 DEFAULT_FALSE_EVENTS = 1.0  # an hour, for each class
 
 _PHRASES_AN_HOUR = 20  # that are taken to be as much like a word as its decoys are
+_CAUTION = 2  # training keeps only a few voices aside, and others are harder as often as not
 _VOTES = (1, 2, 3, 4, 5, 7)
 _SHARES = (
     0.1,
@@ -145,7 +146,7 @@ def set_event_rules(
     own = dict(enumerate(truths, len(tasks) - len(truths)))
     choices = {at: _rules_to_try(tasks[at], truth, window) for at, truth in own.items()}
     choices = {at: [_with_decoys(rule, own[at]) for rule in rules] for at, rules in choices.items()}
-    choices, hours = rules_for_rate(design, choices, ambient, rate, false_events)
+    choices, hours = rules_for_rate(design, choices, ambient, rate, false_events, _CAUTION)
     for at, rules in choices.items():
         rule = rules[0]
         if tasks[at].kind == "class":  # the others have no events in the takes
@@ -162,10 +163,12 @@ def rules_for_rate(
     ambient: Iterable[Decisions],
     rate: float | None,
     false_events: float | None,
+    caution: float = 1,
 ) -> tuple[dict[int, list[EventRule]], float]:
     """Rules of some tasks with the least thresholds that keep to the rate, and the hours heard.
 
-    With no ambient data, and no rate asked for, they stay as they are.
+    With no ambient data, and no rate asked for, they stay as they are. A rate that has to be
+    extrapolated is divided by up to `caution`.
     """
     check_false_events(false_events)
     hourly = false_events or DEFAULT_FALSE_EVENTS
@@ -189,6 +192,7 @@ def rules_for_rate(
         return dict(rules), 0.0
     hours = results * design.timing.hop * design.stride / rate / 3600
     allowed = max(hours * hourly, math.ulp(0))
+    allowed /= np.interp(allowed, (0, 1, ENOUGH_EVENTS), (1, caution, 1))
 
     def fitted(at: int, each: Peaks) -> EventRule:
         # Data in which a class never comes near says nothing of it, so by default it keeps its own.

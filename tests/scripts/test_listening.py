@@ -30,6 +30,18 @@ def detected(*arguments):
     return [float(row[0]) for row in rows[1:]], [row[2] for row in rows[1:]]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def few_decoys():
+    with pytest.MonkeyPatch.context() as patch:
+        for name, count in (
+            ("_DECOYS", 100),
+            ("_CALIBRATING_DECOYS", 20),
+            ("_BABBLE_FRAMES", 5000),
+        ):
+            patch.setattr(f"eigenliquid.model.training.listening.training.{name}", count)
+        yield
+
+
 @pytest.fixture(scope="module")
 def chirps(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("chirps"), np.random.default_rng(0)

@@ -75,7 +75,8 @@ def test_a_window_of_sound_may_have_more_readings_than_a_series_has_frames(tmp_p
 
 def test_long_recordings_of_a_state_get_a_short_window(tmp_path):
     folder = clips(tmp_path / "clips", 300_000)
-    assert "Window:   2.5 s" in run("train", folder, "--background", "quiet", *SMALL).stdout
+    options = "--background", "quiet", "--epochs", "0", *SMALL
+    assert "Window:   2.5 s" in run("train", folder, *options).stdout
 
 
 @pytest.mark.parametrize("option", [("--bank", "0"), ("--bands", "8")])

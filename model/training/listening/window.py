@@ -74,11 +74,11 @@ def sized_window(
     if not (wanted := events or states):
         raise InputError("No recording holds a class that raises events.")
     bins = recipe.bins or _bins_for(recipe, any(target.background for target in targets))
-    if recipe.sound_rate and not (recipe.bins or recipe.steps) and bins == _EVENT_BINS:
+    if events and recipe.sound_rate and not (recipe.bins or recipe.steps) and bins == _EVENT_BINS:
         syllables = round(max(wanted) / sound_stride(recipe.sound_rate) / _SOUND_HOP)
         most = min(limits.MAX_PARTS, limits.MAX_STATES // recipe.neurons)
         bins = int(np.clip(syllables, bins, most))
-    hop = _hop_for(max(wanted), bins, recipe)
+    hop = _hop_for(max(wanted), bins, recipe, usual_frames=bool(events))
     return Window(hop * bins, hop, bins, continuous=True)
 
 
@@ -89,11 +89,12 @@ def _bins_for(recipe: Recipe, has_background: bool) -> int:
     return max(bins for bins in range(1, most + 1) if (recipe.steps or 0) % bins == 0)
 
 
-def _hop_for(length: float, bins: int, recipe: Recipe) -> int:
-    """A hop is whole frames of a filter bank."""
+def _hop_for(length: float, bins: int, recipe: Recipe, *, usual_frames: bool) -> int:
+    """A hop is whole frames of a filter bank: the usual ones, or ones that keep the length."""
     hop = max(round(length / bins), 1)
     if recipe.sound_rate and hop >= (stride := round(sound_stride(recipe.sound_rate))):
-        hop = round(hop / stride) * stride
+        frames = round(hop / stride)
+        hop = frames * stride if usual_frames else hop - hop % frames
     if hop > limits.MAX_FRAMES:
         raise InputError(
             f"Recordings of {hop * bins:,} readings are too long to be heard as one window. "
