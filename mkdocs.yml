@@ -35,6 +35,7 @@ nav:
   - On a chip:
       - Sensors: sensors.md
       - Standalone: standalone.md
+      - Power: power.md
       - Boards: boards.md
       - First power-up: first-power-up.md
       - Protocol: protocol.md
@@ -49,6 +50,7 @@ nav:
   - How it works, and how well:
       - Results: results.md
       - Wake words: wake-words.md
+      - Speed: speed.md
       - Method: method.md
       - Hardware: hardware.md
       - Verification: verification.md
