@@ -144,7 +144,7 @@ def _shown(table: Table, rows: slice, column: Column | None, near: float | None)
         steps = steps[steps < 1.75 * usual]  # the longer ones have lost readings
     else:
         bursts = steps[steps > LONGEST_GAP * usual]
-        usual = np.median(bursts) if len(bursts) > max(2, len(steps) / 50) else usual
+        usual = _quantile(bursts, 0.5) if len(bursts) > max(2, len(steps) / 50) else usual
         steps = steps[steps <= LONGEST_GAP * usual]
     step, jitter = steps.mean(), _quantile(np.abs(steps - steps.mean()), 0.995)
     tick = column and (1.0 if column.mostly_words else unit_in(column.name))
