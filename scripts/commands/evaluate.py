@@ -43,7 +43,7 @@ def command(
     group: str | None,
     name_pattern: str | None,
     port: str | None,
-    baud: int,
+    baud: int | None,
     output: Path | None,
     dialect: Dialect,
     as_json: bool,

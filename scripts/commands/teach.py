@@ -39,7 +39,7 @@ def command(
     data: str | None,
     output: Path,
     port: str | None,
-    baud: int,
+    baud: int | None,
     keep: bool,
     rounds: int,
     dialect: Dialect,
