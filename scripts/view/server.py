@@ -31,7 +31,9 @@ from eigenliquid.scripts.view.sources import FAULTS
 _log = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
-_STATIC = Path(__file__).with_name("static")
+# Tornado follows no link out of a folder, and an installed package may be made of links.
+_STATIC = Path(__file__).resolve().with_name("static")
+_BOKEH = (static_path() / "js" / "bokeh.min.js").resolve().parent
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -63,7 +65,7 @@ class _Site(Application):
             (f"/{self.token}/socket", _Socket),
             (f"/{self.token}/sound.wav", _Sound),
             (f"/{self.token}/take.(wav|svg)", _Take),
-            (f"/{self.token}/(bokeh.min.js)", _File, {"path": static_path() / "js"}),
+            (f"/{self.token}/(bokeh.min.js)", _File, {"path": _BOKEH}),
             (rf"/{self.token}/(\w+\.(?:js|css))", _File, {"path": _STATIC}),
         ]
         super().__init__(routes, template_path=_STATIC, log_function=lambda _: None)

@@ -21,7 +21,7 @@ from helpers.words import HIGH, LOW, RATE, detected, said
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 AXES = "ax", "ay", "az"
 # A pin is on for a moment, which polling could miss.
 NOTE_PINS = """() => new MutationObserver(() => {
