@@ -27,10 +27,11 @@ nav:
       - Tables: data.md
       - Recordings: recordings.md
       - Signals: signals.md
+      - Listening: listening.md
       - Events: events.md
       - Evaluation: evaluation.md
       - The live view: view.md
-      - Numbers, anomalies, new users: tasks.md
+      - Other tasks: tasks.md
       - Sweeps: sweeps.md
   - On a chip:
       - Sensors: sensors.md
