@@ -14,6 +14,7 @@ from eigenliquid.model.contract.samples import Decisions
 from eigenliquid.model.contract.sensors.status import SensorStatus
 from eigenliquid.model.estimators.model_file import Model
 from eigenliquid.model.kernel.front_end import RunningFrontEnd
+from eigenliquid.model.stages.scaler import DEVIATIONS_IN_RANGE
 from eigenliquid.model.support.reports import Reported
 
 _LEAST_READINGS = 8
@@ -22,7 +23,6 @@ _QUIETEST_SOUND = 2  # words from trough to peak; any live microphone has more n
 _CLIPPED_SHARE = 0.01
 _LEAST_FULL_SCALE = 512
 _COARSEST_STEP = 16  # of a 12-bit part that fills the word
-_RANGE = 3  # deviations from an input's centre, at which its code saturates
 _LEVEL_FACTOR = 1.5  # a sensor's ranges are 2 apart
 _LOUD, _QUIET = 1.5, -1  # deviations
 _LEAST_SECONDS = 3  # before scores that stay low mean anything
@@ -110,20 +110,15 @@ def _clipping(words: Floats, title: str) -> Iterator[Finding]:
 def _scale(
     design: Design, readings: NDArray[Any], frames: NDArray[Any] | None, title: str
 ) -> Iterator[Finding]:
-    """The scaler holds the centre and the spread that training saw in each word of a frame."""
     if design.front_end.level:  # which makes any steady sound as loud as the loudest
         return
     if frames is None:
         frames = RunningFrontEnd(design.front_end).feed(readings.astype(np.int16))
-    scaler = design.scaler
-    heard = np.flatnonzero((scaler.lag == 0) & (scaler.scale != 0))
-    heard = heard[np.unique(scaler.channel[heard], return_index=True)[1]]
-    if not len(heard) or len(frames) < _LEAST_READINGS:
+    centre, spread = design.scaler.training_levels(design.frame_words)
+    if not (heard := spread > 0).any() or len(frames) < _LEAST_READINGS:
         return
-    values, centre = frames[:, scaler.channel[heard]].astype(float), scaler.centre[heard] * 1.0
-    spread = (formats.CODE_MIDDLE << formats.SCALE_SHIFT) / _RANGE / abs(scaler.scale[heard] * 1.0)
     judge = _loudness if design.bank else _steady_level
-    if verdict := judge(values, centre, spread):
+    if verdict := judge(frames[:, heard].astype(float), centre[heard], spread[heard]):
         text, is_fault = verdict
         yield Finding(
             "scale",
@@ -150,7 +145,7 @@ def _steady_level(values: Floats, centre: Floats, spread: Floats) -> tuple[str, 
     if level > _LEVEL_FACTOR * most or (is_steady and level < least / _LEVEL_FACTOR):
         usual = most if level > most else least
         return f"its steady level is {level:,.0f} words, not {usual:,.0f}. Check its range", True
-    if (abs(median - centre) > _RANGE * spread).any():
+    if (abs(median - centre) > DEVIATIONS_IN_RANGE * spread).any():
         return "a channel lies outside all of that. Mount the sensor as it was then", False
     return None
 

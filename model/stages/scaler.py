@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenliquid.model.chip import formats, limits
-from eigenliquid.model.chip.arrays import Integers, check_array, saturate
+from eigenliquid.model.chip.arrays import Floats, Integers, check_array, saturate
 from eigenliquid.model.chip.formats import signed_range
 from eigenliquid.model.chip.geometry import Geometry
 from eigenliquid.model.chip.limits import check_range
@@ -14,6 +14,8 @@ from eigenliquid.model.chip.memories import Bits, MemoryShape, bits_of, learned
 from eigenliquid.model.stages.base import Context, Stage
 
 SCALER_WORDS = 4  # per input: channel, lag in words, centre, scale
+DEVIATIONS_IN_RANGE = 3  # training sets each scale so that codes saturate this far from the centre
+CODES_PER_DEVIATION = formats.CODE_MIDDLE / DEVIATIONS_IN_RANGE
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,6 +31,18 @@ class Scaler(Stage):
     def unlagged(self) -> int:
         """How many inputs, from the first, are levels."""
         return int(np.append(self.lag, 1).astype(bool).argmax())
+
+    def training_levels(self, words: int) -> tuple[Floats, Floats]:
+        """The mean and the deviation that training saw in each of a frame's words.
+
+        The deviation is 0 for a word that was constant, or whose level no input reads.
+        """
+        mean, scale = np.zeros((2, words))
+        level = self.lag == 0
+        mean[self.channel[level]] = self.centre[level]
+        scale[self.channel[level]] = self.scale[level]
+        unit = CODES_PER_DEVIATION * 2**formats.SCALE_SHIFT
+        return mean, np.divide(unit, abs(scale), out=np.zeros(words), where=scale != 0)
 
     def kept_frames(self, context: Context) -> int:
         """Those that the core must be able to look back over."""

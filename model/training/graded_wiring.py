@@ -13,8 +13,7 @@ from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.chip.formats import signed_range
 from eigenliquid.model.liquid.lattice import BIAS_UNIT, LINK_UNIT, InputFilters, Liquid, draw_links
-from eigenliquid.model.stages.scaler import Scaler
-from eigenliquid.model.training.scaling import CODES_PER_DEVIATION
+from eigenliquid.model.stages.scaler import CODES_PER_DEVIATION, Scaler
 from eigenliquid.model.training.wiring import LINK_CURRENT, ONSET
 
 LARGEST_WEIGHT = signed_range(formats.GRADED_WEIGHT_BITS)[1]

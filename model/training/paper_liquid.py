@@ -12,9 +12,10 @@ from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, Liquid, draw_links
 from eigenliquid.model.liquid.reservoir import Reservoir
 from eigenliquid.model.stages.encoder import Encoder
+from eigenliquid.model.stages.scaler import CODES_PER_DEVIATION
 from eigenliquid.model.training.front_ends import framings
 from eigenliquid.model.training.plan import Plan
-from eigenliquid.model.training.scaling import CODES_PER_DEVIATION, fit_scaler
+from eigenliquid.model.training.scaling import fit_scaler
 from eigenliquid.model.training.states import Objective
 from eigenliquid.model.training.wiring import LINK_CURRENT, ONSET, middle_rate
 

@@ -9,9 +9,8 @@ from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.chip.formats import signed_range
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.stages.encoder import Encoder
-from eigenliquid.model.stages.scaler import Scaler
+from eigenliquid.model.stages.scaler import CODES_PER_DEVIATION, Scaler
 
-CODES_PER_DEVIATION = formats.CODE_MIDDLE / 3  # the codes span three deviations each way
 _WORDS_PER_DEVIATION = 2048  # raw words span sixteen
 _ANOMALY_WORDS_PER_DEVIATION = 512  # or sixty-four, which leaves room to adapt to a new normal
 _CONSTANT_STEP = 2.0**-16  # of a feature that never varied, so that an anomaly score hears it

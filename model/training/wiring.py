@@ -9,7 +9,7 @@ from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.chip.formats import signed_range
 from eigenliquid.model.liquid import reference
 from eigenliquid.model.liquid.lattice import GAIN_UNIT, LINK_UNIT, MAX_GAIN, Liquid, draw_links
-from eigenliquid.model.training.scaling import CODES_PER_DEVIATION
+from eigenliquid.model.stages.scaler import CODES_PER_DEVIATION
 
 ONSET = 25.0  # about the current at which a neuron starts to fire
 LINK_CURRENT = (2.5, 10.0)  # per spike, at the shortest time constant

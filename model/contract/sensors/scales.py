@@ -11,13 +11,11 @@ from itertools import product
 
 import numpy as np
 
-from eigenliquid.model.chip import formats
 from eigenliquid.model.chip.arrays import Floats
 from eigenliquid.model.chip.limits import check_range
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.support.errors import InputError
 
-_CODES_PER_DEVIATION = formats.CODE_MIDDLE / 3  # as training sets the scaler
 _MOST_SHIFT = 10
 # How far a scale may be from the one given, as ratios. Each pair is tried in turn.
 _STATED = ((0.97, 1.03), (0.88, 1.14))  # parts differ by as much
@@ -135,10 +133,6 @@ def _nearest(
 def training_levels(design: Design) -> tuple[Floats, Floats] | None:
     """Each channel's mean and deviation in the training data, where the scaler shows them."""
     scaler = design.scaler
-    direct = np.flatnonzero(scaler.lag == 0)
-    channels, first = np.unique(scaler.channel[direct], return_index=True)
-    if design.bank is not None or len(channels) < design.channels:
+    if design.bank is not None or len(set(scaler.channel[scaler.lag == 0])) < design.channels:
         return None
-    centre, scale = (words[direct[first]].astype(float) for words in (scaler.centre, scaler.scale))
-    unit = _CODES_PER_DEVIATION * 2**formats.SCALE_SHIFT
-    return centre, np.divide(unit, np.abs(scale), out=np.zeros(len(scale)), where=scale != 0)
+    return scaler.training_levels(design.channels)

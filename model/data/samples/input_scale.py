@@ -15,10 +15,10 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.data.notices import listed, log
 from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.data.signals.windows import Spans
+from eigenliquid.model.stages.scaler import DEVIATIONS_IN_RANGE
 from eigenliquid.model.support.errors import InputError
 
 _READINGS = (8, 1000)  # fewer may just be odd, and more tell nothing new
-_RANGE = 3  # deviations from the centre, beyond which an input saturates
 _LEAST_FACTOR = 8  # between two units; g and m/s² are 9.8 apart
 _ABSURD_FACTOR = 100
 _SPREAD_LATITUDE = 4
@@ -39,7 +39,7 @@ class _Channels(NamedTuple):
     def size(self) -> Floats:
         return np.hypot(self.centre, self.spread)
 
-    def outside(self, factor: Any = 1, deviations: float = _RANGE) -> np.ndarray:
+    def outside(self, factor: Any = 1, deviations: float = DEVIATIONS_IN_RANGE) -> np.ndarray:
         """Where most values, over the factor, lie further than this from the centre."""
         return abs(self.median / factor - self.centre) > deviations * self.spread
 
@@ -68,7 +68,7 @@ def check_scales(
         wrong |= _absurd(seen, is_table=schema.kind == "table")
     for file in np.flatnonzero(wrong.any(axis=1) & (files.lengths >= _READINGS[0])):
         raise InputError(_refusal(seen, file, wrong[file], names[file]))
-    far = seen.outside(deviations=3 * _RANGE) & (not finds_anomalies)
+    far = seen.outside(deviations=3 * DEVIATIONS_IN_RANGE) & (not finds_anomalies)
     for file in np.flatnonzero(far.any(axis=1)):
         log.warning(
             f"Most values of {listed(seen.names[far[file]].tolist())} in {names[file]} lie far "
@@ -128,12 +128,8 @@ def _refusal(seen: _Channels, file: int, wrong: np.ndarray, source: str) -> str:
 
 def _channels(design: Design, schema: Schema, values: Floats) -> _Channels:
     """But for categories, and channels that were constant in training."""
-    encoder, scaler = design.encoder, design.scaler
-    heard = (scaler.lag == 0) & (scaler.scale != 0)
-    centre, spread = np.zeros((2, design.frame_words))
-    centre[scaler.channel[heard]] = scaler.centre[heard]
-    reach = formats.CODE_MIDDLE << formats.SCALE_SHIFT
-    spread[scaler.channel[heard]] = reach / _RANGE / abs(scaler.scale[heard].astype(float))
+    encoder = design.encoder
+    centre, spread = design.scaler.training_levels(design.frame_words)
     took_counts = (encoder.origin == 0) & (encoder.step == 1)
     if design.bank is not None:  # the scaler saw log energies, and nothing of a steady level
         octaves = (centre + spread) / 2**formats.LOG_FRACTION_BITS
