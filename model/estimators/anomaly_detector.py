@@ -12,7 +12,7 @@ from eigenliquid.model.estimators.base import LiquidEstimator, documented
 from eigenliquid.model.kernel import golden
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.objectives.anomaly import Anomaly
-from eigenliquid.model.training.recipe import AnomalyOptions
+from eigenliquid.model.training.parameters import AnomalyOptions
 from eigenliquid.model.training.targets import anomaly_beside
 
 

@@ -24,7 +24,8 @@ from eigenliquid.model.storage.conventions import Conventions
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training import pipeline
 from eigenliquid.model.training.options import OneOf, options_of
-from eigenliquid.model.training.recipe import OPTIONS, LiquidOptions, Recipe
+from eigenliquid.model.training.parameters import LiquidOptions
+from eigenliquid.model.training.recipe import OPTIONS, Recipe
 from eigenliquid.model.training.states import Objective, rates_of
 from eigenliquid.model.training.targets import with_background
 

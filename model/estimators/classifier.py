@@ -20,7 +20,7 @@ from eigenliquid.model.kernel.recordings import decide_recordings
 from eigenliquid.model.storage.conventions import LabelType
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.training.objectives.classification import Classification
-from eigenliquid.model.training.recipe import ClassOptions
+from eigenliquid.model.training.parameters import ClassOptions
 from eigenliquid.model.training.targets import targets_of, with_background
 
 

@@ -9,8 +9,9 @@ from eigenliquid.model.training import bands
 from eigenliquid.model.training.levelling import level_is_incidental
 from eigenliquid.model.training.listening.window import Window
 from eigenliquid.model.training.objectives.classification import Classification
+from eigenliquid.model.training.parameters import PRESETS
 from eigenliquid.model.training.plan import Plan
-from eigenliquid.model.training.recipe import PRESETS, Recipe
+from eigenliquid.model.training.recipe import Recipe
 from eigenliquid.model.training.states import Objective
 
 
