@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenliquid.boards.driver.connection import Connection
-from eigenliquid.boards.driver.takes import check_class_name, save_take
+from eigenliquid.boards.driver.takes import save_take
 from eigenliquid.boards.driver.watching import Excerpt
+from eigenliquid.model.contract.class_folders import check_class_folder
 from eigenliquid.model.contract.listener import Listener
 from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import CheckFailed, InputError
@@ -49,7 +50,7 @@ def record(
 
     No file has a gap: after lost bytes or a sensor's fault, the take starts again.
     """
-    check_class_name(name)
+    check_class_folder(folder, name)
     if not 0 < seconds <= _MOST_SECONDS:
         raise InputError(
             f"A take lasts more than 0 and up to {_MOST_SECONDS:,} s, not {seconds:g}."

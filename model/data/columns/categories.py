@@ -76,6 +76,8 @@ def _value(text: str) -> str:
 
 
 def _gaps(column: Column, texts: Sequence[str]) -> set[str]:
+    if column.verbatim:
+        return {""}
     declared = set(map(_value, column.missing))
     gaps = {text for text in texts if text in cells.GAPS or _value(text) in declared}
     others = set(texts) - gaps

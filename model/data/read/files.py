@@ -10,6 +10,7 @@ from typing import Self
 
 import chardet
 
+from eigenliquid.model.contract.class_folders import ARCHIVE_CLUTTER
 from eigenliquid.model.data.notices import listed
 from eigenliquid.model.data.options import Dialect
 from eigenliquid.model.data.sounds import sound
@@ -74,7 +75,7 @@ def under(root: Path) -> list[Path]:
     files, seen = [], set()
     for parent, folders, found in os.walk(root, followlinks=True):
         real = Path(parent).resolve()
-        folders[:] = [name for name in folders if name[0] != "." and name != "__MACOSX"]
+        folders[:] = [name for name in folders if name[0] != "." and name != ARCHIVE_CLUTTER]
         if real in seen:  # a link leads back
             folders.clear()
             continue

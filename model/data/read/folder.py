@@ -234,7 +234,8 @@ def with_names(table: Table, layout: Layout, takes: Sequence[Take], rows: Any = 
             labels = (len(columns),)
         content = pa.array([take.columns.get(name) for take in takes], pa.string()).take(rows)
         title = "folder" if name in own else name
-        columns.append(Column(title, len(columns), content, nominal=True, in_name=True))
+        column = Column(title, len(columns), content, nominal=True, in_name=True)
+        columns.append(replace(column, verbatim=layout.verbatim))
     return replace(table, columns=tuple(columns), labels=labels)
 
 

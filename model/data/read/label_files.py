@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from eigenliquid.model.contract.class_folders import part_named
 from eigenliquid.model.data.notices import listed
-from eigenliquid.model.data.read import files, names
+from eigenliquid.model.data.read import files
 from eigenliquid.model.data.read.expected import Expected
 from eigenliquid.model.data.read.files import Take
 from eigenliquid.model.data.read.heading import usual_width
@@ -255,7 +256,7 @@ def _edge_impulse(path: Path) -> Iterator[Take]:
                 for at, s in enumerate(label.get("labels") or (), 1)
             ]
             labels = TimedLabels.of(spans, "readings or ms") if spans else None
-            yield Take(_path(name), columns, labels, names.part_named(str(file.get("category"))))
+            yield Take(_path(name), columns, labels, part_named(str(file.get("category"))))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         if isinstance(error, InputError):
             raise

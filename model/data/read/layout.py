@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from eigenliquid.model.contract.class_folders import AMBIENT, AMBIENT_SPELLINGS, part_named
 from eigenliquid.model.data.notices import listed, log
 from eigenliquid.model.data.read import files, names, sensor_files
 from eigenliquid.model.data.read.expected import Expected
@@ -19,8 +20,6 @@ from eigenliquid.model.support.errors import InputError
 
 CLASS, GROUP = "class", "group"  # the columns that paths give
 
-_NOISE = {"_background_noise_", "_background_noise"}  # Speech Commands' folder
-
 Labels = dict[Path, list[Take]]  # what each label file says
 
 
@@ -32,6 +31,7 @@ class Layout:
     weak: bool = False  # those are only the files' names, which yield to a column of labels
     passed: Sequence[Path] = ()  # other files
     meaning: str = ""
+    verbatim: bool = False  # the columns come from the paths alone, and from no label file
 
     def sides(self) -> tuple[list[Take], list[Take]]:
         """The takes to train on and to test on. A validation part stands in for a test part."""
@@ -76,8 +76,8 @@ def _shape_of(path: Path) -> tuple[str, bytes]:
 
 def _of_folder(root: Path, expected: Expected) -> Layout:
     found = files.under(root)
-    noise = {path for path in found if not _NOISE.isdisjoint(files.below(root, path)[:-1])}
-    if noise := noise if "_background_noise_" not in expected.words else set():
+    noise = {path for path in found if AMBIENT_SPELLINGS & {*files.below(root, path)[:-1]}}
+    if noise := noise if AMBIENT not in expected.words else set():
         log.info(f"{min(noise).parent} is no class. To train against it, give it to --ambient.")
     labels = _label_files([path for path in found if path not in noise], expected)
     layout = takes_among(root, [path for path in found if path not in noise and path not in labels])
@@ -87,7 +87,7 @@ def _of_folder(root: Path, expected: Expected) -> Layout:
         loose = [len(p) == 1 and part == "train" for p, part in zip(paths, parts, strict=True)]
         takes = [take for take, out in zip(takes, loose, strict=True) if not out or take.columns]
     tops = {top for take in takes for top in files.below(root, take.path)[:1]}
-    if "train" in map(names.part_named, tops):
+    if "train" in map(part_named, tops):
         takes = [take for take in takes if take.path.parent != root]
     layout = _named(root, takes, expected, layout.is_sound)
     used = {*labels, *(p for take in layout.takes for p in (take.path, *take.sensors.values()))}
@@ -145,7 +145,7 @@ def _with_labels(root: Path, takes: list[Take], labels: Labels) -> list[Take]:
     for take in takes:
         namesakes[stem_of(take.path)].append(take.path)
         homes[take.path if take.sensors and take.path.is_dir() else take.path.parent] += [take.path]
-    classes = {f.name for f in homes if not (names.part_named(f.name) or re.search(r"\d", f.name))}
+    classes = {f.name for f in homes if not (part_named(f.name) or re.search(r"\d", f.name))}
     classless = len(classes - {root.name}) < 2
     for path, said in labels.items():
         if said[0].path == UNNAMED:
@@ -157,7 +157,7 @@ def _with_labels(root: Path, takes: list[Take], labels: Labels) -> list[Take]:
             found = _listed(path, said)
         for take in (take for take in found if take.path in by_path):
             counts = take.timed or path.suffix == ".labels" or classless
-            part = names.part_named(path.stem) or take.part
+            part = part_named(path.stem) or take.part
             labelled = replace(take if counts else Take(take.path), part=part)
             by_path[take.path] = by_path[take.path].labelled_as(labelled)
     return [*by_path.values()]
@@ -231,7 +231,8 @@ def _named(root: Path, takes: list[Take], expected: Expected, is_sound: bool) ->
         named.append(replace(take, columns=columns, part=take.part or parts[at]))
     origin = "--name-pattern" if asked else "its labels" if given else None
     meaning = _meaning(takes, reading, origin)
-    return Layout(named, is_sound, None if weak and expected.no_label else title, weak, (), meaning)
+    label = None if weak and expected.no_label else title
+    return Layout(named, is_sound, label, weak, meaning=meaning, verbatim=not given)
 
 
 def _names_in(relative: Sequence[Names], root: Path) -> tuple[list[Names], list[str]]:
@@ -249,7 +250,7 @@ def _classes_by_name(classes: list[str], root: Path, expected: Expected) -> list
     """Those that only the files' names give."""
     if expected.one_class and not expected.words and names.names_no_class(classes):
         return [root.resolve().name] * len(classes)
-    if len(set(classes)) > 1 and all(map(names.part_named, classes)):
+    if len(set(classes)) > 1 and all(map(part_named, classes)):
         raise InputError(f"{root} holds the parts of a split. Give one as DATA, and one to --test.")
     return classes
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from eigenliquid.model.contract.class_folders import part_named
 from eigenliquid.model.data.read import vocabulary
 from eigenliquid.model.data.tables import cells
 from eigenliquid.model.support.errors import InputError
@@ -24,11 +25,6 @@ _TAKE = re.compile(
 )
 _DOT = re.compile(rf"(?i)((?:(?<![^\W_])(?:{_QUANTITY})|[^.])*)(\.?)")
 _SETTING = r"[ _-](0|[1-9]\d{0,4})[A-Za-z]*[ _-]\D*(\d{1,3})"  # and then a take's number
-_PARTS = {
-    "train": "train(ing)?",
-    "test": "test(ing)?|hold_?out",
-    "val": r"val(id(ation)?)?|dev|eval(uation)?",
-}
 
 Names = tuple[str, ...]  # a take's folders, and last its own name with no suffix
 
@@ -37,12 +33,6 @@ class Reading(NamedTuple):
     classes: list[str]
     groups: list[str] | None
     by_folder: bool  # the classes are the names of folders, and not of files
-
-
-def part_named(name: str) -> str | None:
-    """The part of a split that a folder or a list is named as."""
-    spelled = re.sub(r"(?i)[ _-]?(set|data|split|files|list)$", "", name)
-    return next((p for p, words in _PARTS.items() if re.fullmatch(f"(?i){words}", spelled)), None)
 
 
 def without_parts(paths: Sequence[Names]) -> tuple[list[Names], list[str]]:

@@ -58,6 +58,7 @@ class Column(Titled):
     nominal: bool = False  # the file declares categories, even if they are spelled as numbers
     in_name: bool = False  # it comes from the recording's folder or file name
     unit: str = ""  # where the file states one apart from the name
+    verbatim: bool = False  # paths spell its cells, so that "null" is a name and no gap
 
     @cached_property
     def _parsed(self) -> tuple[Floats, Integers]:

@@ -222,9 +222,13 @@ def test_a_long_take_that_is_cut_short_is_kept_and_the_cause_is_named(tmp_path, 
     assert len(table(tmp_path / "unlabelled/0001.csv")) > 500
 
 
-@pytest.mark.parametrize("options", [("--class", "../up"), ("--seconds", "nan")])
+@pytest.mark.parametrize(
+    "options", [("--class", "../up"), ("--class", "test"), ("--seconds", "nan")]
+)
 def test_what_cannot_be_recorded_is_refused(options, tmp_path):
-    assert record(tmp_path, *options).exit_code == 2
+    with connected(fresh_pins()):
+        assert record(tmp_path, *options).exit_code == 2
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_line_that_is_too_slow_for_the_readings_leaves_them_out():

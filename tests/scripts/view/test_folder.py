@@ -59,7 +59,7 @@ def test_no_take_is_replaced_or_lost_as_they_are_moved(folder):
         DELETED,
         "x" * 300,
         "Test",
-        "dev",
+        "holdout",
         "link",
     ],
 )
