@@ -24,7 +24,7 @@ TEMPLATES = resources.files("eigenliquid.cosim.sensors") / "templates"
 CHANGE = np.dtype([("clock", "<u8"), ("slot", "<u4"), ("value", "<u4")])
 
 _PART_SLOTS = ("taken", "faults", "written")
-_SCHEDULE_BITS = 128
+_SCHEDULE_BITS = 160
 _PAD_NANOSECONDS = 20  # out through the FPGA's pad and a short wire, and back to a register
 _SPARE_READINGS = 8  # a part with registers is set up before its first reading
 _RATE_TOLERANCE = 2e-5
@@ -109,10 +109,14 @@ class PinBench(PartModel):
         self.words = words_of(setup, self.playback.samples)
 
     @property
+    def rows(self) -> int:
+        """After so many the run ends, since the zeros that follow would look like a dead part."""
+        return len(self.playback.rows) + _SPARE_READINGS * self.playback.rows_in_a_reading
+
+    @property
     def clocks(self) -> int:
-        """Enough for the whole recording."""
-        readings = len(self.playback.rows) / self.playback.rows_in_a_reading + _SPARE_READINGS
-        readings += self.setup.waking
+        """At least enough for those."""
+        readings = self.rows / self.playback.rows_in_a_reading + self.setup.waking
         waiting = self.first_sample if self.setup.samples_in_a_reading else 0
         return self._start_up + waiting + math.ceil(readings * self.period)
 
@@ -123,6 +127,11 @@ class PinTrace:
 
     bench: PinBench
     log: NDArray[np.void]  # of CHANGE
+
+    @property
+    def end(self) -> int:
+        """The clock at which the run ended."""
+        return int(self.log["clock"][-1])
 
     def changes(self, name: str) -> tuple[Integers, Integers]:
         """The clocks at which a value changed, and what it became."""

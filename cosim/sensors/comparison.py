@@ -58,7 +58,7 @@ def findings(plan: Standalone, trace: PinTrace, expected: Expectation) -> Iterat
 
     size = packet_words(design)
     ends = clocks[size - 1 :: size][: len(in_a_slot)]
-    later = np.append(clocks[size * len(in_a_slot) :], trace.bench.clocks)[0]
+    later = np.append(clocks[size * len(in_a_slot) :], trace.end)[0]
     yield from _pin_findings(plan, trace, expected, ends + _PINS_SETTLE, later)
     yield from _text_findings(plan, trace, expected, later)
 

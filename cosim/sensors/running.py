@@ -16,7 +16,7 @@ from eigenliquid.cosim.simulators.verilog import netlist_sources
 from eigenliquid.model.support.errors import CheckFailed
 
 _CLOCK_BITS = 24  # in a record
-_SCHEDULE_BYTES = 5  # for each clock of the first command
+_SCHEDULE_BYTES = 5  # for each number of the first command
 _ROWS_AT_ONCE = 1 << 16
 _CLOCKS_IN_A_JOB = 100_000  # for Icarus, the slowest
 
@@ -42,8 +42,9 @@ def wired_up(bench: PinBench, unplugged: tuple[int, int]) -> Bench:
     rows, octets = bench.playback.rows, bench.command_bits // 8
 
     def commands() -> Iterator[NDArray[Any]]:
-        clocks = (clock.to_bytes(_SCHEDULE_BYTES, "little") for clock in (*unplugged, bench.clocks))
-        yield np.frombuffer(b"".join(clocks).ljust(octets, b"\0"), np.uint8)
+        schedule = (*unplugged, bench.clocks, bench.rows)
+        first = b"".join(number.to_bytes(_SCHEDULE_BYTES, "little") for number in schedule)
+        yield np.frombuffer(first.ljust(octets, b"\0"), np.uint8)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             spare = octets // rows.itemsize - rows.shape[1]
             yield np.pad(rows[start : start + _ROWS_AT_ONCE], ((0, 0), (0, spare)))

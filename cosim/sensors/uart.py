@@ -11,7 +11,7 @@ def received(trace: PinTrace, pin: str, baud: float) -> tuple[Integers, bytes]:
     clocks, levels = trace.changes(pin)
     bit_time, falls = trace.bench.clock_hz / baud, clocks[levels == 0]
     starts, free = [], 0.0
-    for fall in falls[falls + 10 * bit_time < trace.bench.clocks].tolist():
+    for fall in falls[falls + 10 * bit_time < trace.end].tolist():
         if fall >= free:
             starts.append(fall)
             free = fall + 9.5 * bit_time

@@ -125,7 +125,7 @@ class _Story:
     def findings(self, trace: PinTrace) -> Iterator[str]:
         """Only the first is to be taken: the later checks rely on it."""
         is_microphone = isinstance(self._setup.sensor, Microphone)
-        if is_microphone and not trace.at("error", np.array([self.bench.clocks])).all():
+        if is_microphone and not trace.at("error", np.array([trace.end])).all():
             yield "a line that is held low is taken for sound"
         trace = _before(trace, self._shorted)
         yield from trace.faults()
