@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -18,6 +18,7 @@ from eigenliquid.hw.ports import WRITE
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.contract import memory_map
 from eigenliquid.model.contract.design import Design
+from eigenliquid.model.contract.flash_slots import RELEASE_POWER_DOWN, Opcode
 
 FLASH_PINS = {
     "flash_cs_n": Out(1, init=1),
@@ -28,11 +29,24 @@ FLASH_PINS = {
 
 BOOT_STATUS = {"booting": Out(1), "damaged": Out(1)}
 
-_RELEASE_POWER_DOWN, _READ = 0xAB, 0x03
 _CRC_TAPS, _CRC_START = 0x1021, 0xFFFF
 _WORD_CLOCKS = 32
 # The start lasts this many words. Waking takes nearly all of it: 80 microseconds at 48 MHz.
 _LEAD = 128
+
+
+def _highest_first(octets: bytes) -> Value:
+    return Const(int.from_bytes(octets), 8 * len(octets))[::-1]
+
+
+def waking_bits() -> Value:
+    """The command that wakes the flash, in the order in which it is sent."""
+    return _highest_first(bytes([RELEASE_POWER_DOWN]))
+
+
+def reading_bits(address: int, expected: bytes = b"") -> Value:
+    """The same for the command that reads from an address, and then what should come back."""
+    return _highest_first(bytes([Opcode.READ]) + address.to_bytes(3) + expected)
 
 
 def flash_image(design: Design, capacity: Capacity, placement: MemoryPlacement) -> bytes:
@@ -93,7 +107,7 @@ class FlashBoot(wiring.Component):
         # The lead's last word is the first of data, so each word is whole as its address comes up.
         waking = leading & (lead == 1) & ~in_word[-1]
         selected = ~done & (waking | ~leading | at_least(lead, _LEAD - 3))
-        command = Mux(waking, _highest_first(_RELEASE_POWER_DOWN, 8), self._request(lead[0]))
+        command = Mux(waking, waking_bits(), self._request(lead[0]))
         m.d.sync += [
             self.flash_cs_n.eq(~selected),
             self.flash_clk.eq(selected & in_word[0]),
@@ -117,9 +131,5 @@ class FlashBoot(wiring.Component):
         return m
 
     def _request(self, first_half: Any) -> Any:
-        bits = _highest_first(_READ << 24 | self._address, 32)
+        bits = reading_bits(self._address)
         return Mux(first_half, bits[:16], bits[16:])
-
-
-def _highest_first(value: int, bits: int) -> Any:
-    return Const(value, bits)[::-1]

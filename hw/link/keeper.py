@@ -7,14 +7,13 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.hw.arithmetic import stage
-from eigenliquid.hw.core.boot import FLASH_PINS
+from eigenliquid.hw.core.boot import FLASH_PINS, reading_bits, waking_bits
 from eigenliquid.hw.core.placement import MemoryPlacement
 from eigenliquid.model.chip.capacity import Capacity
 from eigenliquid.model.chip.geometry import ceil_div
 from eigenliquid.model.contract.design import Design
 from eigenliquid.model.contract.flash_slots import (
     BLOCK_BYTES,
-    RELEASE_POWER_DOWN,
     Opcode,
     Transfer,
     as_flashed,
@@ -154,15 +153,11 @@ class Keeper(wiring.Component):
     def _own_bit(self, step: Value, slot: Value, bit: Value) -> Value:
         """Of the command that wakes the flash, or of the one that reads a mark, or of the mark."""
         first, second = (
-            _highest_first(
-                bytes([Opcode.READ]) + (self._address + offset).to_bytes(3) + self.slots.mark
-            )
+            reading_bits(self._address + offset, self.slots.mark)
             for offset in slot_offsets(self.slots)
         )
         reading = Mux(slot, second, first).bit_select(Cat(bit, step[:3]), 1)
-        return Mux(
-            step[-2], reading, _highest_first(bytes([RELEASE_POWER_DOWN])).bit_select(bit, 1)
-        )
+        return Mux(step[-2], reading, waking_bits().bit_select(bit, 1))
 
     def _block(self, word: Value) -> Value:
         first, blocks = self.slots.block, ceil_div(len(self.flash_image), BLOCK_BYTES)
@@ -182,7 +177,3 @@ def _chosen(octets: list[int], word: Value) -> Value:
 
 def _has(word: Value, flag: Transfer) -> Value:
     return word[flag.bit_length() - 1]
-
-
-def _highest_first(octets: bytes) -> Value:
-    return Const(int.from_bytes(octets), 8 * len(octets))[::-1]
