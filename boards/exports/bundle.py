@@ -35,6 +35,7 @@ def export(
     *,
     prefix: str = "eigenliquid",
     lanes: int = 1,
+    capacity: Capacity | None = None,
     channel_names: Sequence[str] = (),
     **spare: int,
 ) -> list[Path]:
@@ -42,7 +43,8 @@ def export(
 
     The format "verilog" adds the core itself, and "c-model" writes the whole model in C instead.
     Each checks itself if there are `vectors`. Every module and C name starts with `prefix`, and
-    every file but the C model's Makefile. `lanes` and `spare` size the core, as in `build`.
+    every file but the C model's Makefile. `lanes` and `spare` size the core, as in `build`. To
+    load the design into a core that exists already, give that core's `capacity` in their place.
     `channel_names` tell the reader of the files what each input word is. Given a `Model` or a
     fitted estimator in place of a design, the vectors and the names are by default its own.
     """
@@ -58,10 +60,13 @@ def export(
             f"The prefix must be a letter followed by up to 63 letters, digits or underscores, "
             f"not {prefix!r}."
         )
+    is_sized = lanes != 1 or bool(spare)
+    if capacity and is_sized:
+        raise InputError("A capacity has every size of the core. Leave out --lanes and --max.")
     inputs = Inputs.of(design, getattr(model, "schema", None), channel_names)
     check_writable(Path(folder))
     if format == "c-model":
-        if lanes != 1 or spare:
+        if capacity or is_sized:
             _log.warning("Lanes and spare capacity size a core. They do not change the C model.")
         check_makefile_is_ours(Path(folder), prefix)
         c_model = CModel(design)
@@ -74,7 +79,9 @@ def export(
         listing = manifest(design, inputs, format, [], sizes)
         return _write(Path(folder), prefix, sources, listing, optional=["check.c"])
 
-    capacity = Capacity.of(design, lanes=lanes, **spare)
+    if capacity:
+        capacity.check_holds(design)
+    capacity = capacity or Capacity.of(design, lanes=lanes, **spare)
     roms = readout_roms(design) + core_roms(design, capacity)
     header = f"{prefix}_model.h"
     files: dict[str, str | bytes] = {}

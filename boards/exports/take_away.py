@@ -1,7 +1,6 @@
 """The files of a core for someone else's design: its Verilog, and all that goes with it."""
 
 import logging
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ from amaranth.lib import wiring
 
 from eigenliquid import hw
 from eigenliquid.boards.exports.c_driver import capacity_identity, driver_files
+from eigenliquid.boards.exports.capacity_text import capacity_text
 from eigenliquid.boards.exports.inputs import Inputs
 from eigenliquid.boards.exports.rendering import render
 from eigenliquid.boards.exports.rom import Rom
@@ -69,7 +69,7 @@ def take_away_files(
         "design": design,
         "capacity": capacity,
         "identity": identity,
-        "sizing_flags": _sizing_flags(capacity),
+        "capacity_text": capacity_text(capacity),
         "cycles": hw.cycles_per_sample(design, capacity, design.timing.max_frames),
         "packet_words": packet_words(design),
         "result_width": len(wrappers["axis"].m_axis_tdata),
@@ -92,16 +92,6 @@ def take_away_files(
         _log.warning("No vectors were given, so there is no testbench.")
         return files
     return files | _testbench(design, vectors, context)
-
-
-def _sizing_flags(capacity: Capacity) -> str:
-    """The options of `export` that give this capacity for any model within it."""
-    counts = {
-        each.name: getattr(capacity, each.name) for each in fields(capacity) if each.type is int
-    }
-    del counts["rows"], counts["columns"], counts["lanes"]
-    spare = (f"--max-{name} {count}" for name, count in counts.items() if count)
-    return " ".join([f"--lanes {capacity.lanes}", *spare])
 
 
 def _ports(component: wiring.Component) -> list[tuple[str, str, int]]:

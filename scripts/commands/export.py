@@ -34,6 +34,11 @@ _FORMATS = ("memh", "coe", "mif", "ihex", "bin", "c", "verilog", "c-model")
     help="Neurons that the core updates each clock. Results do not depend on it. Default: 1.",
 )
 @spare_options
+@click.option(
+    "--capacity",
+    metavar="SIZES",
+    help="Export for a core that exists already. Its PREFIX_ports.md gives SIZES.",
+)
 @json_option
 def command(
     model: Path,
@@ -42,13 +47,17 @@ def command(
     prefix: str,
     lanes: int | None,
     spare: dict[str, int],
+    capacity: str | None,
     as_json: bool,
 ) -> None:
     """Write MODEL as ROM images, as a Verilog core, or as C source."""
     from eigenliquid.boards import export
+    from eigenliquid.boards.exports.capacity_text import read_capacity
     from eigenliquid.model.estimators.model_file import load_model
 
     sizes: dict[str, Any] = {"lanes": lanes or 1, **spare}
+    if capacity is not None:
+        sizes["capacity"] = read_capacity(capacity)
     paths = export(load_model(model), output, format, prefix=prefix, **sizes)
     files = [str(path) for path in paths]
     show({"format": format, "files": files}, "\n".join(files), as_json)

@@ -11,15 +11,18 @@ from click.testing import CliRunner
 
 from eigenliquid.boards import export
 from eigenliquid.boards.exports import c_driver
+from eigenliquid.boards.exports.capacity_text import capacity_text
 from eigenliquid.boards.exports.inputs import Inputs
 from eigenliquid.boards.tools.toolchain import run_tool
 from eigenliquid.hw import Capacity
 from eigenliquid.hw.cycles import lesson_cycles
 from eigenliquid.model.estimators.model_file import save_model
 from eigenliquid.model.liquid.random_design import with_random_learning
+from eigenliquid.model.liquid.random_front_end import with_random_front_end
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.scripts.cli import main
 from helpers.exported import export_core, icarus, small_design
+from helpers.released import output_of
 
 LATER_STAGES = {"bands": 3, "stride": 5, "graded": True, "shared": True, "dimension": 3}
 LATER_STAGES |= {"timing": Timing(steps_per_frame=4, frames=0, max_frames=3, bins=2)}
@@ -39,6 +42,18 @@ KINDS = {
 
 def sources(prefix):
     return [f"{prefix}_{part}.v" for part in ("tb", "axis", "core")]
+
+
+def sleeping_stack(hop, halvings, **sizes):
+    frames = 2 * hop
+    timing = Timing(
+        steps_per_frame=2, frames=frames, max_frames=frames, hop=hop, bins=2, continuous=True
+    )
+    design = small_design(
+        columns=3, channels=1, bands=2, stride=2, layers=2, timing=timing, **sizes
+    )
+    rng = np.random.default_rng(0)
+    return with_random_front_end(rng, design, halvings=halvings, levelled=True, sleeps=True)
 
 
 @pytest.fixture(scope="module")
@@ -133,13 +148,31 @@ def test_released_wrappers_have_no_new_port(pristine):
 
 
 @pytest.mark.slow
-def test_the_port_tables_options_fit_a_smaller_model_to_the_core(pristine, tmp_path):
-    save_model(small_design(inputs=2, classes=(2,), bits=3), tmp_path / "smaller.npz")
-    options = re.search("--format verilog (.*)", (pristine / "one_ports.md").read_text())[1]
-    command = ["export", str(tmp_path / "smaller.npz"), "-o", str(tmp_path), *options.split()]
-    assert CliRunner().invoke(main, command).exit_code == 0
-    ours, its = (pristine / "one_manifest.json", tmp_path / "eigenliquid_manifest.json")
-    assert json.loads(its.read_text())["capacity"] == json.loads(ours.read_text())["capacity"]
+def test_the_port_tables_options_fit_a_smaller_model_to_the_core(tmp_path):
+    """A stack that listens has sizes which no --max option sets, and here they differ."""
+    export_core(sleeping_stack(hop=2, halvings=1), core := tmp_path / "core")
+    save_model(sleeping_stack(hop=1, halvings=0, classes=(2,), bits=3), tmp_path / "smaller.npz")
+    options = re.search("--format verilog .*", (core / "eigenliquid_ports.md").read_text())[0]
+    output_of("export", tmp_path / "smaller.npz", "-o", tmp_path, *options.split())
+    ours, its = ((each / "eigenliquid_model.bin").read_bytes() for each in (core, tmp_path))
+    assert ours[:4] == its[:4]  # the ID
+    shutil.copy(core / "eigenliquid_core.v", tmp_path)
+    assert icarus(tmp_path, *sources("eigenliquid")).stdout.startswith("PASS: 8 samples")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--capacity", "rows=3,columns=5"], "Copy all of it"),
+        (["--capacity", "{}", "--lanes", "2"], "Leave out --lanes"),
+        (["--capacity", "{}"], "needs 4 classes where it has 3"),
+    ],
+)
+def test_a_capacity_that_will_not_do_is_refused(options, cause, tmp_path):
+    save_model(small_design(classes=(4,)), model := tmp_path / "larger.npz")
+    options = [each.format(capacity_text(Capacity.of(small_design()))) for each in options]
+    done = CliRunner().invoke(main, ["export", str(model), "-o", str(tmp_path / "out"), *options])
+    assert done.exit_code == 2 and cause in done.stderr
 
 
 def test_the_driver_waits_out_a_lesson():
