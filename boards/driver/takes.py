@@ -1,7 +1,6 @@
 """Takes as files in a class folder, as `train` reads them."""
 
 import csv
-import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -11,13 +10,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from eigenliquid.model.support.atomic import replacing
-from eigenliquid.model.support.errors import InputError
 from eigenliquid.model.support.spreadsheet import csv_text
-
-
-def check_class_name(name: str) -> None:
-    if not re.fullmatch(r"\w([\w .+-]{0,62}[\w+-])?", name):
-        raise InputError(f"A class is a folder, so {name!r} cannot be its name. Use a plain word.")
 
 
 def save_take(

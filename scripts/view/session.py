@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenliquid.model.contract.class_folders import AMBIENT
 from eigenliquid.model.data.options import WORDS, Dialect
 from eigenliquid.model.data.samples.recording import Recording
 from eigenliquid.model.estimators.model_file import Model, load_model
@@ -24,7 +25,7 @@ from eigenliquid.scripts.view.picture import Painter
 from eigenliquid.scripts.view.recorder import Recorder
 from eigenliquid.scripts.view.score_lanes import HIGHEST, ZERO
 from eigenliquid.scripts.view.sources import LiveSource, Microphone, RecordingSource, Source
-from eigenliquid.scripts.view.takes import AMBIENT, Folder
+from eigenliquid.scripts.view.takes import Folder
 
 _MOST_PIXELS = 4000
 

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from eigenliquid.boards.driver.takes import check_class_name, save_take
-from eigenliquid.model.data.read.names import part_named
+from eigenliquid.boards.driver.takes import save_take
+from eigenliquid.model.contract.class_folders import check_class_folder
 from eigenliquid.model.data.sounds import sound
 from eigenliquid.model.estimators.model_file import Model, save_model
 from eigenliquid.model.support.atomic import check_writable
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.scripts.view.history import Signal
 
-AMBIENT = "_background_noise_"  # which `train` takes for no class
-DELETED = ".deleted"  # and it passes over hidden folders
+DELETED = ".deleted"  # `train` passes over hidden folders
 
 _SUFFIXES = {*sound.SUFFIXES, ".csv"}
 _MOST_SECONDS = 60  # of a take, to play or draw
@@ -83,11 +82,7 @@ class Folder:
 
     def _class_folder(self, name: str) -> Path:
         if not (_is_plain_name(name) and os.path.isdir(self.path / name)):  # noqa: PTH112 - never raises
-            check_class_name(name)
-            if part_named(name) in ("test", "val"):
-                raise InputError(
-                    f"`train` takes a folder called {name!r} for held-out data. Use another name."
-                )
+            check_class_folder(self.path, name)
         return _inside(self.path, name)
 
     def _deleted(self, name: str) -> Path:

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from eigenliquid.boards.driver.takes import save_take
 from eigenliquid.cosim import VirtualBoard
 from eigenliquid.model import save_model
+from eigenliquid.model.contract.class_folders import AMBIENT
 from eigenliquid.model.data.schema import Schema
-from eigenliquid.scripts.view.takes import AMBIENT
 from helpers import listening_board
 from helpers.released import output_of
 from helpers.tools import require

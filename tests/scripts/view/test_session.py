@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from eigenliquid.model import save_model
+from eigenliquid.model.contract.class_folders import AMBIENT
 from eigenliquid.model.data.samples.ambient import list_ambient
 from eigenliquid.model.data.schema import Schema
 from eigenliquid.model.estimators.model_file import Model
@@ -20,7 +21,6 @@ from eigenliquid.model.support.errors import InputError
 from eigenliquid.scripts.view import history as histories
 from eigenliquid.scripts.view.replay import Replay
 from eigenliquid.scripts.view.session import Session
-from eigenliquid.scripts.view.takes import AMBIENT
 from helpers.listening import listener
 from helpers.released import output_of
 from helpers.words import HIGH, LOW, RATE, detected, said
