@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from eigenliquid.model.support.errors import CheckFailed
 
 WORD = 64
 
-Bits = Sequence[int | str]  # from the lowest: the number of a net, or "0", "1" or "x"
+Net = int | str  # Yosys's number for it, a name of our own, or "0", "1" or "x"
+Bits = Sequence[Net]  # from the lowest
 Cell = dict[str, Any]
 
+MUX = "{} ? {} : {}"
+
 # Operands are extended to the width of the result. Bitwise cells may have any width.
-_BITWISE = {"pos": "{0}", "not": "~{0}", "and": "{0} & {1}", "or": "{0} | {1}", "xor": "{0} ^ {1}"}
-_BITWISE |= {"xnor": "~({0} ^ {1})"}
+_BITWISE = {"pos": "{0}", "and": "{0} & {1}", "or": "{0} | {1}", "xor": "{0} ^ {1}"}
+_BITWISE |= {"not": "{0} ^ {ones}", "xnor": "{0} ^ {1} ^ {ones}"}
 _ARITHMETIC = {"neg": "-{0}", "add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}"}
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _TESTS = {
@@ -40,6 +44,7 @@ _OTHERS = f"t:* {_ANY_WIDTH} %d {_ONE_WORD} {_WIDE} %d %d"
 SCRIPT = (
     "proc -norom -noopt",
     "flatten -noscopeinfo",
+    "opt_merge",  # Amaranth writes an expression out again for each use
     "memory_collect",
     "memory_nordff",
     "dffunmap",
@@ -121,9 +126,14 @@ def netlist_of(module: dict[str, Any]) -> Netlist:
     return netlist
 
 
+def ones(bits: int) -> str:
+    return f"{(1 << bits) - 1:#x}ull"
+
+
 def _module_of(cell: str) -> str:
-    """The path that `flatten` leaves in a cell's name. A read port's register stands alone."""
-    return cell if "$rdreg" in cell else cell.rpartition(".$")[0]
+    """The path that `flatten` leaves in a cell's name. A read port's register has its memory's."""
+    memory, is_port, _ = cell.partition("$rdreg")
+    return memory.lstrip("$\\") if is_port else cell.rpartition(".$")[0]
 
 
 def _words(bits: Bits) -> list[slice]:
@@ -145,23 +155,22 @@ def _operations(kind: str, cell: Cell) -> Iterator[Operation]:
     result, names = ports["Y"], [name for name in "AB" if name in ports]
     width = len(result)
     if kind in ("mux", "pmux"):
-        for part in _words(result):
-            operands: list[Bits] = []
-            for index, select in enumerate(ports["S"]):
-                operands += [[select], ports["B"][index * width : (index + 1) * width][part]]
-            formula = "{} ? {} : " * len(ports["S"]) + "{}"
-            yield Operation(formula, [*operands, ports["A"][part]], result[part])
+        links = [[f"{net} after {k}" for net in result] for k in range(len(ports["S"]) - 1)]
+        for k, (chosen, other) in enumerate(pairwise([result, *links, ports["A"]])):
+            case = ports["B"][k * width : (k + 1) * width]
+            for part in _words(result):
+                yield Operation(MUX, [[ports["S"][k]], case[part], other[part]], chosen[part])
     elif formula := (_BITWISE | _ARITHMETIC).get(kind, ""):
         whole = [_extended(cell, name, width) for name in names]
-        exact = kind in _BITWISE and "~" not in formula
         for part in _words(result):
-            yield Operation(formula, [bits[part] for bits in whole], result[part], exact)
+            own = formula.replace("{ones}", ones(len(result[part])))
+            yield Operation(own, [bits[part] for bits in whole], result[part], kind in _BITWISE)
     elif kind in _COMPARISONS:
         signed = _number(cell, "A_SIGNED")
         formula = f"{'int64_t' * signed}({{}}) {_COMPARISONS[kind]} {'int64_t' * signed}({{}})"
         yield Operation(formula, [_extended(cell, name, WORD) for name in names], result)
     elif kind in _TESTS:
-        formula = _TESTS[kind].replace("{ones}", f"{(1 << len(ports['A'])) - 1}ull")
+        formula = _TESTS[kind].replace("{ones}", ones(len(ports["A"])))
         yield Operation(formula, [ports[name] for name in names], result)
     elif kind in _SHIFTS:
         if kind == "sshr" and _number(cell, "A_SIGNED"):

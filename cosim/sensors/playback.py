@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.signal import resample_poly
 
 from eigenliquid.cosim.sensors.data_sheets import DataSheet
 from eigenliquid.model.chip.arrays import Floats, Integers
@@ -45,6 +44,8 @@ def play(setup: SensorSetup, sheet: DataSheet, recording: Integers) -> Playback:
 
 
 def _microphone(part: Microphone, sheet: DataSheet, rate: float, words: Integers) -> Playback:
+    from scipy.signal import resample_poly  # slow to import, and every run under cocotb would
+
     factor = part.decimation(rate)
     smooth = factor if part.bus == "i2s" else _SMOOTH_FACTOR
     signal = resample_poly(words / (_FULL_SCALE * part.gain), smooth, 1) + sheet.offset

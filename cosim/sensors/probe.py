@@ -7,6 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from eigenliquid.cosim.flash import SerialFlash
+from eigenliquid.model.contract.flash_slots import ERASED
 from eigenliquid.model.contract.sensors import SensorSetup
 
 SLOT_BITS = 32
@@ -27,11 +28,17 @@ class Probe(wiring.Component):
         clock_hz: float,
         ports: Mapping[str, wiring.Member] = {},
     ) -> None:
-        self.flash_image, self._clock_hz = getattr(chip, "flash_image", b""), clock_hz
+        self._clock_hz = clock_hz
         self._chip, self._setup, self._watched = chip, setup, watched
         self.names = tuple(watched)
         slots = {"watched": Out(SLOT_BITS * len(watched))} if watched else {}
         super().__init__({"from_chip": Out(3), "to_chip": In(2), **slots, **ports})
+
+    @property
+    def flash_image(self) -> bytes:
+        """With no host to write there, the erased end is left out: it is slow to elaborate."""
+        image: bytes = getattr(self._chip, "flash_image", b"")
+        return image if "rx" in self.signature.members else image[:1] + image[1:].rstrip(ERASED)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

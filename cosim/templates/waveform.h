@@ -1,13 +1,13 @@
 // Writes waves.vcd: after each clock, those of the words `shown` that have changed.
 #include <cstdio>
 
-template <size_t Count> void write_waves(const char *head, const size_t (&shown)[Count]) {
+template <size_t Count> void write_waves(const char *head, const word (&shown)[Count]) {
     static FILE *file = fopen("waves.vcd", "wb");
     static word before[Count], time;
     if (!time) fputs(head, file);
     fprintf(file, "#%llu\n1!\n", time);
     for (size_t code = 0; code < Count; code++) {
-        const word value = now[shown[code]];
+        const word value = shown[code];
         if (time && value == before[code]) continue;
         before[code] = value;
         putc('b', file);
