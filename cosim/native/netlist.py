@@ -45,6 +45,7 @@ SCRIPT = (
     "proc -norom -noopt",
     "flatten -noscopeinfo",
     "opt_merge",  # Amaranth writes an expression out again for each use
+    "opt_clean",
     "memory_collect",
     "memory_nordff",
     "dffunmap",

@@ -86,8 +86,8 @@ def source_of(netlist: Netlist, wires: Wires) -> str:
             "void clock() { word woken = awake;",
             *(f"SET(i{k}, {chunk}); now.i{k} = next.i{k};" for k, chunk in enumerate(inputs)),
             "const word running = woken; woken = 0;",
-            *(f"if (running >> {k} & 1) woken |= part{k}();" for k in range(len(parts))),
-            "now = next;",
+            *(_calls(range(len(parts))[at : at + 8]) for at in range(0, len(parts), 8)),
+            "copy(&now, &next, sizeof now);",
             "awake = woken | writes.carry_out();",
             f'write_waves(R"vcd({head_of(wires)})vcd", shown);' * bool(wires),
             "}};",
@@ -99,6 +99,12 @@ def _function(number: int, cone: Cone, own_words: tuple[int, int]) -> str:
     changed = "differ<{}, {}>(now, next)".format(*own_words)
     ending = f"return woken | word({changed}) << {number}; }}"
     return "\n".join([f"PART part{number}() {{ word woken = 0;", *cone.statements, ending])
+
+
+def _calls(parts: range) -> str:
+    """One test passes over neighbours that all rest."""
+    calls = (f"if (running >> {k} & 1) woken |= part{k}();" for k in parts)
+    return f"if (running & {sum(1 << k for k in parts)}ull) {{ {' '.join(calls)} }}"
 
 
 def _parts(netlist: Netlist, registers: Mapping[str, Register], wires: Wires) -> list[_Part]:

@@ -57,6 +57,9 @@ struct NamedMemory {
 #define PART __attribute__((noinline)) word
 #define SET(name, value) next.name = value, woken |= name##_readers & -word(next.name != now.name)
 
+// The library's is faster than what a compiler would write out in its place.
+static void *(*volatile const copy)(void *, const void *, size_t) = memcpy;
+
 // Whether two states differ in the words from First up to End.
 template <size_t First, size_t End, typename State>
 inline bool differ(const State &a, const State &b) {
