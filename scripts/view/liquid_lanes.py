@@ -78,8 +78,11 @@ class LiquidLanes:
             return (values - low) / max(
                 self._extents.of(lane.key, values.max())[1] - low, _LEAST_RANGE
             )
-        departures = values - values.mean(axis=1, keepdims=True)
-        return 0.5 + departures / self._extents.of(lane.key, 1, 6 * departures.std())[1]
+        shades, awake = np.full(values.shape, 0.5), values.any(axis=0)  # sleep leaves only zeros
+        if awake.any():
+            departures = values[:, awake] - values[:, awake].mean(axis=1, keepdims=True)
+            shades[:, awake] += departures / self._extents.of(lane.key, 1, 6 * departures.std())[1]
+        return shades
 
     def _bright(self, lane: Lane, rate: float = 0) -> float:
         return min(_BRIGHT * self._extents.of(lane.key, _LEAST_RATE, rate)[1], 1)

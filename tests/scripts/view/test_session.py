@@ -1,5 +1,6 @@
 import asyncio
 import json
+from base64 import b64decode
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from eigenliquid.model import save_model
+from eigenliquid.model import load_model, save_model
 from eigenliquid.model.contract.class_folders import AMBIENT
 from eigenliquid.model.data.samples.ambient import list_ambient
 from eigenliquid.model.data.schema import Schema
@@ -16,6 +17,7 @@ from eigenliquid.model.evaluation.detection import as_listener
 from eigenliquid.model.kernel import golden
 from eigenliquid.model.liquid.random_design import random_design
 from eigenliquid.model.stages.encoder import Encoder
+from eigenliquid.model.stages.sleep import Sleep
 from eigenliquid.model.stages.timing import Timing
 from eigenliquid.model.support.errors import InputError
 from eigenliquid.scripts.view import history as histories
@@ -88,6 +90,19 @@ def test_the_spikes_in_view_are_those_of_one_unbroken_run(opened, words):
     spikes = np.hstack([rows["liquid0"], rows["liquid1"]])
     assert spikes.any()
     assert np.array_equal(spikes, whole[2 * len(spikes) :][: len(spikes)])
+
+
+def test_sleep_is_dark_and_has_the_events_of_detect(opened, words, tmp_path):
+    model = load_model(words / "model.npz")
+    design = model.design.replace(sleep=Sleep(patience=2, shift=8))
+    save_model(Model.of(design, model.schema), tmp_path / "m.npz")
+    session = opened(tmp_path / "m.npz", words / "plain.wav")
+    assert events_of(session) == detected(tmp_path / "m.npz", words / "plain.wav") != []
+    marks = session.picture(4, 3, 500)["marks"]  # a word, and then two seconds of hiss
+    for kind, dark in (("spikes", 0), ("embedding", 127)):
+        image = marks[kind]["image"][0]
+        shades = np.frombuffer(b64decode(image["pixels"]), np.uint8).reshape(image["shape"])
+        assert (shades[:, -20:] == dark).all() and (shades != dark).any()
 
 
 @pytest.mark.parametrize("rate", [44100, 48000])
