@@ -18,6 +18,7 @@ import brian2 as b2
 import numba
 import numpy as np
 from common import Row, best_time
+from detecting import ONE_LAYER, STRIDE, TIMING, keyword_model
 from sklearn.datasets import load_iris
 
 from eigenliquid.model import LiquidClassifier
@@ -29,6 +30,7 @@ NEURONS, LINKS = 68, 6  # of the quiet network, and to each of its neurons
 # Brian2's precision, and the copies of the network that it runs at once.
 BATCH_FORMS = ((np.float32, 30), (np.float32, 200))
 LONE_FORMS = ((np.float32, 1), (np.float64, 1))
+LONE = "Brian2 on one network"
 
 
 def quiet_network(copies: int) -> tuple[b2.Network, b2.NeuronGroup]:
@@ -72,10 +74,10 @@ def brian_seconds(floats: type, copies: int) -> float:
     return min(times)
 
 
-def our_seconds(call: Callable[[], object]) -> float:
+def our_seconds(call: Callable[[], object], rounds: int = 10) -> float:
     threads = numba.get_num_threads()
     numba.set_num_threads(1)
-    seconds = best_time(call, 10, time.process_time)
+    seconds = best_time(call, rounds, time.process_time)
     numba.set_num_threads(threads)
     return seconds
 
@@ -93,8 +95,17 @@ def measure(_: Path) -> Iterator[Row]:
         (
             "one stream",
             partial(stream.feed, design.encoder.encode(rows)),
-            ("Brian2 on one network", lone),
+            (LONE, lone),
             1 / 10,
         ),
     ):
         yield Row(f"100 M neuron updates: {work}", our_seconds(call), *baseline, reach)
+
+    clip = np.random.default_rng(0).integers(-999, 999, (1, 1, TIMING.frames * STRIDE), np.int16)
+    spotter = keyword_model(**ONE_LAYER)
+    for work, predict, sample, updates in (
+        ("one Iris row", classifier.predict, X[:1], design.neuron_updates(1)),
+        ("one clip, 16x16", spotter.predict, clip, spotter.design.neuron_updates(TIMING.frames)),
+    ):
+        seconds = our_seconds(partial(predict, sample), rounds=200)
+        yield Row(f"`predict` on {work}", seconds, LONE, lone * updates / UPDATES, 1 / 10)

@@ -19,15 +19,17 @@ _OTHER_ORDER = "If the axes are (cases, time, channels), as in Keras and tslearn
 def as_samples(X: Any, time_axis: int | None = None) -> Samples:
     """Table rows or series, in any form that an estimator takes, checked."""
     if not holds_series(X):
-        return Samples.of_rows(check_array(X, input_name="X"))
+        return Samples.of_rows(_checked(X))
     samples = X if isinstance(X, Samples) else _joined_series(X, time_axis)
-    return replace(samples, values=check_array(samples.values, input_name="X"))
+    return replace(samples, values=_checked(samples.values))
 
 
 def validated_samples(estimator: Any, X: Any, *, reset: bool) -> Samples:
     """As `as_samples`, with scikit-learn's record of the features. `reset` is for `fit`."""
     if not holds_series(X):
-        return Samples.of_rows(validate_data(estimator, X, reset=reset))
+        unnamed = not (reset or hasattr(estimator, "feature_names_in_"))
+        clean = unnamed and _is_clean(X) and X.shape[1] == getattr(estimator, "n_features_in_", 0)
+        return Samples.of_rows(X if clean else validate_data(estimator, X, reset=reset))
     samples = as_samples(X, estimator.time_axis)
     if reset:
         validate_data(estimator, samples.values, skip_check_array=True)
@@ -40,6 +42,16 @@ def validated_samples(estimator: Any, X: Any, *, reset: bool) -> Samples:
                 stacklevel=4,
             )
     return samples
+
+
+def _checked(X: Any) -> NDArray[Any]:
+    return X if _is_clean(X) else check_array(X, input_name="X")
+
+
+def _is_clean(X: Any) -> bool:
+    """Whether scikit-learn would pass it as it is. Asking that takes longer than a sample does."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf"
+    return plain and X.size > 0 and bool(np.isfinite(X).all())
 
 
 def holds_series(X: Any) -> bool:

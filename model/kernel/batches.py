@@ -51,6 +51,8 @@ def parts_in(timing: Timing, raw: Samples) -> int:
 
 def run_blocks(work: Callable[[Integers], None], raw: Samples, largest: int) -> None:
     """Call `work` with the indices of each block, on as many threads as numba may use."""
+    if len(raw) == 1:
+        return work(np.zeros(1, np.int64))
     share = len(raw) // (_BLOCKS_PER_THREAD * numba.get_num_threads())
     size = min(largest, max(share // WIDTH, 1) * WIDTH)
     order = np.argsort(raw.lengths, kind="stable")  # a block runs as long as its longest sample

@@ -105,10 +105,9 @@ def _update_other_neuron(
 
 
 @inner
-def next_synapse(synapse: Vector, near: Vector, far: Vector, factors: tuple[Vector, ...]) -> Vector:
-    """In a narrow network. Links from the lattice deliver `near`, and from input neurons `far`."""
+def next_synapse(synapse: Vector, events: Vector, factors: tuple[Vector, ...]) -> Vector:
+    """In a narrow network, whose links deliver `events`."""
     decay, units, fraction = factors
-    events = (far << formats.INPUT_WEIGHT_SHIFT) + near
     kick = events * units + upper_product(events, fraction)
     return saturating_sum(synapse - upper_product(synapse, decay), kick)
 
@@ -180,11 +179,12 @@ def _run_lattice(table: NeuronTable, state: State, steps: int, constants: Any) -
             decay = load(parameters, given + DECAY)
             if constants is None:
                 gain = load(parameters, given + GAIN_UNITS), load(parameters, given + GAIN_FRACTION)
-                synapse = next_synapse(synapse, near, far, (decay, gain[0], gain[1]))
+                events = (far << formats.INPUT_WEIGHT_SHIFT) + near
+                synapse = next_synapse(synapse, events, (decay, gain[0], gain[1]))
                 y, u, spike = update_neuron(y, u, saturating_sum(steady, synapse))
             else:
-                events = (wide(far) << formats.INPUT_WEIGHT_SHIFT) + near
-                kick = events * load(parameters, given + GAIN) >> formats.GAIN_SHIFT
+                kick = (wide(far) << formats.INPUT_WEIGHT_SHIFT) + near
+                kick = kick * load(parameters, given + GAIN) >> formats.GAIN_SHIFT
                 kick = kick + synapse - upper_product(synapse, decay)
                 synapse = saturated(kick, formats.SYNAPSE_BITS)
                 y, u, spike = _update_other_neuron(y, u, wide(steady) + synapse, constants)

@@ -9,6 +9,7 @@ from dataclasses import astuple
 from functools import cache
 from math import prod
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -56,8 +57,22 @@ class State(NamedTuple):
     codes: Integers  # less their middle
 
 
+_prepared = WeakKeyDictionary[Network, tuple[list[bytes], NeuronTable]]()
+
+
 def prepare(network: Network, basis: Integers | None) -> NeuronTable:
-    """With a `basis`, the kernel adds the liquid's projection to a stream."""
+    """With a `basis`, the kernel adds the liquid's projection to a stream.
+
+    This takes longer than a sample does, so a table is kept until an array is changed in place.
+    """
+    parts = [*vars(network).values(), *(vars(network.graded).values() if network.graded else ())]
+    contents = [part.tobytes() for part in (*parts, basis) if isinstance(part, np.ndarray)]
+    if (kept := _prepared.get(network)) is None or kept[0] != contents:
+        kept = _prepared[network] = contents, _table(network, basis)
+    return kept[1]
+
+
+def _table(network: Network, basis: Integers | None) -> NeuronTable:
     weights, graded = network.input_weights.astype(np.int16), network.graded
     input_neurons = 0 if graded else weights.shape[1]
     links = np.zeros((network.neurons, len(TAPS)), np.int8)
@@ -151,5 +166,5 @@ def in_groups(by_lane: Integers, kind: Any) -> Integers:
 def aligned_zeros(shape: tuple[int, ...], kind: Any) -> Integers:
     """So that no vector straddles a cache line."""
     spare = np.zeros(prod(shape) + 64, kind)
-    start = -spare.ctypes.data % 64 // spare.itemsize
+    start = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
     return spare[start : start + prod(shape)].reshape(shape)

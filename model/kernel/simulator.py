@@ -69,7 +69,7 @@ class StackSimulator:
             steps = frames * timing.steps_per_frame // (1 if timing.continuous else parts)
             rows = not timing.continuous and len(raw) >= _MANY_ROWS and raw.lengths.max() == 1
             if rows and self._rows:
-                return self._rows.counts(raw.values[raw.starts], parts, steps[0])
+                return self._rows.counts(raw, parts, steps[0])
             return self._run(raw, steps, parts, 1, run)[0][0][:, :, 0, : self._width]
         stream = self.stream(raw, run)
         # A frame counts in the time bin in which it ends.
