@@ -190,7 +190,7 @@ def _parse_text(
     else:
         yield from read_delimited(source, text, expected)
         return
-    yield reader(source, io.StringIO("".join(text), None).read(), expected)
+    yield reader(source, io.StringIO("".join(text).rstrip(files.PADDING), None).read(), expected)
 
 
 def _read_archive(source: str, content: bytes, expected: Expected) -> Table:

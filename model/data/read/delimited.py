@@ -16,6 +16,7 @@ from pyarrow import csv as arrow_csv
 from eigenliquid.model.data.notices import log
 from eigenliquid.model.data.read import decorations, tidy
 from eigenliquid.model.data.read.expected import Expected
+from eigenliquid.model.data.read.files import PADDING
 from eigenliquid.model.data.read.heading import HEAD_ROWS, Row, find_heading, usual_width
 from eigenliquid.model.data.read.separators import WHOLE_LINES, Separator, likely_separator
 from eigenliquid.model.data.signals.clock import rate_stated_in
@@ -180,7 +181,7 @@ def _whole_lines(text: Iterable[str], *, quotes_span_lines: bool) -> Iterator[st
             held, quotes, block = [], 0, block[end:]
         held.append(block)
         quotes += block.count('"')
-    yield "".join(held)
+    yield "".join(held).rstrip(PADDING)
 
 
 def _lines_in(text: str) -> int:

@@ -22,6 +22,7 @@ MAYBE_READINGS = {".txt", ".log", ".dat", ".data", ".json", ""}  # or notes and 
 LABELS = {".txt", ".csv", ".tsv", ".lab", ".ann", ".label", ".labels"}
 RECORDINGS = sound.SUFFIXES | READINGS | MAYBE_READINGS
 _UNREAD = {".h5", ".hdf5", ".tdms", ".edf", ".bdf", ".xls", ".ods", ".raw", ".pcm"}
+PADDING = "\0\x1a"  # after a text: the rest of a preallocated log, or DOS's end of file
 
 _LABELS = r"labels?([ _-]?track)?|annotations?|events|markers?|segments|(table\.\d+\.)?selections"
 _NOTES = r"read_?me|licen[sc]e|info|meta(data)?|notes?|index|\w+_list"
@@ -48,6 +49,7 @@ def encoding_of(head: bytes, dialect: Dialect) -> str | None:
     """None if these bytes are no text."""
     if dialect.encoding:
         return dialect.encoding
+    head = head.rstrip(PADDING.encode()) or head
     name = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
     return "utf-8" if name == "ascii" else name  # a long text may go on in more than its head
 

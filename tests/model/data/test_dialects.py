@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from helpers.tables import contents, split_of
+from helpers.tables import PLAIN, contents, split_of
 
 NAMES = ["width", "Höhe", "mass (g)", "pH", "dose, daily", "größe", "x_1", "flow rate", "temp °C"]
 CLASSES = [["yes", "no"], ["-1", "1"], ["2", "4", "7"], ["très bon", "bon", "a, b"], ["hid", "hId"]]
@@ -84,3 +84,10 @@ def test_a_random_table_in_a_random_dialect_is_read_back(seed, save):
     assert contents(path) == (filled(rows), labels)
     if header:
         assert split_of(path, "outcome", holdout=0).schema.channel_names() == header
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("padding", ["", "\0", "\0" * 512, "\x1a"], ids=lambda text: repr(text[:2]))
+def test_padding_after_the_last_row_is_no_part_of_it(padding, encoding, save):
+    for text in (PLAIN.read_text(), PLAIN.read_text().rstrip()):
+        assert contents(save((text + padding).encode(encoding))) == contents(PLAIN)
