@@ -22,6 +22,7 @@ from eigenliquid.model.data.read.separators import likely_separator
 from eigenliquid.model.data.signals.clock import seconds_of, unit_in
 from eigenliquid.model.data.tables import cells
 from eigenliquid.model.data.tables.timed_labels import Label, TimedLabels
+from eigenliquid.model.support.atomic import SCORES
 from eigenliquid.model.support.errors import InputError
 
 _MOST_BYTES = 2**26
@@ -64,6 +65,8 @@ def read_labels(
         opening = file.read(_HEAD_BYTES)
     if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and path.suffix == ".labels":
         return list(_edge_impulse(path))
+    if re.match(SCORES.signature, opening):  # `detect` wrote it, perhaps beside its recording
+        return None
     # Most files of a large folder are readings, so look at their letters before anything slower.
     letters = opening.translate(None, b"\0").lower()
     if only_lists and not (any(word in letters for word in _FILE_WORDS) or _SUFFIX.search(letters)):

@@ -78,7 +78,7 @@ def _of_folder(root: Path, expected: Expected) -> Layout:
     found = files.under(root)
     noise = {path for path in found if AMBIENT_SPELLINGS & {*files.below(root, path)[:-1]}}
     if noise := noise if AMBIENT not in expected.words else set():
-        log.info(f"{min(noise).parent} is no class. To train against it, give it to --ambient.")
+        log.info(f"{min(noise).parent} is no class. It is heard only if --ambient names it.")
     labels = _label_files([path for path in found if path not in noise], expected)
     layout = takes_among(root, [path for path in found if path not in noise and path not in labels])
     takes = _with_labels(root, layout.takes, labels)
@@ -90,7 +90,8 @@ def _of_folder(root: Path, expected: Expected) -> Layout:
     if "train" in map(part_named, tops):
         takes = [take for take in takes if take.path.parent != root]
     layout = _named(root, takes, expected, layout.is_sound)
-    used = {*labels, *(p for take in layout.takes for p in (take.path, *take.sensors.values()))}
+    used = {p for take in layout.takes for p in (take.path, *take.sensors.values())}
+    used |= {*labels, *noise}
     passed = [path for path in found if path not in used and path.with_suffix(".hea") not in used]
     return replace(layout, passed=passed)
 

@@ -8,6 +8,9 @@ import pytest
 import soundfile
 
 from eigenliquid.model import InputError
+from eigenliquid.model.data.options import Dialect
+from eigenliquid.model.data.read.expected import Expected
+from eigenliquid.model.data.read.layout import layout_of
 from eigenliquid.model.data.samples.pieces import read_pieces
 from eigenliquid.model.data.samples.streams import read_recordings
 from eigenliquid.model.data.sounds import sound
@@ -38,6 +41,11 @@ def take(request, tmp_path):
     else:
         pd.DataFrame({"time_s": np.arange(1000) / 1000, "x": READINGS}).to_csv(path, index=False)
     return path
+
+
+def test_the_scores_that_detect_wrote_beside_a_take_are_no_labels(take, save):
+    save("time_s,no score,yes score,event\n0.4,-80831,12,\n0.5,-3,90,yes\n", "take.tsv")
+    assert layout_of(take, Expected(dialect=Dialect(), signal=True)) is None
 
 
 @pytest.mark.parametrize(
