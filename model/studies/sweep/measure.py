@@ -25,7 +25,7 @@ from eigenliquid.model.training.shared_basis import roles_of, shared_dimension
 from eigenliquid.model.training.states import States
 from eigenliquid.model.workflows.workflow import train_split
 
-LAPLACIAN, UNREDUCED, PCA = BASES = ("Laplacian", "no reduction", "PCA")
+LAPLACIAN, UNREDUCED, PCA = "Laplacian", "no reduction", "PCA"
 ROUNDINGS = {"error-feedback": "error-feedback", "paper": "plain"}  # by the recipe's quantiser
 
 _NOISE_SAMPLES = 2000
