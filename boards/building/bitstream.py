@@ -116,7 +116,7 @@ def _attempt(plan: Plan, seeds: tuple[int, ...], scratch: Path, folder: Path) ->
         # Not left to nextpnr, which would use all of a die that is sold as a smaller chip.
         if excess := flow.count().beyond(available):
             raise DoesNotFit(" and ".join(excess))
-        bar.set_description("Place and route", refresh=False)
+        bar.set_description_str("Place and route", refresh=False)
         bar.update()
         routed = flow.meet_timing(seeds)
         bar.update()

@@ -26,11 +26,8 @@ _COMPILING = "Preparing to run"
 # joins the two in silence, or stops. Amaranth gives such names to the elements of an array.
 HIDE_ELEMENT_NAMES = r"rename -hide w:*\[*"
 
-# Starts a console script by name, with no need for PATH.
-_LAUNCH = (
-    "import importlib.metadata as m, sys; del sys.argv[0]; "
-    "sys.exit(m.entry_points(group='console_scripts')[sys.argv[0]].load()())"
-)
+# Starts a console script's function, with no need for PATH.
+_LAUNCH = "import pkgutil, sys; del sys.argv[0]; sys.exit(pkgutil.resolve_name({!r})())"
 
 
 def run_tool(tool: str, *arguments: str, cwd: Path, advice: str = IF_SLOW) -> str:
@@ -119,5 +116,6 @@ def _run(
         if _COMPILING in printed:
             _log.info("Compiling %s for this machine, once. It can take minutes.", tool)
 
-    command = [sys.executable, "-P", "-c", _LAUNCH, _scripts()[tool].name, *arguments]
+    script = _scripts()[tool]
+    command = [sys.executable, "-P", "-c", _LAUNCH.format(script.value), script.name, *arguments]
     return run_program(command, cwd=cwd, name=tool, advice=advice, watch=watch)
