@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from io import BytesIO
 from itertools import groupby
 
 import numpy as np
@@ -30,16 +31,21 @@ def run(simulator, design, raw, **options):
     return cosimulate(design, raw, simulator, **options)
 
 
-def values_in(waveform, name):
-    """Each value that a wire takes in a VCD file, as another library reads it."""
-    with waveform.open("rb") as file:
-        tokens = list(tokenize(file))
-    assert tokens[0].comment.strip() == "eigenliquid"
+def values_in(waveform, name, *, whole=True):
+    """Each value that a wire takes in a VCD file, as another library reads it.
+
+    That is slow, so unless it is to read the `whole` file, it is spared the other wires' changes.
+    """
+    head, mark, changes = waveform.read_bytes().partition(b"$enddefinitions $end")
+    comment, *tokens = tokenize(BytesIO(head + mark + b"\n"))
+    assert comment.comment.strip() == "eigenliquid"
     code, *_ = (
         t.var.id_code for t in tokens if t.kind is TokenKind.VAR and t.var.reference == name
     )
-    changes = (t.vector_change for t in tokens if t.kind is TokenKind.CHANGE_VECTOR)
-    return [change.value for change in changes if change.id_code == code]
+    lines = [line for line in changes.splitlines() if whole or line.endswith(f" {code}".encode())]
+    tokens = tokenize(BytesIO(b"\n".join([*lines, b""])))
+    vectors = (t.vector_change for t in tokens if t.kind is TokenKind.CHANGE_VECTOR)
+    return [change.value for change in vectors if change.id_code == code]
 
 
 def lattice_spikes(design, raw, sample):
@@ -102,7 +108,8 @@ def test_an_altered_constant_is_caught_under_cocotb_at_the_first_spike(monkeypat
         "detail": f"potential is {formats.RESET + 1}, not {formats.RESET}",
     }
     native = run("native", design, raw, waveform=tmp_path / "native.vcd")
-    ours, theirs = (values_in(each.waveform, "potential_7") for each in (native, report))
+    ours = values_in(native.waveform, "potential_7")
+    theirs = values_in(report.waveform, "potential_7", whole=False)
     # Where Icarus has an X, the native simulator has some value.
     known, rest = [value for value, _ in groupby(v for v in theirs if v != "x")], iter(ours)
     assert len(known) > 2 * NEURONS and all(value in rest for value in known)

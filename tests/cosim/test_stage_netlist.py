@@ -18,7 +18,8 @@ def most_in_single_port_ram(capacity, board):
 @pytest.mark.slow
 def test_the_netlist_with_every_stage_matches(monkeypatch):
     require("iverilog")
-    design, raw = example("all stages", samples=1)
+    # Most clocks go into copying the weights from the flash, so there are few of them.
+    design, raw = example("all stages", samples=1, rows=3, columns=3, classes=(2,), dimension=2)
     synthesise, netlists = Chip.simulation_netlist, []
 
     def keep(*arguments):

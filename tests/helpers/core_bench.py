@@ -49,9 +49,9 @@ KINDS |= {
 }
 
 
-def example(kind, samples=3, seed=1):
+def example(kind, samples=3, seed=1, **sizes):
     rng = np.random.default_rng(seed)
-    design = random_design(rng, **KINDS[kind])
+    design = random_design(rng, **KINDS[kind] | sizes)
     return design, random_samples(rng, design, samples)
 
 

@@ -28,6 +28,12 @@ def fitted():
     return LiquidClassifier(4, (3, 3), 16, dimension=1).fit(ROWS, list("aabb"))
 
 
+@pytest.fixture(scope="module")
+def good():
+    """The report of a cosimulation that passed."""
+    return cosimulate(*tiny(samples=1), "amaranth")
+
+
 @pytest.fixture(autouse=True)
 def quick_build(monkeypatch):
     def build_plan(plan, folder):
@@ -52,9 +58,8 @@ def test_an_estimator_is_deployed_and_checked_under_cocotb_too(fitted, tmp_path)
     assert report.build.bitstream.read_text() == "bits" and report.model.exists()
 
 
-def test_a_mismatch_under_cocotb_alone_stops_the_run(fitted, tmp_path, monkeypatch):
+def test_a_mismatch_under_cocotb_alone_stops_the_run(fitted, good, tmp_path, monkeypatch):
     require("iverilog")
-    good = cosimulate(*tiny(samples=1), "amaranth")
     monkeypatch.setattr(
         flow, "cosimulate", lambda *a, **k: replace(good, mismatches=int(a[2] == "icarus"))
     )
@@ -106,9 +111,8 @@ def test_with_no_simulator_for_cocotb_it_says_how_to_get_one(fitted, tmp_path, m
     [(10, True, "icarus"), (9, True, "verilator"), (1, False, "icarus"), (0, False, None)],
 )
 def test_icarus_gets_only_what_it_can_finish(
-    in_icarus, verilator, chosen, fitted, tmp_path, monkeypatch
+    in_icarus, verilator, chosen, fitted, good, tmp_path, monkeypatch
 ):
-    good = cosimulate(*tiny(samples=1), "amaranth")
     monkeypatch.setattr(flow, "cosimulate", lambda *a, **k: replace(good, simulator=a[2]))
     monkeypatch.setattr(flow, "affordable", lambda *a: in_icarus)
     monkeypatch.setattr(flow, "lacking", {"verilator": None if verilator else "Verilator"}.get)

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from eigenliquid.model import load_model, save_model
 from eigenliquid.scripts import flow
 from eigenliquid.scripts.cli import main
+from helpers.builds import assert_meets_timing_and_its_estimate
 from helpers.exported import small_design
 from helpers.killing import contents
 from helpers.released import assert_released_keys
@@ -36,7 +37,7 @@ def with_earlier_model(folder):
 
 def test_one_command_goes_from_data_to_a_bitstream(tmp_path):
     require("iverilog")
-    folder = tmp_path / "my work"
+    folder = tmp_path / "Zoë's $HOME & co"
     folder.mkdir()
     report = json.loads(in_new_process("run", *QUICK, "--clock", "24", "--json", cwd=folder))
 
@@ -44,10 +45,10 @@ def test_one_command_goes_from_data_to_a_bitstream(tmp_path):
     assert (report["cocotb"]["simulator"], report["cocotb"]["mismatches"]) == ("icarus", 0)
     assert report["train"]["tasks"][0]["accuracy"] > 0.7
     assert (report["cosim"]["samples"], report["cosim"]["mismatches"]) == (1, 0)
-    assert report["build"]["fmax_mhz"] >= report["build"]["clock_mhz"] == 24
-    assert b"\x7e\xaa\x99\x7e" in (folder / report["build"]["bitstream"]).read_bytes()[:64]
-    weights = load_model(folder / report["model"]).design.tasks[0].weights
-    assert report["train"]["rom_bits"] == 4 * weights.size
+    design = load_model(folder / report["model"]).design
+    assert_meets_timing_and_its_estimate(report["build"], folder, design, "icebreaker")
+    assert report["build"]["clock_mhz"] == 24
+    assert report["train"]["rom_bits"] == 4 * design.tasks[0].weights.size
     assert all((folder / name).stat().st_size for name in report["files"])
 
 

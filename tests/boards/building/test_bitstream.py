@@ -1,4 +1,7 @@
-"""Whole builds with the real tools: a small one of each family, and ones that must fail."""
+"""Whole builds with the real tools: one for an ECP5, and ones that must fail.
+
+The iCE40's is that of `run`, in scripts/test_run.py.
+"""
 
 import json
 import os
@@ -12,13 +15,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from eigenliquid.boards import build, estimate, find_board
 from eigenliquid.boards.building import bitstream
-from eigenliquid.boards.building.programmer import _check_made_for
 from eigenliquid.boards.plan import hosted
 from eigenliquid.model.estimators.model_file import save_model
 from eigenliquid.model.support.atomic import write_outputs
 from eigenliquid.scripts.cli import main
+from helpers.builds import assert_meets_timing_and_its_estimate
 from helpers.exported import small_design
 from helpers.killing import contents
 from helpers.small_tops import Slow
@@ -36,14 +38,14 @@ def home(tmp_path_factory):
     return folder
 
 
-def start_build(home, output, hash_seed):
+def start_build(home, board, output, hash_seed):
     """The command, in a path with spaces and with no environment activated."""
     scratch = home / f"scratch {hash_seed}"
     scratch.mkdir()
     environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
     environment |= {"PATH": str(scratch), "TMPDIR": str(scratch), "PYTHONHASHSEED": hash_seed}
     program = [sys.executable, "-c", "from eigenliquid.scripts.cli import main; main()"]
-    options = ["--board", "icebreaker", "--lanes", "1", "--clock", "24", "--json", "-o", output]
+    options = ["--board", board, "--lanes", "1", "--json", "-o", output]
     return subprocess.Popen(
         [*program, "build", "my model.npz", *options],
         cwd=home,
@@ -53,41 +55,17 @@ def start_build(home, output, hash_seed):
     )
 
 
-def finish_build(home, output, hash_seed):
-    process = start_build(home, output, hash_seed)
+def test_ecp5_build_meets_timing_and_its_estimate(home):
+    process = start_build(home, "ulx3s-25f", "first out", "1")
     printed, _ = process.communicate(timeout=900)
     assert process.returncode == 0
-    return json.loads(printed)
-
-
-@pytest.fixture(scope="module")
-def ice40(home):
-    return finish_build(home, "first out", "1")
-
-
-def check_build(fields, bitstream, board):
-    expected = estimate(DESIGN, board, lanes=1).used
-    assert fields["fmax_mhz"] >= fields["clock_mhz"] and fields["lanes"] == 1
-    assert (fields["block_rams"], fields["multipliers"]) == expected[1:]
-    assert expected.logic_cells == pytest.approx(fields["logic_cells"], rel=0.15)
-    _check_made_for(bitstream, find_board(board))
-
-
-def test_ice40_build_meets_timing_and_its_estimate(home, ice40):
-    assert ice40["clock_mhz"] == 24
-    check_build(ice40, home / ice40["bitstream"], "icebreaker")
+    assert_meets_timing_and_its_estimate(json.loads(printed), home, DESIGN, "ulx3s-25f")
     assert not list((home / "scratch 1").iterdir())
-
-
-def test_ecp5_build_meets_timing_and_its_estimate(tmp_path):
-    report = build(DESIGN, "ulx3s-25f", tmp_path, lanes=1)
-    check_build(report.fields(), report.bitstream, "ulx3s-25f")
-    assert f"{report.used.block_rams} of 56" in report.text()
 
 
 def killed_in_synthesis(home, output, hash_seed):
     """All that a build had handed to the tools when it was killed."""
-    with start_build(home, output, hash_seed) as process:
+    with start_build(home, "icebreaker", output, hash_seed) as process:
         while not (logs := list(home.glob(f"scratch {hash_seed}/*/top.rpt"))):
             assert process.poll() is None
             time.sleep(0.1)
@@ -96,12 +74,12 @@ def killed_in_synthesis(home, output, hash_seed):
     return [logs[0].with_name(name).read_bytes() for name in names]
 
 
-def test_two_processes_give_the_tools_the_same_input_and_a_kill_changes_nothing(home, ice40):
+def test_two_processes_give_the_tools_the_same_input_and_a_kill_changes_nothing(home):
     """test_flow.py shows that the tools then write the same bitstream."""
-    before = contents(home / "first out")
-    first, second = (killed_in_synthesis(home, "first out", seed) for seed in ("2", "3"))
+    write_outputs(home / "out", {"icebreaker.bin": b"earlier"})
+    first, second = (killed_in_synthesis(home, "out", seed) for seed in ("2", "3"))
     assert first == second
-    assert contents(home / "first out") == before
+    assert contents(home / "out") == {"icebreaker.bin": b"earlier"}
 
 
 def failure(home, output, *options):

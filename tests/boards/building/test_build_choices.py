@@ -90,7 +90,8 @@ def test_baud_rate_sets_the_divisor_and_is_reported(tools, tmp_path):
 
 
 def test_a_colorlight_starts_at_a_rate_that_its_buttons_line_passes(tools, tmp_path):
-    assert build(DESIGN, "colorlight-5a-75b", tmp_path / "out", 1).fields()["baud"] == 115_200
+    report = build(DESIGN, "colorlight-5a-75b", tmp_path / "out", 1)
+    assert report.fields()["baud"] == 115_200 and "10 of 56" in report.text()
 
 
 def test_default_lanes_give_way_at_the_time_limit(tools, tmp_path):

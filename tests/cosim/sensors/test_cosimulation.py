@@ -95,9 +95,11 @@ def test_the_top_listens_afresh_after_its_sensor_is_plugged_back(plan):
 
 
 @pytest.mark.parametrize(("simulator", "netlist"), [("icarus", False), ("verilator", True)])
-def test_under_cocotb_and_on_the_netlist(simulator, netlist):
+def test_under_cocotb_and_on_the_netlist(simulator, netlist, monkeypatch):
     require({"icarus": "iverilog"}.get(simulator, simulator))
-    signal = tones(40 if simulator == "icarus" else 400, 1, size=3000) // 16 * 16
+    # Optimising this netlist's C++ would take ten times as long as running it.
+    monkeypatch.setenv("MAKEFLAGS", "--eval=Vtop__ALL.o:CXXFLAGS=-O0")
+    signal = tones(40 if simulator == "icarus" else 120, 1, size=3000) // 16 * 16
     design = listener(tones(400, 1, size=3000))
     setup = find_sensor("pmod-ad1").own_words(1000)
     usual = Target("icebreaker", sensor=setup, pins={"strobe": "43"}).plan(design)

@@ -165,13 +165,12 @@ def test_a_set_up_is_judged_by_what_the_data_sheet_makes_of_it():
     ("name", "channels", "period"), [("pmod-ad1", 1, 64), ("pmod-ad1", 2, 64), ("adxl362", 3, 640)]
 )
 def test_a_long_stall_loses_whole_readings_and_says_so(name, channels, period):
-    require("iverilog")
     setup = replace(find_sensor(name).own_words(400), shifts=(0,) * channels)
     recording = 16 * np.arange(24 * channels).reshape(-1, channels)
     bench = reader_bench(
         setup, 400 * period, recording, ready=lambda at: (at < 15 * period) | (at >= 19 * period)
     )
-    trace = run_bench(bench, "icarus")
+    trace = run_bench(bench)
     assert trace.changes("overrun")[1].any()
     heard = trace.passed("readings")[1][: 14 * channels].reshape(14, channels)
     assert all((recording == reading).all(axis=1).any() for reading in heard)
@@ -209,14 +208,15 @@ def test_a_users_own_part_runs_from_a_file(tmp_path):
     ],
 )
 def test_a_slip_in_a_description_is_seen(name, rate, clock_hz, slip, broken_limit, monkeypatch):
-    require("iverilog")
     setup = find_sensor(name).own_words(rate)
     built = replace(setup, sensor=replace(setup.sensor, **slip))
     bench = reader_bench(setup, clock_hz, tones(4, setup.channels), built=built)
     monkeypatch.setattr(
         type(bench), "clocks", min(bench.clocks, 11_000 + 12_000 * ("settling_ms" in slip))
     )
-    trace = run_bench(bench, "icarus")
+    if under_cocotb := setup.sensor.is_sound:  # the only test of a microphone's model in Icarus
+        require("iverilog")
+    trace = run_bench(bench, "icarus" if under_cocotb else "native")
     if broken_limit:
         assert re.search(broken_limit, " ".join(trace.faults()))
     else:
@@ -230,8 +230,7 @@ def test_reading_an_sph0645_just_after_the_rising_edge_is_seen(monkeypatch):
 
 
 def test_a_wrong_rate_is_seen():
-    require("iverilog")
     setup = usual("pmod-ad1")
     built = replace(setup, rate=setup.rate * 1.01)
-    trace = run_bench(reader_bench(setup, 600e3, tones(100, 1), built=built), "icarus")
+    trace = run_bench(reader_bench(setup, 600e3, tones(100, 1), built=built))
     assert "it was read 12,1" in trace.rate_faults()[0]

@@ -49,16 +49,11 @@ def colliding_reads_are_garbage(monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_design_matches_under_stalls(kind, colliding_reads_are_garbage):
     design, raw = example(kind, samples=2)
-    assert packets(design, raw, lanes=3, stall=0.6) == expected(design, raw)
-
-
-@pytest.mark.parametrize("kind", ["looks", "all stages"])
-def test_the_core_follows_the_plain_specification(kind):
-    design, raw = example(kind, samples=1)
-    frames = raw.frames(0)
-    if design.bank is not None:
-        frames = band_energies(design.bank, frames)
-    assert packets(design, raw) == [specification.result_packet(design, frames)]
+    results = packets(design, raw, lanes=3, stall=0.6)
+    assert results == expected(design, raw)
+    readings = raw.frames(0)
+    frames = readings if design.bank is None else band_energies(design.bank, readings)
+    assert results[0] == specification.result_packet(design, frames, readings)
 
 
 @pytest.mark.parametrize("kind", ["continuous", "continuous stages"])
