@@ -56,7 +56,8 @@ def _described(name: str, thing: Any, seen: dict[Any, str]) -> Iterator[str]:
 
 def _members(thing: Any) -> Iterator[tuple[str, str, str]]:
     """Of each public method and property that is ours: its name, its call and its docstring."""
-    ours = [each for each in getattr(thing, "__mro__", ()) if each.__module__.startswith(PACKAGES)]
+    classes = getattr(thing, "__mro__", ())
+    ours = [each for each in classes if each.__module__.startswith("eigenliquid.")]
     for name in dict.fromkeys(name for each in ours for name in vars(each)):
         member = inspect.getattr_static(thing, name)
         if name.startswith(("_", "set_")) or name == "elaborate":
