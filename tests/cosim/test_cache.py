@@ -40,7 +40,7 @@ def test_a_program_that_was_cut_short_is_made_again(made):
 
 @pytest.mark.parametrize("open_to_others", [False, True])
 def test_with_no_home_the_cache_is_private_and_temporary(tmp_path, monkeypatch, open_to_others):
-    monkeypatch.delenv("EIGENLIQUID_CACHE")
+    monkeypatch.delenv("EIGENLIQUID_CACHE", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a file" / "cache"))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (tmp_path / "a file").touch()
