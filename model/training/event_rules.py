@@ -27,6 +27,7 @@ DEFAULT_FALSE_EVENTS = 1.0  # an hour, for each class
 
 _PHRASES_AN_HOUR = 20  # that are taken to be as much like a word as its decoys are
 _CAUTION = 2  # training keeps only a few voices aside, and others are harder as often as not
+_TELLING_HOURS = 0.1  # with less ambient data, the takes must keep false events out too
 _VOTES = (1, 2, 3, 4, 5, 7)
 _SHARES = (
     0.1,
@@ -120,7 +121,7 @@ class OperatingPoint(Reported):
                 f"false events: up to {hourly:g} an hour a class, {how} {heard} of ambient data"
             )
         elif self.background:
-            lines.append("false events: not measured, since no --ambient data was heard")
+            lines.append("false events: not measured, which takes a minute or more of --ambient data")
         return lines
 
 
@@ -147,11 +148,12 @@ def set_event_rules(
     choices = {at: _rules_to_try(tasks[at], truth, window) for at, truth in own.items()}
     choices = {at: [_with_decoys(rule, own[at]) for rule in rules] for at, rules in choices.items()}
     choices, hours = rules_for_rate(design, choices, ambient, rate, false_events, _CAUTION)
+    has_rate = hours > (0 if false_events else _TELLING_HOURS)
     for at, rules in choices.items():
         rule = rules[0]
         if tasks[at].kind == "class":  # the others have no events in the takes
             results = takes.classes[:, at], takes.margins[:, at]
-            rule = _best(tasks[at], rules, *results, own[at].tracks, window, has_rate=hours > 0)
+            rule = _best(tasks[at], rules, *results, own[at].tracks, window, has_rate=has_rate)
         tasks[at] = replace(tasks[at], events=rule)
     points = tuple(OperatingPoint.of(design, tasks[at], rate, hours, false_events) for at in own)
     return design.replace(tasks=tuple(tasks)), points

@@ -79,6 +79,13 @@ def test_one_class_of_untrimmed_takes_and_ambient_data_make_a_detector(room, mon
     assert (folder / "mine-events.png").read_text() == "mine"
 
 
+@pytest.mark.slow
+def test_a_few_seconds_of_ambient_data_set_no_rate(room, tmp_path):
+    write(tmp_path / "kept.csv", np.random.default_rng(3), 5, knocks=[2])
+    options = "--ambient", tmp_path / "kept.csv", *SMALL, "-o", tmp_path / "m"
+    assert "false events: not measured" in run("train", room[0] / "takes", *options).stdout
+
+
 def test_one_class_needs_something_to_be_told_from(room, tmp_path):
     options = "--false-events", "1", "-o", tmp_path / "m"
     assert "--ambient" in run("train", room[0] / "takes", *options, code=2).stderr

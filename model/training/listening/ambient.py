@@ -55,15 +55,19 @@ class Ambient:
 
     @classmethod
     def divided(
-        cls, sources: Sequence[Sequence["AmbientFile"]], rng: np.random.Generator
+        cls, sources: Sequence[Sequence["AmbientFile"]], rng: np.random.Generator, least: float = 0
     ) -> tuple[Self, Self]:
-        """One to train on and one to calibrate on. Each has some of every source."""
+        """One to train on and one to calibrate on, with some of every source in each.
+
+        The first has it all, if there are fewer than the `least` seconds.
+        """
         sides: tuple[dict[str, list[Stretch]], ...] = defaultdict(list), defaultdict(list)
         seconds = sum(file.seconds for files in sources for file in files)
         share = float(np.clip(_CALIBRATING_S / max(seconds, 1), *_CALIBRATING_SHARES))
         for files in sources:
             whole = [Stretch(files[at], 0, files[at].seconds) for at in rng.permutation(len(files))]
-            for side, stretches in zip(sides, _divided(whole, share), strict=True):
+            parts = _divided(whole, share) if seconds >= least else (whole, [])
+            for side, stretches in zip(sides, parts, strict=True):
                 for stretch in stretches:
                     side[stretch.file.group].append(stretch)
         return cls(list(sides[0].values())), cls(list(sides[1].values()))

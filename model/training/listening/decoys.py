@@ -12,10 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.chip import formats
-from eigenliquid.model.training.tuning.rough import Singles
-
-OCTAVE = 1 << formats.LOG_FRACTION_BITS  # in a frame's words
+from eigenliquid.model.training.tuning.rough import OCTAVE, Singles
 
 _LOUD_OCTAVES, _LEAST_LOUD_FRAMES = 2, 6  # a knock or a clap is over sooner
 _OUTLINE_FRAMES, _ORDERED = 12, 0.7  # the share of a word's takes that are not alike backwards
@@ -25,6 +22,8 @@ _SYLLABLE_FRAMES = (5, 16)
 _TALK_FRAMES = 2**14  # of babble, where there is no other talk
 _SHORT_WORD_FRAMES, _SYLLABLES = 36, 0.4  # the rest of babble is short words
 _PAUSES = 0.05  # for each syllable of babble
+_PHRASE_FRAMES, _PAUSE_FRAMES = (30, 90), (12, 45)  # into which talk is cut
+_QUIET, _DYING_OCTAVES = 0.05, 0.8  # the quantile of talk that a pause has, and a frame's fall to it
 
 
 class Phrase(NamedTuple):
@@ -188,6 +187,18 @@ class Splicer:
 
     def _any(self, words: Sequence[Phrase]) -> Phrase:
         return words[int(self._rng.integers(len(words)))]
+
+
+def with_pauses(talk: Singles, rng: np.random.Generator) -> Singles:
+    """(samples, frames, words), cut into lone phrases. Read speech has too few of those."""
+    samples, frames, _ = talk.shape
+    bounds = np.transpose([_PHRASE_FRAMES, _PAUSE_FRAMES])
+    lengths = rng.integers(*bounds, (samples, frames // bounds[0].sum() + 1, 2))
+    edges = lengths.reshape(samples, -1).cumsum(axis=1)
+    paused = np.array([each.searchsorted(np.arange(frames)) % 2 for each in edges])[..., None]
+    cut = np.where(paused, np.quantile(talk, _QUIET, axis=1, keepdims=True), talk)
+    fallen = _DYING_OCTAVES * OCTAVE * np.arange(frames, dtype=np.float32)[:, None]
+    return np.where(paused, np.maximum.accumulate(cut + fallen, axis=1) - fallen, cut)
 
 
 def _loud_part(frames: Singles) -> Singles:

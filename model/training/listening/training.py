@@ -52,8 +52,10 @@ _AMBIENT_FRAMES, _AMBIENT_WORDS, _AMBIENT_READINGS = 750_000, 2**24, 2**28
 _FIRST_AMBIENT_WINDOWS = 200  # end to end, for choosing among drawn liquids
 _WINDOWS, _QUICK_WINDOWS = (4_000, 16_000), 1_500  # that a readout is fitted to
 _SEARCHES, _RELOCATIONS = 2, 3
-_DECOYS, _SPLICED_WORDS, _BEFORE_TALK = 4_000, 1_500, 0.1
+_DECOYS, _SPLICED_WORDS, _BEFORE_TALK = 4_000, 1_500, 0.25
 _BABBLE_FRAMES = 200_000
+_LEAST_TALK_S = 300  # of ambient data, with less of which babble stands in for talk
+_LEAST_CALIBRATING_S = 60  # less, such as a false event that was kept, is all trained on
 _CALIBRATING_DECOYS, _BABBLED_FRAMES = 500, 500
 _LEAST_TUNED, _GOOD_ENOUGH = 1_000, 0.99  # windows; and a drawn liquid's merit that will do
 
@@ -99,7 +101,9 @@ class StreamTraining:
         self._pooled = pooled_classes(takes, targets, self.window)
 
         _check_rate_can_be_set(recorded, targets, recipe)
-        self._ambient, self._unseen_ambient = Ambient.divided(recorded.ambient, rng)
+        least = 0 if recipe.false_events else _LEAST_CALIBRATING_S
+        self._ambient, self._unseen_ambient = Ambient.divided(recorded.ambient, rng, least)
+        self._has_talk = self._ambient.seconds >= _LEAST_TALK_S
         self._sets_rate_by_takes = bool(recipe.false_events and not recorded.ambient)
         kept = [piece for take in takes[:own] for piece in take.pieces(self.window.length)]
         self._unseen = takes[own:]
@@ -157,8 +161,8 @@ class StreamTraining:
         return enough and Score.of(drawn, held_for_validation(drawn)).merit < _GOOD_ENOUGH
 
     def _with_decoys(self, tape: Tape) -> Tape:
-        """For each task of words. Babble stands in for ambient data where there is none."""
-        rng, talk = self._rng, tape.ambient if self._ambient.seconds else None
+        """For each task of words. Babble stands in for ambient data where there is little."""
+        rng, talk = self._rng, tape.ambient if self._has_talk else None
         for task, classes in enumerate(self._momentary if tape.level else ()):
             words = words_among(tape.phrases(task, classes))
             if not (words and self._targets[task].background):
@@ -180,7 +184,7 @@ class StreamTraining:
         if not (splicer := self._splicers.get(task)):
             return []
         phrases = [splicer.decoy().frames for _ in range(_CALIBRATING_DECOYS)]
-        if not self._ambient.seconds:
+        if not self._has_talk:
             phrases += [splicer.babble(_BABBLED_FRAMES) for _ in range(_CALIBRATING_DECOYS)]
         return scores_of_phrases(design, task - len(self._targets), phrases)
 
@@ -191,7 +195,7 @@ class StreamTraining:
         lacking = {(task, n) for task, own in enumerate(self._momentary) for n in own} - spared
         known = [t for t in self._tape.takes if any(mark.key in lacking for mark in t.marks)]
         has_classes = any(isinstance(each, Classification) for each in self._targets)
-        if has_classes and not self._ambient.seconds and (known or not self._unseen):
+        if has_classes and not self._unseen_ambient.seconds and (known or not self._unseen):
             _log.warning(
                 "Too few takes to calibrate the events on unseen ones, so many may be missed. "
                 f"Give at least {ENOUGH_TO_SPARE} of each class, or --ambient."

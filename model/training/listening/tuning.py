@@ -11,6 +11,7 @@ from scipy.ndimage import maximum_filter1d
 
 from eigenliquid.model.chip.arrays import Floats, Integers
 from eigenliquid.model.support.progress import progress
+from eigenliquid.model.training.listening.decoys import with_pauses
 from eigenliquid.model.training.listening.examples import Examples
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.states import States
@@ -102,7 +103,9 @@ class _Course:
         )
         augmenter = examples.augmenter(self._reservoir, self._distortion, 0, _TALK_HOPS)
         firsts = rng.choice(examples.ambient[bins : -_TALK_HOPS - bins], _TALK_BATCHES * BATCH)
-        frames = augmenter.batch(firsts, rng).frames
+        talk = augmenter.excerpts(firsts, rng)[0]
+        talk[::2] = with_pauses(talk[::2], rng)
+        frames = augmenter.distorted(talk, rng)
         danger = examples.danger(firsts[:, None], tuner.scores(frames))
         danger[danger < maximum_filter1d(danger, bins, axis=1)] = -np.inf
         before = _lead_in(start) // hop + examples.hops // 2

@@ -21,6 +21,7 @@ from eigenliquid.model.training.tuning.turning import Turner
 Words = NDArray[np.int16]
 
 _COVERED_LENGTHS = 0.95  # the few longer series are compressed, since all in a batch cost alike
+_SYLLABLE_FRAMES = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,7 @@ class Distortion:
 
     shift: float = 0.0  # at most, as a share of the length
     stretch: float = 0.0  # likewise
+    sway: float = 0.0  # in frames, by which each syllable comes early or late
     gain: float = 0.0  # of the logarithm of a factor
     loudness: float = 0.0  # added to all words alike, which is a gain where they are logarithms
     offset: float = 0.0  # added to each channel or band by itself
@@ -41,7 +43,7 @@ ROWS = Distortion(noise=0.1)
 SIGNALS = Distortion(shift=0.05, stretch=0.15, gain=0.1, offset=0.05, noise=0.01)
 STREAMS = replace(SIGNALS, turn=0.15)
 SPECTRA = Distortion(shift=0.05, stretch=0.15, loudness=0.1, offset=0.05, noise=0.05)
-SOUND = Distortion(shift=0.1, stretch=0.2, acoustic=True)
+SOUND = Distortion(shift=0.1, stretch=0.2, sway=1.5, acoustic=True)
 
 
 def distortion_for(front_end: FrontEnd, frames: Samples, plan: Plan) -> Distortion:
@@ -82,10 +84,15 @@ class Augmenter:
         self.horizon = horizon(frames) + lead_in
 
     def batch(self, which: Integers, rng: np.random.Generator) -> Batch:
-        places, lengths = self._places(which, rng)
-        return Batch(self.distorted(self.frames_at(places), rng), lengths, self._lead_in)
+        words, lengths = self.excerpts(which, rng)
+        return Batch(self.distorted(words, rng), lengths, self._lead_in)
 
-    def frames_at(self, places: Floats) -> Singles:
+    def excerpts(self, which: Integers, rng: np.random.Generator) -> tuple[Singles, Integers]:
+        """The samples' frames, only shifted and stretched, and their lengths."""
+        places, lengths = self._places(which, rng)
+        return self._frames_at(places), lengths
+
+    def _frames_at(self, places: Floats) -> Singles:
         """The frames at rows of the samples' `values`, which need not be whole."""
         values = self._frames.values
         places = places.clip(0, len(values) - 1)
@@ -116,6 +123,8 @@ class Augmenter:
             pace = before / after
         at = (np.arange(self.horizon) - self._lead_in - (after - 1) / 2) * pace + (before - 1) / 2
         at = starts + at + distortion.shift * before * rng.uniform(-1, 1, shape)
+        if distortion.sway:
+            at += distortion.sway * rough.wandering((*at.shape, 1), _SYLLABLE_FRAMES, rng)[..., 0]
         return at if self._lead_in else at.clip(starts, starts + before - 1), after[:, 0]
 
     def _recoloured(self, words: Singles, rng: np.random.Generator) -> Singles:

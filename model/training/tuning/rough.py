@@ -16,15 +16,21 @@ from eigenliquid.model.stages.level import PEAK_SHIFT, LevelControl, levelled
 
 Singles = NDArray[np.float32]
 
-_PITCH = 1 / 16  # at most, as a share of the bands
+OCTAVE = 1 << formats.LOG_FRACTION_BITS  # in a frame's words
+
+# At most, as shares of the bands: all of them together, and each of a few regions besides.
+_PITCH, _FORMANT, _FORMANTS = 1 / 16, 0.6 / 16, 4
+_CONTRAST, _STRESS = (-0.18, 0.32), 0.2  # by which spectra are sharpened, and soft parts softened
+_WANDER_OCTAVES, _WANDER_RIPPLES, _WANDER_FRAMES = 0.2, 6, 10  # each ripple's deviation and pace
 _COLOUR_OCTAVES, _COLOUR_RIPPLES = 0.7, 3  # each ripple across the bands is at most this high
 _REVERBERATION_FRAMES = (10, 45)  # in which an echo dies away by 60 dB
 _ECHOING, _LOUDEST_ECHO = 0.5, 1.5  # the share of rooms, and the echo's size over the direct sound
-_NOISE_DB = (0, 38)  # below the loudest third of a sample
+_NOISE_DB = (5, 14, 24, 40)  # below the loudest third of a sample; each range is as likely
 _GAIN_OCTAVES = (-5, 2)
-_RECORDED_NOISE = 0.25  # of the samples, where there is ambient data
+_RECORDED_NOISE = 0.12  # of the samples, where there is ambient data
 _AFTER_A_SOUND, _EARLIER_OCTAVES = 0.3, (-3, 2.5)  # the share, and that sound's peak over theirs
 _MADE_UP_FRAMES, _FRAMES_OF_A_KIND = 2**15, 256
+_LOUDEST_WORD = formats.ENERGY_BITS * OCTAVE - 1
 
 
 def roughened(
@@ -38,14 +44,15 @@ def roughened(
     `noise` is the bank's frames of ambient data. Made-up noise is used too.
     """
     samples, length, words = frames.shape
-    pitched = frames.reshape(samples, -1, bank.bands) @ _pitch_shifts(samples, bank.bands, rng)
-    heard = amplitudes_of(bank, np.rint(pitched).astype(np.intp))
+    voiced = _in_other_voices(frames.reshape(samples, -1, bank.bands), words // bank.bands, rng)
+    heard = amplitudes_of(bank, np.rint(voiced).clip(0, _LOUDEST_WORD).astype(np.intp))
     heard *= _colours(samples, bank.bands, rng)
     power = _with_echo(np.square(heard).reshape(frames.shape), rng)
 
     added = _noise(samples, length, words, bank, noise, rng)
     loudest = np.sort(power.sum(axis=2), axis=1)[:, -max(length // 3, 1) :].mean(axis=1)
-    below = 10 ** (-rng.uniform(*_NOISE_DB, samples) / 10)
+    decibels = np.interp(rng.random(samples), np.linspace(0, 1, len(_NOISE_DB)), _NOISE_DB)
+    below = 10 ** (-decibels / 10)
     size = loudest * below / (added.sum(axis=2).mean(axis=1) + 1e-9)
     power += added * size.astype(np.float32)[:, None, None]
 
@@ -57,22 +64,56 @@ def levelled_in_a_stream(
     frames: NDArray[np.int16], level: LevelControl, rng: np.random.Generator
 ) -> NDArray[np.int16]:
     """Some of the samples follow another sound, from whose peak the level control is recovering."""
-    earlier = rng.uniform(*_EARLIER_OCTAVES, len(frames)) * 2**formats.LOG_FRACTION_BITS
+    earlier = rng.uniform(*_EARLIER_OCTAVES, len(frames)) * OCTAVE
     peak = (frames.max(axis=(1, 2)) + earlier).astype(np.int64) << PEAK_SHIFT
     before = peak * (rng.random(len(frames)) < _AFTER_A_SOUND)
     return levelled(level, frames, before).astype(np.int16, copy=False)
 
 
+def wandering(shape: tuple[int, int, int], period: float, rng: np.random.Generator) -> Singles:
+    """Random curves of (samples, frames, curves), which take a new course every `period` frames."""
+    samples, frames, curves = shape
+    knots = rng.standard_normal((samples, int(frames / period) + 2, curves), np.float32)
+    return _between(np.arange(frames) / period, knots.shape[1]).T @ knots
+
+
+def _between(places: NDArray[np.number], count: int) -> Singles:
+    """The shares of `count` rows that interpolate them at these places: (..., count, places)."""
+    return (1 - np.abs(places - np.arange(count)[:, None])).clip(0).astype(np.float32)
+
+
+def _in_other_voices(words: NDArray[np.number], channels: int, rng: np.random.Generator) -> Singles:
+    """For (samples, frames and channels, bands). A few takes are otherwise learned by heart."""
+    (samples, rows, bands), words = words.shape, words.astype(np.float32)
+
+    def each(low: float, high: float) -> Singles:
+        return rng.uniform(low, high, (samples, 1, 1)).astype(np.float32)
+
+    levels = words @ np.full((bands, 1), 1 / bands, np.float32)
+    spectra = words - levels
+    words += each(*_CONTRAST) * (spectra - spectra.mean(axis=1, keepdims=True))
+    words += each(-_STRESS, _STRESS) * (levels - levels.max(axis=1, keepdims=True))
+    heights = wandering((samples, rows, _WANDER_RIPPLES), _WANDER_FRAMES * channels, rng)
+    words += heights @ (_WANDER_OCTAVES * OCTAVE * _ripples(_WANDER_RIPPLES, bands))
+    return words @ _pitch_shifts(samples, bands, rng)
+
+
+def _ripples(count: int, bands: int) -> Singles:
+    """Cosines across the bands, from a flat one."""
+    return np.cos(np.pi * np.outer(np.arange(count), np.arange(bands)) / bands, dtype=np.float32)
+
+
 def _pitch_shifts(samples: int, bands: int, rng: np.random.Generator) -> Singles:
     """Matrices that move the bands up or down."""
-    places = np.arange(bands)
-    source = places + _PITCH * bands * rng.uniform(-1, 1, (samples, 1, 1))
-    return (1 - np.abs(source.clip(0, bands - 1) - places[:, None])).clip(0).astype(np.float32)
+    regions = _between(np.linspace(0, _FORMANTS - 1, bands), _FORMANTS)
+    moves = _PITCH * rng.uniform(-1, 1, (samples, 1, 1))
+    moves = moves + _FORMANT * rng.uniform(-1, 1, (samples, 1, _FORMANTS)) @ regions
+    return _between((np.arange(bands) + bands * moves).clip(0, bands - 1), bands)
 
 
 def _colours(samples: int, bands: int, rng: np.random.Generator, size: float = 1) -> Singles:
     """Smooth gains across the bands: (samples, 1, bands)."""
-    ripples = np.cos(np.pi * np.outer(1 + np.arange(_COLOUR_RIPPLES), np.arange(bands)) / bands)
+    ripples = _ripples(1 + _COLOUR_RIPPLES, bands)[1:]
     heights = size * _COLOUR_OCTAVES * rng.uniform(-1, 1, (samples, 1, _COLOUR_RIPPLES))
     return np.exp2(heights @ ripples).astype(np.float32)
 

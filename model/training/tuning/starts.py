@@ -19,7 +19,7 @@ from eigenliquid.model.training.tuning.layer import drawn_layer
 from eigenliquid.model.training.tuning.pretrained import pretrained_layers
 from eigenliquid.model.training.tuning.shapes import shapes_to_tune
 
-_RATE, _PRETRAINED_RATE = 0.02, 0.007
+_RATE, _PRETRAINED_RATE = 0.02, 0.005
 _DROPOUT, _DROPOUT_WITH_A_BASIS = 0.15, 0.05
 
 

@@ -7,6 +7,7 @@ from eigenliquid.model.training.listening.decoys import (
     Phrase,
     Splicer,
     stirring_classes,
+    with_pauses,
     words_among,
 )
 from eigenliquid.model.training.listening.loss import Answers
@@ -51,6 +52,15 @@ def test_spliced_words_are_the_word_and_decoys_are_not():
     decoys = [splicer.decoy() for _ in range(200)]
     assert np.mean([is_the_word(each) for each in decoys]) < 0.02
     assert [each.body.max() for each in decoys] == pytest.approx([324] * 200, abs=16)
+
+
+def test_talk_is_cut_into_phrases_that_die_away():
+    talk = np.full((3, 1000, 16), 300, np.float32)
+    talk[:, ::10] = 180
+    cut = with_pauses(talk, np.random.default_rng(0))
+    assert 0.2 < np.mean((cut == 180) & (talk == 300)) / 0.9 < 0.35
+    assert np.mean((cut > 180) & (cut < 300)) > 0.03
+    assert np.array_equal(cut[:, :30], talk[:, :30])
 
 
 def test_only_an_events_best_window_and_a_backgrounds_worst_are_learned_from():

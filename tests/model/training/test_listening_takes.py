@@ -98,6 +98,11 @@ def test_readers_stay_whole_and_a_lone_recording_is_cut():
     assert ("noise0", 300) in sides[1]
 
 
+def test_a_few_seconds_of_ambient_data_are_all_trained_on():
+    sides = Ambient.divided([files("kept", [5], [5])], np.random.default_rng(0), least=60)
+    assert [side.seconds for side in sides] == [10, 0]
+
+
 @pytest.mark.parametrize("is_sound", [True, False])
 def test_days_of_ambient_data_give_a_bounded_time_from_end_to_end(is_sound):
     source = files("room", [200_000], [200_000], [100], [100], is_sound=is_sound)

@@ -33,8 +33,17 @@ def test_each_sample_gets_its_own_gain_noise_and_echo():
         np.median(decibels[:, part], axis=1) for part in np.s_[:20, 20:40, 40:43]
     )
     assert np.ptp(np.quantile(loud, [0.02, 0.98])) == pytest.approx(42, abs=6)
-    assert np.quantile(loud - before, [0.05, 0.95]) == pytest.approx([5, 38], abs=5)
+    assert np.quantile(loud - before, [0.05, 0.95]) == pytest.approx([7, 38], abs=5)
     assert 0.15 < np.mean(after > before + 10) < 0.5
+
+
+def test_another_voice_moves_each_formant_by_itself_and_not_far():
+    frames = burst(300)
+    frames[:, 20:40, [3, 11]] += 4 * OCTAVE
+    found = rough.roughened(frames, BANK, np.random.default_rng(0))[:, 20:40].mean(axis=1)
+    low, high = found[:, :8].argmax(axis=1) - 3, found[:, 8:].argmax(axis=1) - 3
+    assert np.mean((abs(low) <= 1) & (abs(high) <= 1)) > 0.9
+    assert 0.12 < np.mean(low != high) < 0.5
 
 
 def test_ambient_data_is_mixed_in():
@@ -46,4 +55,4 @@ def test_ambient_data_is_mixed_in():
         return np.mean((quiet[..., 9] - quiet[..., 8]).min(axis=1) > OCTAVE)
 
     assert share_that_whistles(None) == 0
-    assert share_that_whistles(whistle) > 0.15
+    assert share_that_whistles(whistle) == pytest.approx(0.12, abs=0.06)
