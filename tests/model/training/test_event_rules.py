@@ -60,10 +60,11 @@ def test_each_class_keeps_to_the_rate_in_other_data_whether_counted_or_extrapola
     ]
 
 
-@pytest.mark.parametrize("heard", [[], [decisions(np.tile([0, -500, -500], (99, 1)))]])
-def test_with_nothing_to_keep_out_a_threshold_still_follows_its_class(heard):
-    _, point = calibrated(ambient=heard)
-    assert list(point.thresholds.values()) == ([90, 200] if heard else [225, 500])
+@pytest.mark.parametrize(("hours", "least"), [(0, [225, 500]), (0.01, [225, 500]), (1, [90, 200])])
+def test_with_nothing_to_keep_out_a_threshold_follows_its_class_and_the_time_heard(hours, least):
+    quiet = decisions(np.tile([0, -500, -500], (int(hours * HOUR), 1)))
+    _, point = calibrated(ambient=[quiet] if hours else [])
+    assert list(point.thresholds.values()) == least
 
 
 def test_a_word_said_twice_raises_two_events_and_a_state_one():
