@@ -121,7 +121,9 @@ class OperatingPoint(Reported):
                 f"false events: up to {hourly:g} an hour a class, {how} {heard} of ambient data"
             )
         elif self.background:
-            lines.append("false events: not measured, which takes a minute or more of --ambient data")
+            lines.append(
+                "false events: not measured, which takes a minute or more of --ambient data"
+            )
         return lines
 
 

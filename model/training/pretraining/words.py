@@ -35,7 +35,7 @@ class WordLesson:
         self._solver = Adam([self._readout.parameters], updates, _RATE)
 
     def slope(self, places: Floats, stream: Singles) -> Singles:
-        """Learns from the stream of excerpts at these `places` of the corpus. Gives its gradient."""
+        """Learn from the stream of excerpts at these `places`, and give its gradient."""
         pace = max(_PACE, 1 / (self._solver.done + 1))
         scores = self._readout.forward(stream, Pooling.of_hops(stream.shape[1], _HOP), pace)
         wanted = self._wanted(places)

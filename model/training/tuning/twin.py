@@ -92,7 +92,7 @@ def _step(
             events = events + (load(ring, heard[at, n, link]) & links[n, link])
         synapse = load(state, own + _SYNAPSE)
         factors = constants[n, _DECAY], constants[n, _UNITS], constants[n, _FRACTION]
-        synapse = next_synapse(synapse, events, synapse & 0, factors)
+        synapse = next_synapse(synapse, (synapse & 0) + events, factors)  # as wide as it is
         current = saturating_sum(load(state, own + _STEADY), synapse)
         before = load(state, own + _POTENTIAL), load(state, own + _RECOVERY)
         potential, recovery, spike = update_neuron(before[0], before[1], current)
