@@ -199,17 +199,22 @@ class Chip(ABC):
         )
 
     def simulation_netlist(self, component: wiring.Component, name: str = "top") -> str:
-        """Verilog of this chip's cells for a component, synthesised as in a build."""
+        """Verilog of this chip's cells for a component, as in a build that fills the chip."""
         steps, options = self.synthesis_recipe(name)
         script = (
             f"read_rtlil in.il; {steps}\nsynth_{self.family} {options} -top {name}; "
-            "write_verilog -noattr out.v"
+            "rename -top top; write_json out.json"
         )
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             (folder / "in.il").write_text(rtlil.convert(component, name=name, emit_src=False))
             (folder / "in.ys").write_text(script)
             run_tool("yosys", "-q", "in.ys", cwd=folder)
+            self.relieve(folder / "out.json")
+            # Icarus is faster on single nets that have one name each.
+            writing = "read_json out.json; splitnets; opt_clean -purge; "
+            writing += f"rename top {name}; write_verilog -noattr out.v"
+            run_tool("yosys", "-q", "-p", writing, cwd=folder)
             return (folder / "out.v").read_text()
 
     # Place and route

@@ -153,6 +153,7 @@ def test_the_netlist_of_a_two_task_series_design_matches(monkeypatch):
     report = run("icarus", design, raw, netlist=True, samples=2)
     assert (report.netlist, report.samples, report.mismatches) == (True, 2, 0)
     assert "SB_MAC16" in netlists[0] and "SB_RAM40_4K" in netlists[0]
+    assert "_next " in netlists[0], "No LUT took over a flip-flop's enable or reset."
 
     # It would not if the DSPs lost their signs.
     unsigned = re.sub(r"(\.[AB]_SIGNED\()[^)]*", r"\g<1>0", netlists[0])

@@ -3,6 +3,7 @@
 import pytest
 
 from eigenliquid.boards.families.base import Chip
+from eigenliquid.boards.families.ice40 import Ice40
 from eigenliquid.boards.plan.costs import Footprint
 from eigenliquid.boards.plan.memory_placing import single_port_choices
 from eigenliquid.cosim import cosimulate, cosimulation
@@ -27,6 +28,7 @@ def test_the_netlist_with_every_stage_matches(monkeypatch):
         return netlists[0]
 
     monkeypatch.setattr(Chip, "simulation_netlist", keep)
+    monkeypatch.setattr(Ice40, "relieve", Chip.relieve)  # as in a build with room to spare
     monkeypatch.setattr(cosimulation, "hosted_footprint", most_in_single_port_ram)
     report = cosimulate(design, raw, "icarus", netlist=True)
     assert (report.samples, report.mismatches) == (1, 0), report.text()
