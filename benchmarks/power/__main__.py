@@ -24,6 +24,7 @@ from eigenliquid.model.contract.design import Design
 from eigenliquid.model.kernel.golden import make_vectors
 
 _TO_LEARN_THE_ROOM = 8  # hops
+_SECONDS_TO_START = 3
 
 # `build` of any release, which here leaves its netlist beside the bitstream.
 _BUILD = """
@@ -50,8 +51,11 @@ def built(python: str, model: Path, folder: Path) -> Listening:
 
 def count(chip: Listening, design: Design, voices: Path, seconds: float) -> dict[str, pd.DataFrame]:
     hop, sleep = design.timing.hop * design.stride, design.front_end.sleep
-    while not chip.has_started:
-        chip.switching(quiet_room(design.stride))
+    for _ in range(_SECONDS_TO_START * RATE // design.stride):
+        if not chip.has_started:
+            chip.switching(quiet_room(design.stride))
+    if not chip.has_started:
+        sys.exit(f"The netlist has taken no reading after {_SECONDS_TO_START} seconds.")
     readings = round(seconds * RATE / hop) * hop
     talk = speech(voices, hop + readings) + quiet_room(hop + readings)
     chip.switching(talk[:hop])

@@ -55,7 +55,6 @@ class Netlist:
         top = json.loads(path.read_bytes())["modules"]["top"]
         self.named = {name: _nets(each["bits"]) for name, each in top["netnames"].items()}
         self.cells = {name: cell for name, cell in top["cells"].items() if "SB_" in cell["type"]}
-        self.nets = 1 + max(net for nets in self.named.values() for net in nets)
         self.pins: dict[str, int] = {}
         self.loads, self.drivers, self.clocked = defaultdict(int), {}, []
         pads = {each["bits"][0]: name for name, each in top["ports"].items()}
@@ -72,6 +71,8 @@ class Netlist:
                         self.clocked.append((name, net))
                     else:
                         self.loads[net] += 1
+        # The nets that a crowded build adds have no names.
+        self.nets = 1 + max(*self.drivers, *(net for nets in self.named.values() for net in nets))
 
     def of_type(self, start: str) -> dict[str, Any]:
         return {name: cell for name, cell in self.cells.items() if cell["type"].startswith(start)}
