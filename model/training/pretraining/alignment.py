@@ -1,9 +1,8 @@
-"""Which word and phoneme is spoken when, by PocketSphinx's forced alignment."""
+"""Which phoneme is spoken when, by PocketSphinx's forced alignment. Such labels are a model's."""
 
 import hashlib
-import json
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,14 +23,6 @@ PHONEMES = (  # noqa: SIM905
 _SETTINGS = {"samprate": RATE, "bestpath": False, "lm": None, "ds": 2, "topn": 2}
 
 
-class Spoken(NamedTuple):
-    """A word or a pause. Times are counted in labels."""
-
-    word: str  # empty for a pause
-    phonemes: list[int]  # indices into PHONEMES
-    durations: list[int]
-
-
 class Aligner:
     """Results are cached, since aligning takes a minute for each hour of speech."""
 
@@ -39,16 +30,16 @@ class Aligner:
         self._decoder: Any = None
         self._folder = cache_folder() / "alignments"
 
-    def align(self, readings: NDArray[np.int16], text: str) -> list[Spoken]:
-        """From end to end, or nothing where the text has an unknown word or does not match."""
+    def phonemes(self, readings: NDArray[np.int16], text: str) -> NDArray[np.uint8]:
+        """Indices into PHONEMES, or none where the text has an unknown word or does not match."""
         sound = readings.tobytes()
-        name = hashlib.sha256(sound + f"{text}{_SETTINGS}".encode()).hexdigest()
-        if not (path := self._folder / f"{name}.json").exists():
+        path = self._folder / hashlib.sha256(sound + f"{text}{_SETTINGS}".encode()).hexdigest()
+        if not path.exists():
             with replacing(path) as scratch:
-                scratch.write_text(json.dumps(self._aligned(sound, text)))
-        return [Spoken(*each) for each in json.loads(path.read_text())]
+                scratch.write_bytes(self._aligned(sound, text))
+        return np.frombuffer(path.read_bytes(), np.uint8)
 
-    def _aligned(self, sound: bytes, text: str) -> list[Spoken]:
+    def _aligned(self, sound: bytes, text: str) -> bytes:
         decoder = self._decoder = self._decoder or _new_decoder()
 
         def listen() -> None:
@@ -62,13 +53,10 @@ class Aligner:
             decoder.set_alignment()
             listen()  # for the phonemes within them
         except RuntimeError:
-            return []
-        numbers, found = {name: number for number, name in enumerate(PHONEMES)}, []
-        for word in decoder.get_alignment():
-            phonemes = [numbers.get(each.name, 0) for each in word]
-            name = word.name.partition("(")[0]  # "the(2)" is its second pronunciation
-            found.append(Spoken(name * any(phonemes), phonemes, [each.duration for each in word]))
-        return found
+            return b""
+        numbers = {name: number for number, name in enumerate(PHONEMES)}
+        found = [(each.name, each.duration) for word in decoder.get_alignment() for each in word]
+        return b"".join(bytes([numbers.get(name, 0)]) * length for name, length in found)
 
 
 def _new_decoder() -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from eigenliquid.model.chip.arrays import Floats, Integers
+from eigenliquid.model.chip.arrays import Floats
 from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.front_end import FrontEnd
@@ -23,7 +23,6 @@ from eigenliquid.model.training import bands
 from eigenliquid.model.training.budget import Shape
 from eigenliquid.model.training.pretraining.alignment import PHONEMES, RATE
 from eigenliquid.model.training.pretraining.corpus import Corpus, aligned, corpus_of, transcribed
-from eigenliquid.model.training.pretraining.words import WordLesson
 from eigenliquid.model.training.tuning import pretrained, rough, shapes
 from eigenliquid.model.training.tuning.descent import BATCH, Start, Tuner
 from eigenliquid.model.training.tuning.starts import drawn_start
@@ -92,15 +91,14 @@ def taught(corpus: Corpus, batches: int, rng: np.random.Generator) -> tuple[Star
             "wants hours. A line of a transcript is a recording's name, a space and its words."
         )
     held = max(int(_HELD_SHARE * len(corpus.frames)), _FRAMES)
-    test, corpus = corpus.part(slice(held)), corpus.part(slice(held, None))
+    test = Corpus(corpus.frames[:held], corpus.phonemes[:held])
+    corpus = Corpus(corpus.frames[held:], corpus.phonemes[held:])
     with threadpool_limits(1):
         outputs = [len(PHONEMES)] * len(_AGES)
         tuner = Tuner(_start(corpus, rng), outputs, batches, rng, rounds_readout=False)
-        words = WordLesson(corpus, SHAPE.stream, batches, rng)
         excerpts = prefetched(_excerpts(corpus, rng) for _ in range(batches))
-        for frames, places in progress(excerpts, "Pretraining", batches):
-            wanted = _wanted(corpus.phonemes[np.rint(places).astype(int)])
-            tuner.learn(frames, partial(_slope, wanted), further=partial(words.slope, places))
+        for frames, phonemes in progress(excerpts, "Pretraining", batches):
+            tuner.learn(frames, partial(_slope, _wanted(phonemes)))
         scores = _by_age(tuner.scores(levelled(_LEVEL, test.frames)[None]))
     wanted = _wanted(test.phonemes[None])
     return tuner.reached, PretrainReport(
@@ -117,18 +115,20 @@ def _start(corpus: Corpus, rng: np.random.Generator) -> Start:
     return replace(start, dropout=0.0)
 
 
-def _excerpts(corpus: Corpus, rng: np.random.Generator) -> tuple[NDArray[np.int16], Floats]:
-    """Distorted frames, and where in the corpus each is from."""
+def _excerpts(
+    corpus: Corpus, rng: np.random.Generator
+) -> tuple[NDArray[np.int16], NDArray[np.uint8]]:
     first = rng.integers(len(corpus.frames) - 2 * _FRAMES, size=(BATCH, 1))
     places = first + np.arange(_FRAMES) * rng.uniform(*_PACES, (BATCH, 1))
     low, high = (corpus.frames[places.astype(int) + step] for step in (0, 1))
     frames = rough.roughened(
         low + (high - low) * (places % 1).astype(np.float32)[..., None], BANK, rng
     )
-    return rough.levelled_in_a_stream(frames, _LEVEL, rng), places
+    phonemes = corpus.phonemes[np.rint(places).astype(int)]
+    return rough.levelled_in_a_stream(frames, _LEVEL, rng), phonemes
 
 
-def _wanted(phonemes: Integers) -> Integers:
+def _wanted(phonemes: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """(excerpts, scored frames, ages)."""
     return phonemes[:, np.arange(_LEAD_IN, phonemes.shape[1])[:, None] - _AGES]
 
@@ -138,7 +138,7 @@ def _by_age(scores: Floats) -> Floats:
     return scores.reshape(*scores.shape[:2], len(_AGES), len(PHONEMES))[:, _LEAD_IN:]
 
 
-def _slope(wanted: Integers, scores: Singles) -> Singles:
+def _slope(wanted: NDArray[np.uint8], scores: Singles) -> Singles:
     """Of the mean cross-entropy."""
     slope = np.exp(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE))
     slope[:, :_LEAD_IN], chances = 0, _by_age(slope)

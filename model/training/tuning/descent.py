@@ -103,22 +103,15 @@ class Tuner:
         self._aside = Aside()
 
     def learn(
-        self,
-        frames: NDArray[np.number],
-        slope: Slope,
-        lengths: Integers | None = None,
-        further: Callable[[Singles], Singles] | None = None,
+        self, frames: NDArray[np.number], slope: Slope, lengths: Integers | None = None
     ) -> None:
         """One update, from the front end's frames (BATCH, time, words), each sample from rest.
 
         `slope` gets scores of (BATCH, windows, outputs). A continuous liquid has a window at each
-        hop, and any other has one, of `lengths` frames. A `further` loss gets the signal that the
-        readout does, and gives its gradient.
+        hop, and any other has one, of `lengths` frames.
         """
-        signal, scores = self._forward(frames, lengths)
-        of_readout, of_signal = self._readout.backward(slope(scores))
-        if further:
-            of_signal += further(signal)
+        of_scores = slope(self._forward(frames, lengths))
+        of_readout, of_signal = self._readout.backward(of_scores)
         gradients = [each.backward(of_signal, self._aside) for each in reversed(self._layers)]
         self._aside.finish()
         self._solver.step([*reversed(gradients), of_readout])
@@ -180,10 +173,7 @@ class Tuner:
         places = sliding_window_view(sums, sums.shape[1] - timing.bins + 1, axis=1).swapaxes(2, 3)
         return sum((places[:, at] @ each for at, each in enumerate(by_bin)), bias)
 
-    def _forward(
-        self, frames: NDArray[np.number], lengths: Integers | None
-    ) -> tuple[Singles, Singles]:
-        """The last liquid's signal, and the scores."""
+    def _forward(self, frames: NDArray[np.number], lengths: Integers | None) -> Singles:
         start, timing, solver = self._start, self._start.timing, self._solver
         pace = max(float(np.interp(solver.pace, [0, 1], _PACES)), 1 / (solver.done + 1))
         signal = np.ascontiguousarray(frames.T.repeat(self._pieces, axis=1), np.float32)
@@ -196,7 +186,7 @@ class Tuner:
             lengths = np.full(BATCH, signal.shape[1]) if lengths is None else lengths * self._pieces
             whole = len(self._layers) > 1
             pooling = Pooling.of_parts(signal.shape[1], lengths, timing.bins, whole=whole)
-        return signal, self._readout.forward(signal, pooling, pace)
+        return self._readout.forward(signal, pooling, pace)
 
     def _basis(self) -> Floats:
         """What takes the reservoir's states to the readout's."""

@@ -31,7 +31,7 @@ def tones(names, rate):
 
 def aligned_by_text(_, sound, text):
     known = set(text.split()) <= set(HERTZ)
-    return [(name, [alignment.PHONEMES.index(name)], [20]) for name in text.split() if known]
+    return b"".join(bytes([alignment.PHONEMES.index(name)]) * 20 for name in text.split() if known)
 
 
 def test_a_transcript_is_a_line_with_the_recordings_name_or_else_its_folder(tmp_path):
@@ -42,16 +42,6 @@ def test_a_transcript_is_a_line_with_the_recordings_name_or_else_its_folder(tmp_
     (tmp_path / "beside.txt").write_text("b.wav\tBeside it.")
     found = corpus.transcribed([folder], [tmp_path / "beside.txt"])
     assert [text for _, text in found] == ["IN THE FOLDER", "Beside it.", "yes"]
-
-
-def test_a_word_is_to_be_named_from_its_end_until_the_next_is_under_way():
-    spoken = [("", 16), ("long", 32), ("", 32), ("first", 32), ("a", 8), ("long", 32), ("", 8)]
-    spoken = [alignment.Spoken(word, [bool(word)], [labels]) for word, labels in spoken]
-    utterance = np.ones(160 * 160, np.int16), spoken  # 16 labels are 10 frames, and come one late
-    found = corpus.corpus_of([utterance], phonemes.BANK, np.random.default_rng(0))
-    said = "".join(".01"[word + 1] for word in found.words)
-    assert said == "." * 31 + "0" * 20 + "." * 20 + "1" * 8 + "." * 17 + "0" * 4
-    assert found.ages[[31, 50, 71]].tolist() == [20, 39, 20]
 
 
 @pytest.mark.slow
