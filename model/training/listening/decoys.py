@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenliquid.model.training.tuning.rough import OCTAVE, Singles
+from eigenliquid.model.training.tuning.rough import OCTAVE
+from eigenliquid.model.training.tuning.twin import Singles
 
 _LOUD_OCTAVES, _LEAST_LOUD_FRAMES = 2, 6  # a knock or a clap is over sooner
 _OUTLINE_FRAMES, _ORDERED = 12, 0.7  # the share of a word's takes that are not alike backwards

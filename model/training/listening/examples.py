@@ -21,7 +21,7 @@ from eigenliquid.model.training.listening.tape import Tape
 from eigenliquid.model.training.objectives.classification import Classification
 from eigenliquid.model.training.states import Objective, States
 from eigenliquid.model.training.tuning.batches import Augmenter, Distortion
-from eigenliquid.model.training.tuning.descent import Linear
+from eigenliquid.model.training.tuning.readout import Linear
 
 POOLED_HOPS = 4  # in which an event of an untrimmed take is due, once all of it has been heard
 
@@ -29,6 +29,7 @@ POOLED_HOPS = 4  # in which an event of an untrimmed take is due, once all of it
 # are between events, so those take more.
 _EVENTS, _HARD, _FEW_CLASSES = 0.4, 0.2, 3
 _DECOYS = 1.5  # their weight, beside that of each other kind of background
+_MARKED, _MARKS_A_WEIGHT = (1, 4), 100  # real background is worth more, where there is much of it
 _FROM_REST = 7  # one window in so many
 _SCANNED_FRAMES = 250_000  # in one search for hard places
 _HARD_SHARE, _LEAST_HARD = 0.015, 100  # of the windows scanned, which a search keeps
@@ -67,6 +68,7 @@ class Examples:
         self.targets: Sequence[Objective] = tape.labelled(targets)
         self.hard: Integers = np.empty(0, np.int64)
         self.occurrences = sum(len(take.marks) for take in tape.takes)
+        self.has_decoys = bool(tape.decoys)
         self.chosen: Integers = self.hard  # by the latest call of `states`
         self._answers = {
             task: tape.answers(task, target, pooled[task] if pooled else (), self.hops)
@@ -109,7 +111,10 @@ class Examples:
         """Hours of ambient data must not drown the other kinds of background."""
         kinds = np.select([self._is_decoy, self._tape.window_groups < 0, is_marked], [0, 1, 2], 3)
         sizes = np.bincount(kinds[is_quiet], minlength=4).clip(1)
-        return is_quiet * np.where(self._is_decoy, _DECOYS, 1) / sizes[kinds]
+        marks = (mark for take in self._tape.takes for mark in take.marks)
+        marked = sum(mark.label in self.targets[mark.task].background for mark in marks)
+        weights = np.array([_DECOYS, 1, np.clip(marked / _MARKS_A_WEIGHT, *_MARKED), 1])
+        return is_quiet * weights[kinds] / sizes[kinds]
 
     @property
     def size(self) -> int:

@@ -14,7 +14,7 @@ from eigenliquid.model.training.listening.scanning import RUN, ridge, scan
 from eigenliquid.model.training.listening.takes import Mark, Take
 from eigenliquid.model.training.listening.tape import Tape
 from eigenliquid.model.training.states import Objective
-from eigenliquid.model.training.tuning.descent import Linear
+from eigenliquid.model.training.tuning.readout import Linear
 
 _FOLDS, _WINDOWS = 4, 2_000
 _CLEARLY = 0.25  # of a class's usual score: the lead that another place needs

@@ -19,7 +19,7 @@ from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.front_end import FrontEnd
 from eigenliquid.model.stages.level import levelled
 from eigenliquid.model.training.states import States, rates_of
-from eigenliquid.model.training.tuning.descent import Linear
+from eigenliquid.model.training.tuning.readout import Linear
 
 RUN = 64  # windows that are scored in one run of the liquid
 

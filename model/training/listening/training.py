@@ -147,7 +147,7 @@ class StreamTraining:
         if may_tune and plan.may_learn:
             states = examples.states(reservoir, _WINDOWS[0], distortion)
             if plan.epochs or (plan.layers or 1) > 1 or self._is_worth_tuning(states):
-                tuner = tuned(states, examples, plan, rng, of_words=bool(tape.decoys))
+                tuner = tuned(states, examples, plan, rng)
         if tuner is None:
             return refitted(reservoir, _SEARCHES)
         self._is_tuned = bool(tuner.taught)

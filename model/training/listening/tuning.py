@@ -16,15 +16,17 @@ from eigenliquid.model.training.listening.examples import Examples
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.states import States
 from eigenliquid.model.training.tuning.batches import Batch, Words, distortion_for
-from eigenliquid.model.training.tuning.descent import BATCH, Start, Tuner, prefetched
+from eigenliquid.model.training.tuning.descent import BATCH, Start, Tuner
+from eigenliquid.model.training.tuning.rough import QUIET_ROOMS
 from eigenliquid.model.training.tuning.stage import best_start, joined
 from eigenliquid.model.training.tuning.starts import starts_for
+from eigenliquid.model.training.tuning.threads import prefetched
 from eigenliquid.model.training.validation import VALIDATION_SHARE
 
 _log = logging.getLogger(__name__)
 
-_UPDATES, _UPDATES_A_TAKE = (1_500, 12_000), 2  # unless --epochs says
-_PRETRAINED_SHARE = 0.7  # of those
+# Unless --epochs says. Words have so many distortions and decoys that they gain from more.
+_UPDATES, _UPDATES_OF_WORDS, _UPDATES_A_TAKE = (1_500, 12_000), (2_500, 12_000), 2
 _MOST_WORK = 500_000_000  # neurons times frames times batches, likewise
 _BATCHES_A_SEARCH, _MOST_SEARCHES = 125, 8
 _JOINED = 0.15  # of the background, which follows other background at a random moment
@@ -32,12 +34,10 @@ _JOINED = 0.15  # of the background, which follows other background at a random 
 _TALK_BATCHES, _TALK_HOPS, _KEPT_MISTAKES, _MISTAKES = 6, 160, 256, 6
 _SCALING_BATCHES, _VALIDATING_BATCHES = 16, 32
 # Batches that start from rest: after a reset, and more where a trimmed clip is scored by itself.
-_FROM_REST, _CLIPS_FROM_REST = 0.1, 0.4
+_FROM_REST, _CLIPS_FROM_REST = 0.1, 0.5
 
 
-def tuned(
-    drawn: States, examples: Examples, plan: Plan, rng: np.random.Generator, *, of_words: bool
-) -> Tuner | None:
+def tuned(drawn: States, examples: Examples, plan: Plan, rng: np.random.Generator) -> Tuner | None:
     """None if no liquid can be tuned. Anything but words is started as validation prefers."""
     course = _Course(drawn, examples, plan, rng)
     if not (starts := starts_for(drawn, plan, joined(course.usual_batches()), rng)):
@@ -47,7 +47,7 @@ def tuned(
         kept = [each for each in starts if each.dimension] or starts
         starts = [replace(each, smoothed=True) for each in kept]
     start, held = starts[0], examples.held_out(VALIDATION_SHARE)
-    if len(starts) > 1 and not of_words and held.any():
+    if len(starts) > 1 and not examples.has_decoys and held.any():
         start = best_start(starts, partial(course.piloted, held), course.updates(start))
     _log.info(f"Tuning {start} on {course.updates(start):,} batches.")
     return course.taught(start, course.updates(start))
@@ -70,8 +70,8 @@ class _Course:
     def updates(self, start: Start) -> int:
         if self._plan.epochs:
             return -(-self._plan.epochs * self._examples.size // BATCH)
-        usual = np.clip(_UPDATES_A_TAKE * self._examples.occurrences, *_UPDATES)
-        usual *= _PRETRAINED_SHARE if start.pretrained else 1
+        bounds = _UPDATES_OF_WORDS if self._examples.has_decoys else _UPDATES
+        usual = np.clip(_UPDATES_A_TAKE * self._examples.occurrences, *bounds)
         return int(min(usual, _MOST_WORK // (start.neurons * start.timing.frames)))
 
     def taught(self, start: Start, updates: int) -> Tuner:
@@ -94,14 +94,16 @@ class _Course:
     def _search_talk(self, tuner: Tuner, start: Start) -> None:
         """A hard place is seldom hard once distorted. So distort first, and keep what is found.
 
-        That also makes many voices of a few.
+        That also makes many voices of a few. The rooms are quiet, since a model is surest of clear
+        talk, and its mistakes there would set a threshold that no word in noise could reach.
         """
         examples, (hop, bins), rng = (
             self._examples,
             (start.timing.hop, start.timing.bins),
             self._rng,
         )
-        augmenter = examples.augmenter(self._reservoir, self._distortion, 0, _TALK_HOPS)
+        distortion = replace(self._distortion, rooms=QUIET_ROOMS)
+        augmenter = examples.augmenter(self._reservoir, distortion, 0, _TALK_HOPS)
         firsts = rng.choice(examples.ambient[bins : -_TALK_HOPS - bins], _TALK_BATCHES * BATCH)
         talk = augmenter.excerpts(firsts, rng)[0]
         talk[::2] = with_pauses(talk[::2], rng)

@@ -17,10 +17,14 @@ _WEIGHT_DECAY = 0.02
 
 
 class Adam:
-    """It makes each of the parameters a view of one vector, which it changes in place."""
+    """It makes each of the parameters a view of one vector, which it changes in place.
 
-    def __init__(self, groups: Sequence[Parameters], updates: int, peak: float) -> None:
-        self._groups, self._peak = groups, peak
+    `peaks` has the highest learning rate of each group.
+    """
+
+    def __init__(self, groups: Sequence[Parameters], updates: int, peaks: Sequence[float]) -> None:
+        sizes = [sum(each.size for each in group.values()) for group in groups]
+        self._groups, self._peaks = groups, np.repeat(peaks, sizes).astype(np.float32)
         self._cycle, self.done = max(updates, _SHORTEST_CYCLE), 0
         self._values = self._joined(groups)
         self._mean, self._square = np.zeros_like(self._values), np.zeros_like(self._values)
@@ -38,7 +42,7 @@ class Adam:
         return low + (1 - low) * (1 + math.cos(phase)) / 2
 
     def step(self, gradients: Sequence[Parameters]) -> None:
-        rate, gradient = self._peak * self.pace, self._joined(gradients)
+        rate, gradient = self._peaks * self.pace, self._joined(gradients)
         self.done += 1
         gradient /= max(1.0, float(gradient @ gradient) ** 0.5)
         self._mean += (1 - _MEAN_DECAY) * (gradient - self._mean)

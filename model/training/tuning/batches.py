@@ -15,8 +15,8 @@ from eigenliquid.model.training.levelling import unlevelled
 from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.scaling import some_frames
 from eigenliquid.model.training.tuning import rough
-from eigenliquid.model.training.tuning.rough import Singles
 from eigenliquid.model.training.tuning.turning import Turner
+from eigenliquid.model.training.tuning.twin import Singles
 
 Words = NDArray[np.int16]
 
@@ -37,6 +37,7 @@ class Distortion:
     noise: float = 0.0
     turn: float = 0.0  # of a motion sensor, in radians about each axis
     acoustic: bool = False  # another voice, microphone and room, in place of the sizes above
+    rooms: rough.Rooms = rough.ANY_ROOMS
 
 
 ROWS = Distortion(noise=0.1)
@@ -105,7 +106,7 @@ class Augmenter:
         """Each of (samples, frames, words) in its own way."""
         bank, level = self._front_end.bank, self._front_end.level
         if bank and self._distortion.acoustic:
-            frames = rough.roughened(words, bank, rng, self._noise)
+            frames = rough.roughened(words, bank, rng, self._noise, self._distortion.rooms)
         else:
             bounds = formats.signed_range(formats.RAW_BITS)
             frames = np.rint(self._recoloured(words, rng)).clip(*bounds).astype(np.int16)

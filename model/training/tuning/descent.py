@@ -20,15 +20,15 @@ from eigenliquid.model.training.states import States, rates_of
 from eigenliquid.model.training.tuning.adam import Adam
 from eigenliquid.model.training.tuning.layer import LayerStart, Traits, TunedLayer
 from eigenliquid.model.training.tuning.readout import Linear, Pooling, TunedReadout
-from eigenliquid.model.training.tuning.threads import Aside, prefetched
+from eigenliquid.model.training.tuning.threads import Aside
 from eigenliquid.model.training.tuning.twin import Singles
-
-__all__ = ["BATCH", "Linear", "Start", "Tuner", "prefetched"]
 
 BATCH = WIDTH
 
 Slope = Callable[[Singles], Floats]  # the gradient of a loss, from scores of its own shape
 
+# Of learning, at the peak. What the first pretrained layers know of voices, a few takes would spoil.
+_RATE, _PRETRAINED_RATES, _PRETRAINED_READOUT_RATE = 0.02, (0.0015, 0.003, 0.005, 0.01), 0.01
 _LONGEST_TWIN_FRAME = 32  # steps; a table row is retraced in pieces
 _PACES = 0.02, 0.3  # at which statistics follow the batches, at the least and most learning rate
 
@@ -44,7 +44,6 @@ class Start:
     linked: bool = True
     pretrained: bool = False
     smoothed: bool = False  # whether a continuous liquid's scores are means over two hops
-    rate: float  # of learning, at its peak
     dropout: float  # the share of neurons that each sample does without
 
     @property
@@ -99,7 +98,10 @@ class Tuner:
             width, timing.bins, outputs, rounded, self._rng, start.smoothed
         )
         self._parts: list[TunedLayer | TunedReadout] = [*self._layers, self._readout]
-        self._solver = Adam([part.parameters for part in self._parts], updates, start.rate)
+        rates = [_RATE] * len(self._parts)
+        if start.pretrained:
+            rates = [*_PRETRAINED_RATES[: len(self._layers)], _PRETRAINED_READOUT_RATE]
+        self._solver = Adam([part.parameters for part in self._parts], updates, rates)
         self._aside = Aside()
 
     def learn(

@@ -5,6 +5,7 @@ a distorted waveform. Unrelated sounds add in power, and so do a sound and its e
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,7 @@ from eigenliquid.model.chip import formats
 from eigenliquid.model.kernel.filter_bank import amplitudes_of, words_of
 from eigenliquid.model.stages.filter_bank import FilterBank
 from eigenliquid.model.stages.level import PEAK_SHIFT, LevelControl, levelled
-
-Singles = NDArray[np.float32]
+from eigenliquid.model.training.tuning.twin import Singles
 
 OCTAVE = 1 << formats.LOG_FRACTION_BITS  # in a frame's words
 
@@ -24,8 +24,7 @@ _CONTRAST, _STRESS = (-0.18, 0.32), 0.2  # by which spectra are sharpened, and s
 _WANDER_OCTAVES, _WANDER_RIPPLES, _WANDER_FRAMES = 0.2, 6, 10  # each ripple's deviation and pace
 _COLOUR_OCTAVES, _COLOUR_RIPPLES = 0.7, 3  # each ripple across the bands is at most this high
 _REVERBERATION_FRAMES = (10, 45)  # in which an echo dies away by 60 dB
-_ECHOING, _LOUDEST_ECHO = 0.5, 1.5  # the share of rooms, and the echo's size over the direct sound
-_NOISE_DB = (5, 14, 24, 40)  # below the loudest third of a sample; each range is as likely
+_LOUDEST_ECHO = 1.5  # its size over the direct sound
 _GAIN_OCTAVES = (-5, 2)
 _RECORDED_NOISE = 0.12  # of the samples, where there is ambient data
 _AFTER_A_SOUND, _EARLIER_OCTAVES = 0.3, (-3, 2.5)  # the share, and that sound's peak over theirs
@@ -33,11 +32,20 @@ _MADE_UP_FRAMES, _FRAMES_OF_A_KIND = 2**15, 256
 _LOUDEST_WORD = formats.ENERGY_BITS * OCTAVE - 1
 
 
+class Rooms(NamedTuple):
+    echoing: float  # the share of them
+    noise_db: tuple[int, ...]  # below the loudest third of a sample; each range is as likely
+
+
+ANY_ROOMS, QUIET_ROOMS = Rooms(0.5, (5, 14, 24, 40)), Rooms(0.2, (10, 30, 45, 60))
+
+
 def roughened(
     frames: NDArray[np.number],
     bank: FilterBank,
     rng: np.random.Generator,
     noise: NDArray[np.int16] | None = None,
+    rooms: Rooms = ANY_ROOMS,
 ) -> NDArray[np.int16]:
     """A bank's frames (samples, frames, words), each sample distorted in its own way.
 
@@ -47,11 +55,13 @@ def roughened(
     voiced = _in_other_voices(frames.reshape(samples, -1, bank.bands), words // bank.bands, rng)
     heard = amplitudes_of(bank, np.rint(voiced).clip(0, _LOUDEST_WORD).astype(np.intp))
     heard *= _colours(samples, bank.bands, rng)
-    power = _with_echo(np.square(heard).reshape(frames.shape), rng)
+    power = _with_echo(np.square(heard).reshape(frames.shape), rooms.echoing, rng)
 
     added = _noise(samples, length, words, bank, noise, rng)
     loudest = np.sort(power.sum(axis=2), axis=1)[:, -max(length // 3, 1) :].mean(axis=1)
-    decibels = np.interp(rng.random(samples), np.linspace(0, 1, len(_NOISE_DB)), _NOISE_DB)
+    decibels = np.interp(
+        rng.random(samples), np.linspace(0, 1, len(rooms.noise_db)), rooms.noise_db
+    )
     below = 10 ** (-decibels / 10)
     size = loudest * below / (added.sum(axis=2).mean(axis=1) + 1e-9)
     power += added * size.astype(np.float32)[:, None, None]
@@ -118,8 +128,8 @@ def _colours(samples: int, bands: int, rng: np.random.Generator, size: float = 1
     return np.exp2(heights @ ripples).astype(np.float32)
 
 
-def _with_echo(power: Singles, rng: np.random.Generator) -> Singles:
-    echoing = np.flatnonzero(rng.random(len(power)) < _ECHOING)
+def _with_echo(power: Singles, share: float, rng: np.random.Generator) -> Singles:
+    echoing = np.flatnonzero(rng.random(len(power)) < share)
     shape = len(echoing), 1
     lasting = (1e-6 ** (1 / rng.uniform(*_REVERBERATION_FRAMES, shape))).astype(np.float32)
     size = np.square(_LOUDEST_ECHO * rng.random(shape, np.float32))

@@ -19,7 +19,6 @@ from eigenliquid.model.training.tuning.layer import drawn_layer
 from eigenliquid.model.training.tuning.pretrained import pretrained_layers
 from eigenliquid.model.training.tuning.shapes import shapes_to_tune
 
-_RATE, _PRETRAINED_RATE = 0.02, 0.005
 _DROPOUT, _DROPOUT_WITH_A_BASIS = 0.15, 0.05
 
 
@@ -29,7 +28,7 @@ def starts_for(drawn: States, plan: Plan, frames: Samples, rng: np.random.Genera
     for shape in shapes_to_tune(drawn, horizon(drawn.raw), plan):
         start = replace(drawn_start(front_end, shape, frames, plan.bits, rng), linked=plan.links)
         if layers := pretrained_layers(start, plan.sound_rate, plan.start):
-            found.append(replace(start, layers=layers, pretrained=True, rate=_PRETRAINED_RATE))
+            found.append(replace(start, layers=layers, pretrained=True))
         found.append(start)
     if plan.start and not (found := [each for each in found if each.pretrained]):
         raise InputError(
@@ -52,6 +51,5 @@ def drawn_start(
         layers=tuple(drawn_layer(shape.lattice, each, shape.stream, rng) for each in scalers),
         timing=shape.timing,
         bits=bits,
-        rate=_RATE,
         dropout=_DROPOUT_WITH_A_BASIS if shape.stream else _DROPOUT,
     )

@@ -175,7 +175,7 @@ def test_the_written_gradient_matches_finite_differences_of_the_equations(smooth
 
 def test_adam_finds_a_minimum_within_a_cycle_that_peaks_early():
     parameters, target, paces = {"x": np.zeros(3)}, np.array([1.0, -2.0, 0.1]), []
-    solver = adam.Adam([parameters], 500, 0.025)
+    solver = adam.Adam([parameters], 500, [0.025])
     for _ in range(500):
         paces.append(solver.pace)
         solver.step([{"x": 1e3 * (parameters["x"] - target)}])
