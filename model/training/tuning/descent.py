@@ -27,7 +27,7 @@ BATCH = WIDTH
 
 Slope = Callable[[Singles], Floats]  # the gradient of a loss, from scores of its own shape
 
-# Of learning, at the peak. What the first pretrained layers know of voices, a few takes would spoil.
+# Of learning, at the peak. A few takes would spoil what the first pretrained layers know.
 _RATE, _PRETRAINED_RATES, _PRETRAINED_READOUT_RATE = 0.02, (0.0015, 0.003, 0.005, 0.01), 0.01
 _LONGEST_TWIN_FRAME = 32  # steps; a table row is retraced in pieces
 _PACES = 0.02, 0.3  # at which statistics follow the batches, at the least and most learning rate
