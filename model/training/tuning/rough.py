@@ -59,10 +59,7 @@ def roughened(
 
     added = _noise(samples, length, words, bank, noise, rng)
     loudest = np.sort(power.sum(axis=2), axis=1)[:, -max(length // 3, 1) :].mean(axis=1)
-    decibels = np.interp(
-        rng.random(samples), np.linspace(0, 1, len(rooms.noise_db)), rooms.noise_db
-    )
-    below = 10 ** (-decibels / 10)
+    below = 10 ** (-np.quantile(rooms.noise_db, rng.random(samples)) / 10)
     size = loudest * below / (added.sum(axis=2).mean(axis=1) + 1e-9)
     power += added * size.astype(np.float32)[:, None, None]
 
