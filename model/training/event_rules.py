@@ -29,16 +29,7 @@ _PHRASES_AN_HOUR = 20  # that are taken to be as much like a word as its decoys 
 _CAUTION = 2  # training keeps only a few voices aside, and others are harder as often as not
 _TELLING_HOURS = 0.1  # with less ambient data, the takes must keep false events out too
 _VOTES = (1, 2, 3, 4, 5, 7)
-_SHARES = (
-    0.1,
-    0.15,
-    0.2,
-    0.25,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-)  # thresholds to try, of a class's strong margins
+_SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6)  # of a class's strong margins, as thresholds
 _STRONG = 0.9  # their quantile
 _USUAL_SHARE = 0.25  # a lower one raises false events that a few takes cannot show
 _HEADROOMS = (1, 1.25, 1.5)  # new takes may score lower, so misses count at these thresholds too

@@ -24,10 +24,7 @@ _TALK_FRAMES = 2**14  # of babble, where there is no other talk
 _SHORT_WORD_FRAMES, _SYLLABLES = 36, 0.4  # the rest of babble is short words
 _PAUSES = 0.05  # for each syllable of babble
 _PHRASE_FRAMES, _PAUSE_FRAMES = (30, 90), (12, 45)  # into which talk is cut
-_QUIET, _DYING_OCTAVES = (
-    0.05,
-    0.8,
-)  # the quantile of talk that a pause has, and a frame's fall to it
+_QUIET, _DYING_OCTAVES = 0.05, 0.8  # the quantile of talk that a pause has, and a frame's fall
 
 
 class Phrase(NamedTuple):

@@ -26,12 +26,12 @@ from eigenliquid.model.training.validation import VALIDATION_SHARE
 _log = logging.getLogger(__name__)
 
 # Unless --epochs says. Words have so many distortions and decoys that they gain from more.
-_UPDATES, _UPDATES_OF_WORDS, _UPDATES_A_TAKE = (1_500, 12_000), (2_500, 12_000), 2
+_UPDATES, _UPDATES_OF_WORDS, _UPDATES_A_TAKE = (1_500, 12_000), (4_000, 12_000), 2
 _MOST_WORK = 500_000_000  # neurons times frames times batches, likewise
-_BATCHES_A_SEARCH, _MOST_SEARCHES = 125, 8
+_BATCHES_A_SEARCH, _MOST_SEARCHES = 125, 12
 _JOINED = 0.15  # of the background, which follows other background at a random moment
 # Distorted talk in one search, the places that are kept of it, and how many of those a batch has.
-_TALK_BATCHES, _TALK_HOPS, _KEPT_MISTAKES, _MISTAKES = 6, 160, 256, 6
+_TALK_BATCHES, _TALK_HOPS, _KEPT_MISTAKES, _MISTAKES = 12, 160, 256, 10
 _SCALING_BATCHES, _VALIDATING_BATCHES = 16, 32
 # Batches that start from rest: after a reset, and more where a trimmed clip is scored by itself.
 _FROM_REST, _CLIPS_FROM_REST = 0.1, 0.5
@@ -97,11 +97,8 @@ class _Course:
         That also makes many voices of a few. The rooms are quiet, since a model is surest of clear
         talk, and its mistakes there would set a threshold that no word in noise could reach.
         """
-        examples, (hop, bins), rng = (
-            self._examples,
-            (start.timing.hop, start.timing.bins),
-            self._rng,
-        )
+        examples, rng = self._examples, self._rng
+        hop, bins = start.timing.hop, start.timing.bins
         distortion = replace(self._distortion, rooms=QUIET_ROOMS)
         augmenter = examples.augmenter(self._reservoir, distortion, 0, _TALK_HOPS)
         firsts = rng.choice(examples.ambient[bins : -_TALK_HOPS - bins], _TALK_BATCHES * BATCH)

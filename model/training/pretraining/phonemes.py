@@ -121,9 +121,8 @@ def _excerpts(
     first = rng.integers(len(corpus.frames) - 2 * _FRAMES, size=(BATCH, 1))
     places = first + np.arange(_FRAMES) * rng.uniform(*_PACES, (BATCH, 1))
     low, high = (corpus.frames[places.astype(int) + step] for step in (0, 1))
-    frames = rough.roughened(
-        low + (high - low) * (places % 1).astype(np.float32)[..., None], BANK, rng
-    )
+    paced = low + (high - low) * (places % 1).astype(np.float32)[..., None]
+    frames = rough.roughened(paced, BANK, rng, corpus.frames)
     phonemes = corpus.phonemes[np.rint(places).astype(int)]
     return rough.levelled_in_a_stream(frames, _LEVEL, rng), phonemes
 

@@ -26,7 +26,9 @@ _COLOUR_OCTAVES, _COLOUR_RIPPLES = 0.7, 3  # each ripple across the bands is at 
 _REVERBERATION_FRAMES = (10, 45)  # in which an echo dies away by 60 dB
 _LOUDEST_ECHO = 1.5  # its size over the direct sound
 _GAIN_OCTAVES = (-5, 2)
-_RECORDED_NOISE = 0.12  # of the samples, where there is ambient data
+# With ambient data, noise is made up, an excerpt of it, a crowd of excerpts, or made up in a
+# crowd's colour. The last two cover the very bands that words are in.
+_KINDS_OF_NOISE, _CROWD = (0.62, 0.08, 0.15, 0.15), 6
 _AFTER_A_SOUND, _EARLIER_OCTAVES = 0.3, (-3, 2.5)  # the share, and that sound's peak over theirs
 _MADE_UP_FRAMES, _FRAMES_OF_A_KIND = 2**15, 256
 _LOUDEST_WORD = formats.ENERGY_BITS * OCTAVE - 1
@@ -153,11 +155,23 @@ def _noise(
         return source.take(at, axis=0, mode="wrap")
 
     found = np.tile(excerpts(_made_up_noise(bank.bands), samples), words // bank.bands)
-    if recorded is not None and len(recorded):
-        some = np.flatnonzero(rng.random(samples) < _RECORDED_NOISE)
-        found[some] = amplitudes_of(bank, excerpts(recorded, len(some)))
-    coloured = found.reshape(samples, -1, bank.bands) * _colours(samples, bank.bands, rng, 1.5)
-    return np.square(coloured).reshape(found.shape)
+    colours = np.tile(_colours(samples, bank.bands, rng, 1.5), words // bank.bands)
+    if recorded is None or not len(recorded):
+        return np.square(found * colours)
+    kind = rng.choice(len(_KINDS_OF_NOISE), samples, p=_KINDS_OF_NOISE)
+    alone, crowd, steady = (np.flatnonzero(kind == each) for each in (1, 2, 3))
+    found[alone] = amplitudes_of(bank, excerpts(recorded, len(alone)))
+    found = np.square(found * colours)
+
+    def crowds(count: int) -> Singles:
+        voices = np.square(amplitudes_of(bank, excerpts(recorded, count * _CROWD)))
+        voices /= voices.mean(axis=(1, 2), keepdims=True) + 1e-9
+        return voices.reshape(count, _CROWD, length, words).sum(axis=1)
+
+    found[crowd] = crowds(len(crowd))
+    found[steady] /= found[steady].mean(axis=1, keepdims=True)
+    found[steady] *= crowds(len(steady)).mean(axis=1, keepdims=True)
+    return found
 
 
 @cache

@@ -55,4 +55,12 @@ def test_ambient_data_is_mixed_in():
         return np.mean((quiet[..., 9] - quiet[..., 8]).min(axis=1) > OCTAVE)
 
     assert share_that_whistles(None) == 0
-    assert share_that_whistles(whistle) == pytest.approx(0.12, abs=0.06)
+    assert share_that_whistles(whistle) == pytest.approx(0.38, abs=0.1)
+
+
+def test_some_noise_is_a_crowd_with_no_pauses_although_each_voice_has_them():
+    talk = burst(1)[0, :40]
+    talk[20:, 9] += 5 * OCTAVE
+    found = rough.roughened(burst(400), BANK, np.random.default_rng(0), talk)[:, :20]
+    has_its_colour = (found[..., 9] - found[..., 4]) > 3 * OCTAVE
+    assert np.mean(has_its_colour.all(axis=1)) == pytest.approx(0.3, abs=0.08)
