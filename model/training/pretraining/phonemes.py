@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from eigenliquid.model.chip.arrays import Floats
 from eigenliquid.model.contract.samples import Samples
+from eigenliquid.model.data.notices import few_of_each
 from eigenliquid.model.stages.encoder import Encoder
 from eigenliquid.model.stages.front_end import FrontEnd
 from eigenliquid.model.stages.level import LevelControl, levelled
@@ -76,7 +77,8 @@ def pretrain(
     credit: str = "",
 ) -> PretrainReport:
     rng = np.random.default_rng(seed)
-    corpus = corpus_of(aligned(transcribed(folders, transcripts)), BANK, rng)
+    with few_of_each():
+        corpus = corpus_of(aligned(transcribed(folders, transcripts)), BANK, rng)
     start, report = taught(corpus, batches, rng)
     with atomic.replacing(output) as scratch:
         scratch.write_bytes(pretrained.stored(start, RATE, credit))
