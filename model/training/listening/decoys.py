@@ -193,8 +193,8 @@ class Splicer:
 def with_pauses(talk: Singles, rng: np.random.Generator) -> Singles:
     """(samples, frames, words), cut into lone phrases. Read speech has too few of those."""
     samples, frames, _ = talk.shape
-    bounds = np.transpose([_PHRASE_FRAMES, _PAUSE_FRAMES])
-    lengths = rng.integers(*bounds, (samples, frames // bounds[0].sum() + 1, 2))
+    shortest, longest = np.transpose([_PHRASE_FRAMES, _PAUSE_FRAMES])
+    lengths = rng.integers(shortest, longest, (samples, frames // shortest.sum() + 1, 2))
     edges = lengths.reshape(samples, -1).cumsum(axis=1)
     paused = np.array([each.searchsorted(np.arange(frames)) % 2 for each in edges])[..., None]
     cut = np.where(paused, np.quantile(talk, _QUIET, axis=1, keepdims=True), talk)

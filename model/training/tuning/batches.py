@@ -125,7 +125,8 @@ class Augmenter:
         at = (np.arange(self.horizon) - self._lead_in - (after - 1) / 2) * pace + (before - 1) / 2
         at = starts + at + distortion.shift * before * rng.uniform(-1, 1, shape)
         if distortion.sway:
-            at += distortion.sway * rough.wandering((*at.shape, 1), _SYLLABLE_FRAMES, rng)[..., 0]
+            curves = rough.wandering((len(at), self.horizon, 1), _SYLLABLE_FRAMES, rng)
+            at += distortion.sway * curves[..., 0]
         return at if self._lead_in else at.clip(starts, starts + before - 1), after[:, 0]
 
     def _recoloured(self, words: Singles, rng: np.random.Generator) -> Singles:
