@@ -50,7 +50,7 @@ def chirps(tmp_path_factory):
             (folder / part / name).mkdir(parents=True)
             for take in range(takes):
                 soundfile.write(folder / part / name / f"{take}.wav", chirp(name, rng), 4000)
-    options = "--background", "quiet", "--lattice", "6x6", "--epochs", "4", "--json"
+    options = "--background", "quiet", "--lattice", "6x6", "--epochs", "12", "--json"
     report = run("train", folder / "train", "--test", folder / "test", "-o", folder / "m", *options)
     return folder, json.loads(report)
 
