@@ -118,9 +118,16 @@ def judged(model, sides, words, other):
     }
     ambient = [*sides.test_readers, *sides.test_takes[other]]
     design = calibrate(model, ambient=ambient, false_events=1).model.design
+    misses = {
+        word: {condition: 100 * missed(design, word, own) for condition, own in takes[word].items()}
+        for word in words
+    }
+    for word in words:
+        false = len(raising(design, [word], [*speech, *phrases]))
+        print(f"  {word}, calibrated: {false} false, missed % {line(misses[word])}")
     for number, condition in enumerate(takes[words[0]]):
-        share = np.mean([missed(design, word, takes[word][condition]) for word in words])
-        found["calibrated: missed % " * (not number) + condition] = 100 * share
+        share = np.mean([misses[word][condition] for word in words])
+        found["calibrated: missed % " * (not number) + condition] = share
     return found
 
 
