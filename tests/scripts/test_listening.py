@@ -213,3 +213,16 @@ def test_table_rows_have_no_events(tmp_path):
     assert "in time" in run("train", "iris", "--background", "setosa", "-o", tmp_path / "m", code=2)
     run("train", "iris", "--lattice", "3x3", "--steps", "16", "-o", tmp_path / "m")
     assert "--background" in run("detect", tmp_path / "m", "iris", code=2)
+
+
+def test_beeps_in_untrimmed_takes_train_from_the_start_that_validates(tmp_path):
+    rng, time = np.random.default_rng(0), np.arange(2 * 16_000) / 16_000
+    for name, hertz in (("low", 600), ("high", 2400)):
+        (tmp_path / "takes" / name).mkdir(parents=True)
+        for take in range(10):
+            beep = np.sin(2 * np.pi * hertz * time) * (np.abs(time - rng.uniform(0.5, 1.5)) < 0.15)
+            sound = 0.2 * beep + rng.normal(0, 0.002, len(time))
+            soundfile.write(tmp_path / f"takes/{name}/{take}.wav", sound, 16_000)
+    run("train", tmp_path / "takes", "--sensor", "inmp441", "--epochs", "20", "-o", tmp_path / "m")
+    for name in ("low", "high"):
+        assert detected(tmp_path / "m", tmp_path / f"takes/{name}/0.wav")[1] == [name]

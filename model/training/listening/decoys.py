@@ -17,6 +17,7 @@ from eigenliquid.model.training.tuning.twin import Singles
 
 _LOUD_OCTAVES, _LEAST_LOUD_FRAMES = 2, 6  # a knock or a clap is over sooner
 _OUTLINE_FRAMES, _ORDERED = 12, 0.7  # the share of a word's takes that are not alike backwards
+_LEAST_CHANGE = 0.007  # beeps and chimes have under a third of this, and 'up' over three times it
 _MOST_BANDS = 0.8
 _DENSE_OCTAVES, _DENSE_SHARE, _TRIES = 3.3, 0.6, 20  # a phrase is mostly near its peak
 _SYLLABLE_FRAMES = (5, 16)
@@ -59,7 +60,16 @@ def _is_word(events: Sequence[Phrase]) -> bool:
     outlines -= outlines.mean(axis=2, keepdims=True)
     others = outlines.sum(axis=0) - outlines
     ordered = ((outlines - outlines[:, ::-1]) * others).sum(axis=(1, 2)) > 0
-    return bool(loud >= _LEAST_LOUD_FRAMES and ordered.mean() >= _ORDERED)
+    change = np.median([_change_of_colour(event.body) for event in events])
+    return bool(
+        loud >= _LEAST_LOUD_FRAMES and ordered.mean() >= _ORDERED and change > _LEAST_CHANGE
+    )
+
+
+def _change_of_colour(frames: Singles) -> float:
+    """The share of the energy that one spectrum, rising and falling, cannot account for."""
+    energies = np.linalg.svd(np.exp2((frames - frames.max()) / OCTAVE), compute_uv=False) ** 2
+    return float(1 - energies[0] / energies.sum())
 
 
 def stirring_classes(words: Sequence[Phrase]) -> set[int | None]:

@@ -123,8 +123,8 @@ class _Course:
             tuner.learn(batch.frames, partial(slope, firsts))
         same = np.random.default_rng(0)
         batches = self._batches(_VALIDATING_BATCHES, self._reservoir.lead_in, held, same)
-        slopes = [slope(firsts, tuner.scores(batch.frames)) for batch, firsts in batches]
-        return np.asarray(np.abs(np.concatenate(slopes)).sum(axis=(1, 2)))
+        slopes = (slope(firsts, tuner.scores(batch.frames)) for batch, firsts in batches)
+        return np.concatenate([np.abs(each).sum(axis=(1, 2)) for each in slopes])
 
     def _batches(
         self,

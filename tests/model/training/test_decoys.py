@@ -32,6 +32,15 @@ def test_a_beep_and_a_knock_get_no_decoys():
     assert {word.label for word in words_among(events)} == {0}
 
 
+def test_a_chime_that_starts_with_a_click_and_dies_into_the_room_gets_no_decoys():
+    rng = np.random.default_rng(0)
+    chimes = takes(0, (7, 7), rng, decay=2)
+    for chime in chimes:
+        chime.body[:] = np.maximum(chime.body - 12 * abs(np.arange(16) - 7), 180)
+        chime.body[0] = np.maximum(chime.body[0], 260)
+    assert not words_among(chimes)
+
+
 def test_a_sweep_of_a_few_bands_is_not_counted_on_to_wake_the_chip():
     rng = np.random.default_rng(0)
     faint = [each._replace(body=np.maximum(each.body - 110, 180)) for each in takes(1, (5, 8), rng)]
