@@ -14,7 +14,7 @@ from eigenliquid.model.kernel.events import Detector
 
 # The level of the word's loudest third of a second, in dB. The room's is 41.
 LEVELS = {"Near": 71, "20 dB down, which is 10 dB above the room": 51}
-_GAP_SECONDS = (5, 10)
+_GAP_SECONDS = (7, 14)
 _LATE = RATE  # readings after its take, in which an event still counts
 
 

@@ -27,7 +27,7 @@ _SHAPE_SAMPLES, _SHAPE_READINGS = 200, 4096
 _SHAPE_SHARE = 0.2  # of a channel's variance; windows of vibration average out to far less
 _SHAPE_CLASS = 10  # samples, below which any class seems to have a shape
 _STIR_SHIFT = 2  # 1.5 dB in each band: four deviations of steady noise. 3 dB loses faint onsets.
-_PATIENCE_FRAMES = 256
+_PATIENCE_FRAMES = 384
 _OVERLAP = 0.75  # a resonator's width, as a share of the distance between its two neighbours
 
 
@@ -178,8 +178,8 @@ def _resonators(edges: Floats, halvings: Integers) -> tuple[Floats, Floats, Floa
 def sleep_for(design: Design) -> Sleep | None:
     """For a design that listens for words, if it can sleep.
 
-    It waits while a level control's peak comes down by 24 dB, so that the room sounds much the same
-    when the liquids wake as when they last heard it.
+    It waits while a level control's peak comes down by 36 dB, so that the room sounds much the same
+    when the liquids wake as when they last heard it. A step there lowers the next word's score.
     """
     timing, words = design.timing, design.frame_words
     if not (design.bank and timing.continuous) or design.bypass or design.learning:

@@ -58,18 +58,33 @@ def test_the_liquids_are_seen_to_be_silent_while_they_sleep():
     assert by_hop[11] and not by_hop[10]
 
 
-@pytest.mark.parametrize("size", [1, 1000])
-def test_a_sound_3_db_above_the_room_wakes_the_liquids_however_quiet_the_room(size):
+def listener():
     timing = Timing(steps_per_frame=8, frames=16, max_frames=16, hop=8, bins=2, continuous=True)
     design = random_design(np.random.default_rng(0), channels=1, bands=16, timing=timing)
     design = design.replace(bank=design_bank(mel_edges(16, 16000), 256))
-    design = design.replace(sleep=sleep_for(design))
-    sound = np.random.default_rng(0).normal(0, 4 * size, (80, 2048))
+    return design.replace(sleep=sleep_for(design))
+
+
+def heard_of(design, sound):
+    readings = sound.round().astype(np.int16).reshape(1, -1)
+    return golden.frames_heard(design, Samples.of_series([readings]))
+
+
+def test_after_a_near_word_the_room_is_back_at_its_level_before_the_liquids_sleep():
+    sound = np.random.default_rng(0).normal(0, 8, (100, 2048))
+    sound[10:14] *= 50
+    heard = heard_of(listener().replace(level=LevelControl()), sound)
+    assert len(heard) < 80 * 8
+    assert heard[-16:].mean() == pytest.approx(heard[16:80].mean(), abs=4)
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_sound_3_db_above_the_room_wakes_the_liquids_however_quiet_the_room(size):
+    design = listener()
+    room = np.random.default_rng(0).normal(0, 4 * size, (120, 2048))
+    sound = room.copy()
     sound[-1, -512:] *= 2**0.5
-    readings = sound.round().astype(np.int16).reshape(-1, 1)
-    raws = [Samples.of_series([each.T]) for each in (readings[:-2048], readings)]
-    before, after = (len(golden.frames_heard(design, raw)) // 8 for raw in raws)
-    assert before < 70 and after == before + 1
+    assert len(heard_of(design, sound)) == len(heard_of(design, room)) + design.timing.hop
 
 
 def test_liquids_that_start_each_window_from_rest_cannot_sleep():
