@@ -190,20 +190,24 @@ def _registers(access: Access, stepper: Stepper, length: int) -> None:
         core.done, due = [], []
 
 
+def _packets(rng: Random, count: int) -> Iterator[tuple[bool, list[int], int | None]]:
+    """Whether each is for this core, the lengths of its runs, and the word at which it is cut."""
+    for bit in range(16):  # a run that would end early if this bit of its length were lost
+        yield True, [2 + (1 << bit)], min(6 + (1 << bit), _PATIENCE)
+    for _ in range(count):
+        sizes = rng.choices([1, 2, 3, 17], k=rng.randrange(3))
+        cut = rng.randint(1, 2 + sum(3 + size for size in sizes))
+        yield rng.random() < 0.7, sizes, cut if rng.random() < 0.3 else None
+
+
 def _streams(stepper: Stepper, length: int) -> None:
     """Packets that are whole, cut short or another core's, with noise on all other ports."""
     rng, core, whole = stepper.rng, _Core(stepper), True
     stepper.given["aresetn"] = 1
-    for _ in range(PACKETS * length):
-        is_ours, is_cut = stepper.chance(0.7), stepper.chance(0.3)
-        sizes = [1, 2, 3, 17, *[2 + (1 << rng.randrange(16))] * 4 * is_cut]
-        runs = [
-            (_before_a_carry(rng, 24), rng.choices(range(_WORDS), k=size))
-            for size in rng.choices(sizes, k=rng.randrange(3))
-        ]
-        packet = model_packet(_IDENTITY ^ (not is_ours) << rng.randrange(32), runs)
-        end = min(2 + sum(3 + len(words) for _, words in runs), _PATIENCE)
-        packet = packet[: rng.randint(1, end)] if is_cut else packet
+    for is_ours, sizes, cut in _packets(rng, PACKETS * length):
+        runs = [(_before_a_carry(rng, 24), rng.choices(range(_WORDS), k=size)) for size in sizes]
+        packet = model_packet(_IDENTITY ^ (not is_ours) << rng.randrange(32), runs)[:cut]
+        is_cut = cut is not None
         for at, word in enumerate(packet):
             _offer(stepper, core, word, at == len(packet) - 1)
         for _ in range(_CLOCKS_PER_WRITE):
