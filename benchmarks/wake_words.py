@@ -102,6 +102,18 @@ def missed(design, word, takes):
     return 1 - len(set(raising(design, [word], takes))) / len(takes)
 
 
+def halves(takes, others):
+    """Each take with one of its halves, by energy, from a take of another word."""
+    found = []
+    for number, pair in enumerate(zip(takes, others, strict=False)):
+        first, second = (each.astype(float) for each in pair[:: (-1) ** number])
+        energies = [np.cumsum(each**2) for each in (first, second)]
+        stop, start = (each.searchsorted(each[-1] / 2) for each in energies)
+        second *= np.abs(first).max() / np.abs(second).max()
+        found.append(np.concatenate([first[:stop], second[start:], np.zeros(rooms.RATE)]))
+    return [*map(rooms.words, found)]
+
+
 def judged(model, sides, words, other):
     """Shares of takes and rates an hour, each the mean over the words."""
     noises = rooms.steady_noises(*sides.test_noise)
@@ -128,7 +140,8 @@ def judged(model, sides, words, other):
     for number, condition in enumerate(takes[words[0]]):
         share = np.mean([misses[word][condition] for word in words])
         found["calibrated: missed % " * (not number) + condition] = share
-    return found
+    raised = [1 - missed(design, w, halves(takes[w]["clean"], phrases)) for w in words]
+    return found | {"half a word raises %": 100 * np.mean(raised)}
 
 
 def line(figures):
@@ -140,6 +153,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path, help="a folder. Models that it has are not trained.")
     parser.add_argument("--takes", type=int, default=20)
+    parser.add_argument("--readers", type=int, help="to train against; by default all")
     parser.add_argument("--leave-out", action="append", help="a word; by default each in turn")
     parser.add_argument("--without", choices=ablations.PARTS, action="append", default=[])
     parser.add_argument(
@@ -149,6 +163,7 @@ def main():
     arguments, options = parser.parse_known_args()
     options += ablations.remove(arguments.without)
     sides, folds = Sides.of(arguments.data, arguments.takes, arguments.validate), []
+    sides = sides._replace(readers=sides.readers[: arguments.readers])
     arguments.models.mkdir(parents=True, exist_ok=True)
     for other in arguments.leave_out or sides.test_takes:
         words = [word for word in sides.test_takes if word != other]
