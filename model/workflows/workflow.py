@@ -195,7 +195,7 @@ def train(
         bins=design.timing.bins,
         bands=design.bank.bands if design.bank else 0,
         inputs="graded" if design.network.graded else "spiking",
-        tuned=trained.states.tuned,
+        tuned=trained.states.tuned or design.stacked,
         reduction=reduction,
         listening=trained.findings,
         events=tuple(line for point in points for line in point.lines()),

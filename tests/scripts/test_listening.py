@@ -215,14 +215,42 @@ def test_table_rows_have_no_events(tmp_path):
     assert "--background" in run("detect", tmp_path / "m", "iris", code=2)
 
 
-def test_beeps_in_untrimmed_takes_train_from_the_start_that_validates(tmp_path):
-    rng, time = np.random.default_rng(0), np.arange(2 * 16_000) / 16_000
-    for name, hertz in (("low", 600), ("high", 2400)):
-        (tmp_path / "takes" / name).mkdir(parents=True)
+def write_beeps(folder, rng, **pitches):
+    time = np.arange(2 * 16_000) / 16_000
+    for name, hertz in pitches.items():
+        (folder / name).mkdir(parents=True)
         for take in range(10):
             beep = np.sin(2 * np.pi * hertz * time) * (np.abs(time - rng.uniform(0.5, 1.5)) < 0.15)
             sound = 0.2 * beep + rng.normal(0, 0.002, len(time))
-            soundfile.write(tmp_path / f"takes/{name}/{take}.wav", sound, 16_000)
-    run("train", tmp_path / "takes", "--sensor", "inmp441", "--epochs", "20", "-o", tmp_path / "m")
-    for name in ("low", "high"):
-        assert detected(tmp_path / "m", tmp_path / f"takes/{name}/0.wav")[1] == [name]
+            soundfile.write(folder / name / f"{take}.wav", sound, 16_000)
+
+
+@pytest.fixture(scope="module")
+def beeps(tmp_path_factory):
+    """Untrimmed takes with no decoys, so the pretrained start is tried against a random one."""
+    folder = tmp_path_factory.mktemp("beeps")
+    write_beeps(folder / "takes", np.random.default_rng(0), low=600, high=2400)
+    run("train", folder / "takes", "--sensor", "inmp441", "--epochs", "20", "-o", folder / "m")
+    return folder
+
+
+@pytest.mark.parametrize("name", ["low", "high"])
+def test_beeps_in_untrimmed_takes_are_told_apart(beeps, name):
+    assert detected(beeps / "m", beeps / f"takes/{name}/0.wav")[1] == [name]
+
+
+def test_a_readout_is_tuned_for_an_added_beep_and_the_stack_stays(beeps, tmp_path, monkeypatch):
+    monkeypatch.setattr("eigenliquid.model.training.listening.tuning._UPDATES", (300, 300))
+    rng = np.random.default_rng(1)
+    write_beeps(tmp_path / "takes", rng, low=600, high=2400, middle=1200)
+    old, new = beeps / "m", tmp_path / "m"
+    soundfile.write(tmp_path / "room.wav", rng.normal(0, 0.002, 30 * 16_000), 16_000)
+    run("train", tmp_path / "takes", "--add-to", old, "--ambient", tmp_path / "room.wav", "-o", new)
+    assert load_model(new).design.tasks[1].events.votes == 1  # as only a tuned readout has
+    for name in ("low", "middle", "high"):
+        take = tmp_path / f"takes/{name}/0.wav"
+        heard = detected(new, take, "--scores", tmp_path / "new.csv")[1]
+        assert heard.count("middle") == (name == "middle")
+    run("detect", old, take, "--scores", tmp_path / "old.csv")
+    before, after = (pd.read_csv(tmp_path / f"{each}.csv") for each in ("old", "new"))
+    pd.testing.assert_frame_equal(before, after[before.columns])

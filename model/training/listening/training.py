@@ -33,7 +33,7 @@ from eigenliquid.model.training.listening.relocating import relocated
 from eigenliquid.model.training.listening.scanning import quick_readout, scores_of_phrases
 from eigenliquid.model.training.listening.takes import ENOUGH_TO_SPARE, Take, held_out
 from eigenliquid.model.training.listening.tape import Tape
-from eigenliquid.model.training.listening.tuning import tuned
+from eigenliquid.model.training.listening.tuning import tuned, tuned_readouts
 from eigenliquid.model.training.listening.window import Window, sized_window
 from eigenliquid.model.training.objectives.classification import Classification
 from eigenliquid.model.training.plan import Plan
@@ -124,7 +124,7 @@ class StreamTraining:
         ]
         return examples.frames, targets, targets[0].labelling.groups
 
-    def improved(self, drawn: States, plan: Plan, *, may_tune: bool = True) -> States:
+    def improved(self, drawn: States, plan: Plan, *, frozen: bool = False) -> States:
         """From the states of `first_windows`, those that the readouts are to be fitted to."""
         reservoir, rng = drawn.reservoir, self._rng
         self._tape = self._tape.framed(unlevelled(drawn.raw).values, reservoir.front_end)
@@ -144,9 +144,11 @@ class StreamTraining:
             return examples.states(reservoir, int(np.clip(examples.size, *_WINDOWS)), distortion)
 
         tuner = None
-        if may_tune and plan.may_learn:
+        if plan.may_learn and (not frozen or (reservoir.layers and any(self._pooled))):
             states = examples.states(reservoir, _WINDOWS[0], distortion)
-            if plan.epochs or (plan.layers or 1) > 1 or self._is_worth_tuning(states):
+            if frozen:
+                tuner = tuned_readouts(states, examples, plan, rng)
+            elif plan.epochs or (plan.layers or 1) > 1 or self._is_worth_tuning(states):
                 tuner = tuned(states, examples, plan, rng)
         if tuner is None:
             return refitted(reservoir, _SEARCHES)

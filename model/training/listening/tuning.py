@@ -17,6 +17,7 @@ from eigenliquid.model.training.plan import Plan
 from eigenliquid.model.training.states import States
 from eigenliquid.model.training.tuning.batches import Batch, Words, distortion_for
 from eigenliquid.model.training.tuning.descent import BATCH, Start, Tuner
+from eigenliquid.model.training.tuning.learner import Learner, ReadoutTuner
 from eigenliquid.model.training.tuning.rough import QUIET_ROOMS
 from eigenliquid.model.training.tuning.stage import best_start, joined
 from eigenliquid.model.training.tuning.starts import starts_for
@@ -37,7 +38,9 @@ _SCALING_BATCHES, _VALIDATING_BATCHES = 16, 32
 _FROM_REST, _CLIPS_FROM_REST = 0.1, 0.5
 
 
-def tuned(drawn: States, examples: Examples, plan: Plan, rng: np.random.Generator) -> Tuner | None:
+def tuned(
+    drawn: States, examples: Examples, plan: Plan, rng: np.random.Generator
+) -> Learner | None:
     """None if no liquid can be tuned. Anything but words is started as validation prefers."""
     course = _Course(drawn, examples, plan, rng)
     if not (starts := starts_for(drawn, plan, joined(course.usual_batches()), rng)):
@@ -50,7 +53,20 @@ def tuned(drawn: States, examples: Examples, plan: Plan, rng: np.random.Generato
     if len(starts) > 1 and not examples.has_decoys and held.any():
         start = best_start(starts, partial(course.piloted, held), course.updates(start))
     _log.info(f"Tuning {start} on {course.updates(start):,} batches.")
-    return course.taught(start, course.updates(start))
+    updates = course.updates(start)
+    return course.taught(Tuner(start, course.outputs, updates, rng), updates)
+
+
+def tuned_readouts(
+    drawn: States, examples: Examples, plan: Plan, rng: np.random.Generator
+) -> Learner:
+    """The same course for tasks that are added, on liquids that must stay as they are."""
+    course = _Course(drawn, examples, plan, rng)
+    updates = course.updates(None)
+    _log.info(f"Tuning a readout on {updates:,} batches.")
+    return course.taught(
+        ReadoutTuner(drawn.reservoir, course.outputs, plan.bits, updates, rng), updates
+    )
 
 
 class _Course:
@@ -58,7 +74,7 @@ class _Course:
         self, drawn: States, examples: Examples, plan: Plan, rng: np.random.Generator
     ) -> None:
         self._reservoir, self._examples, self._plan = drawn.reservoir, examples, plan
-        self._rng, self._outputs = rng, [each.outputs for each in examples.targets]
+        self._rng, self.outputs = rng, [each.outputs for each in examples.targets]
         self._distortion = distortion_for(drawn.reservoir.front_end, drawn.raw, plan)
         self._mistakes: list[Words] = []  # in distorted talk
         has_talk = self._distortion.acoustic and len(examples.ambient) > 2 * _TALK_HOPS
@@ -67,38 +83,40 @@ class _Course:
     def usual_batches(self) -> Iterator[Batch]:
         return (batch for batch, _ in self._batches(_SCALING_BATCHES, self._reservoir.lead_in))
 
-    def updates(self, start: Start) -> int:
+    def updates(self, start: Start | None) -> int:
         if self._plan.epochs:
             return -(-self._plan.epochs * self._examples.size // BATCH)
         bounds = _UPDATES_OF_WORDS if self._examples.has_decoys else _UPDATES
         usual = np.clip(_UPDATES_A_TAKE * self._examples.occurrences, *bounds)
-        return int(min(usual, _MOST_WORK // (start.neurons * start.timing.frames)))
+        return int(
+            min(usual, _MOST_WORK // (start.neurons * start.timing.frames)) if start else usual
+        )
 
-    def taught(self, start: Start, updates: int) -> Tuner:
-        tuner, examples = Tuner(start, self._outputs, updates, self._rng), self._examples
+    def taught(self, tuner: Learner, updates: int) -> Learner:
+        examples = self._examples
         every = _BATCHES_A_SEARCH * (1 if self._searches_talk else 2)
         every = max(every, -(-updates // _MOST_SEARCHES))
         with progress(None, "Tuning", updates) as bar:
             for done in range(0, updates, every):
                 if done and self._searches_talk:
-                    self._search_talk(tuner, start)
+                    self._search_talk(tuner)
                 if done and not (self._searches_talk and done // every % 2):
                     examples.search(tuner.reservoir, tuner.readout)
                 for batch, firsts in prefetched(
-                    self._batches(min(every, updates - done), _lead_in(start))
+                    self._batches(min(every, updates - done), _lead_in(tuner))
                 ):
                     tuner.learn(batch.frames, partial(examples.slope, firsts))
                     bar.update()
         return tuner
 
-    def _search_talk(self, tuner: Tuner, start: Start) -> None:
+    def _search_talk(self, tuner: Learner) -> None:
         """A hard place is seldom hard once distorted. So distort first, and keep what is found.
 
         That also makes many voices of a few. The rooms are quiet, since a model is surest of clear
         talk, and its mistakes there would set a threshold that no word in noise could reach.
         """
         examples, rng = self._examples, self._rng
-        hop, bins = start.timing.hop, start.timing.bins
+        hop, bins = tuner.timing.hop, tuner.timing.bins
         distortion = replace(self._distortion, rooms=QUIET_ROOMS)
         augmenter = examples.augmenter(self._reservoir, distortion, 0, _TALK_HOPS)
         firsts = rng.choice(examples.ambient[bins : -_TALK_HOPS - bins], _TALK_BATCHES * BATCH)
@@ -107,18 +125,18 @@ class _Course:
         frames = augmenter.distorted(talk, rng)
         danger = examples.danger(firsts[:, None], tuner.scores(frames))
         danger[danger < maximum_filter1d(danger, bins, axis=1)] = -np.inf
-        before = _lead_in(start) // hop + examples.hops // 2
+        before = _lead_in(tuner) // hop + examples.hops // 2
         danger = danger[:, before : -examples.hops]
         worst = np.argsort(-danger, axis=None)[:_KEPT_MISTAKES]
-        length = _lead_in(start) + (bins + examples.hops - 1) * hop
+        length = _lead_in(tuner) + (bins + examples.hops - 1) * hop
         places = zip(*np.unravel_index(worst, danger.shape), strict=True)
         self._mistakes += [frames[at, first * hop :][:length].copy() for at, first in places]
 
     def piloted(self, held: NDArray[np.bool_], start: Start, updates: int) -> Floats:
         """How far from right it gets the same distorted samples of the `held` windows."""
-        tuner, slope = Tuner(start, self._outputs, updates, self._rng), self._examples.slope
+        tuner, slope = Tuner(start, self.outputs, updates, self._rng), self._examples.slope
         for batch, firsts in progress(
-            self._batches(updates, _lead_in(start), ~held), "Trying", updates
+            self._batches(updates, _lead_in(tuner), ~held), "Trying", updates
         ):
             tuner.learn(batch.frames, partial(slope, firsts))
         same = np.random.default_rng(0)
@@ -157,7 +175,7 @@ def _join_some(frames: Words, among: Integers, rng: np.random.Generator) -> None
         frames[at, :cut] = frames[rng.choice(among), :cut]
 
 
-def _lead_in(start: Start) -> int:
+def _lead_in(tuner: Learner) -> int:
     """Half of what the liquid needs to forget its start, which leaves a trace in the oldest bin."""
-    hop = start.timing.hop
-    return -(-start.lead_in // (2 * hop)) * hop
+    hop = tuner.timing.hop
+    return -(-tuner.lead_in // (2 * hop)) * hop

@@ -1,36 +1,31 @@
 """`Tuner`: gradient descent on one liquid or a stack of them, with the readouts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from eigenliquid.model.chip import formats
-from eigenliquid.model.chip.arrays import Floats, Integers
+from eigenliquid.model.chip.arrays import Integers
 from eigenliquid.model.chip.formats import signed_range
-from eigenliquid.model.contract.samples import Samples
 from eigenliquid.model.kernel.vectors import WIDTH
 from eigenliquid.model.liquid.reservoir import Reservoir, lead_in_of
 from eigenliquid.model.readout.linear import Readout
 from eigenliquid.model.stages.front_end import FrontEnd
 from eigenliquid.model.stages.timing import Timing
-from eigenliquid.model.training.states import States, rates_of
 from eigenliquid.model.training.tuning.adam import Adam
 from eigenliquid.model.training.tuning.layer import LayerStart, Traits, TunedLayer
+from eigenliquid.model.training.tuning.learner import READOUT_RATE, Learner, Slope
 from eigenliquid.model.training.tuning.readout import Linear, Pooling, TunedReadout
 from eigenliquid.model.training.tuning.threads import Aside
 from eigenliquid.model.training.tuning.twin import Singles
 
 BATCH = WIDTH
 
-Slope = Callable[[Singles], Floats]  # the gradient of a loss, from scores of its own shape
-
 # Of learning, at the peak. A few takes would spoil what the first pretrained layers know.
-_RATE, _PRETRAINED_RATES, _PRETRAINED_READOUT_RATE = 0.02, (0.0015, 0.003, 0.005, 0.01), 0.01
+_RATE, _PRETRAINED_RATES = 0.02, (0.0015, 0.003, 0.005, 0.01)
 _LONGEST_TWIN_FRAME = 32  # steps; a table row is retraced in pieces
-_PACES = 0.02, 0.3  # at which statistics follow the batches, at the least and most learning rate
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,7 +60,7 @@ class Start:
         return f"a stack of {count} {kind}s" if count > 1 else f"one {kind}"
 
 
-class Tuner:
+class Tuner(Learner):
     """The learning rate's one cycle lasts `updates` batches. `outputs` has each task's number."""
 
     def __init__(
@@ -78,6 +73,7 @@ class Tuner:
         rounds_readout: bool = True,
     ) -> None:
         self._start, self._outputs, self._rng = start, outputs, rng.spawn(1)[0]
+        self.timing, self.lead_in = start.timing, start.lead_in
         timing, whole = start.timing, start.timing.steps_per_frame
         rows = timing.max_frames == 1 and not timing.continuous
         longest = min(whole, _LONGEST_TWIN_FRAME) if rows else whole
@@ -100,18 +96,14 @@ class Tuner:
         self._parts: list[TunedLayer | TunedReadout] = [*self._layers, self._readout]
         rates = [_RATE] * len(self._parts)
         if start.pretrained:
-            rates = [*_PRETRAINED_RATES[: len(self._layers)], _PRETRAINED_READOUT_RATE]
+            rates = [*_PRETRAINED_RATES[: len(self._layers)], READOUT_RATE]
         self._solver = Adam([part.parameters for part in self._parts], updates, rates)
         self._aside = Aside()
 
     def learn(
         self, frames: NDArray[np.number], slope: Slope, lengths: Integers | None = None
     ) -> None:
-        """One update, from the front end's frames (BATCH, time, words), each sample from rest.
-
-        `slope` gets scores of (BATCH, windows, outputs). A continuous liquid has a window at each
-        hop, and any other has one, of `lengths` frames.
-        """
+        """`lengths` are the samples' frames, where they differ."""
         of_scores = slope(self._forward(frames, lengths))
         of_readout, of_signal = self._readout.backward(of_scores)
         gradients = [each.backward(of_signal, self._aside) for each in reversed(self._layers)]
@@ -127,57 +119,20 @@ class Tuner:
 
     @property
     def reservoir(self) -> Reservoir:
-        """As the latest batch ran it."""
         layers = tuple(each.layer for each in self._layers)
         return Reservoir.of_layers(self._start.front_end, layers, self._start.timing)
 
     @property
     def readout(self) -> Linear:
-        """Of the reservoir's states, which for a lone liquid come before its basis."""
         weights, bias = self._readout.linear
-        weights = self._basis() @ weights if self._start.dimension else weights / self._pieces
-        return Linear(weights, bias)
+        return super().readout if self._start.dimension else Linear(weights / self._pieces, bias)
 
     @property
     def taught(self) -> list[Readout] | None:
-        """Each task's readout, if it has been trained at the chip's width."""
-        if not self._start.dimension:
-            return None
-        (weights, bias), basis = self._readout.linear, self._basis()
-        tasks = np.split(np.arange(len(bias)), np.cumsum(self._outputs)[:-1])
-        return [
-            Readout(
-                basis=basis,
-                weights=weights[:, own].T,
-                bias=bias[own],
-                strength=0.0,
-                step=float(self._readout.steps[own[0]]),
-            )
-            for own in tasks
-        ]
-
-    def states(self, like: States) -> States:
-        """Of the same samples and tasks."""
-        unseen = np.zeros(len(like.raw), bool) if like.unseen is None else like.unseen
-        return replace(like, reservoir=self.reservoir, taught=self.taught, unseen=unseen)
-
-    def scores(self, frames: NDArray[np.number]) -> Floats:
-        """The integer model's, laid out as in `learn`, for any number of samples and frames."""
-        timing, (weights, bias) = self._start.timing, self.readout
-        count, length, words = frames.shape
-        values = np.ascontiguousarray(frames, np.int16).reshape(-1, words)
-        raw = Samples(values, np.arange(count) * length, np.full(count, length))
-        totals = self.reservoir.simulator().totals(raw)
-        if not timing.continuous:
-            return (rates_of(totals, raw.lengths, timing) @ weights + bias)[:, None]
-        sums = np.diff(totals, axis=1, prepend=0).astype(np.float32)
-        by_bin = weights.reshape(timing.bins, -1, len(bias)).astype(np.float32) / timing.frames
-        places = sliding_window_view(sums, sums.shape[1] - timing.bins + 1, axis=1).swapaxes(2, 3)
-        return sum((places[:, at] @ each for at, each in enumerate(by_bin)), bias)
+        return super().taught if self._start.dimension else None
 
     def _forward(self, frames: NDArray[np.number], lengths: Integers | None) -> Singles:
-        start, timing, solver = self._start, self._start.timing, self._solver
-        pace = max(float(np.interp(solver.pace, [0, 1], _PACES)), 1 / (solver.done + 1))
+        start, timing, pace = self._start, self.timing, self._pace
         signal = np.ascontiguousarray(frames.T.repeat(self._pieces, axis=1), np.float32)
         for layer, each in zip(self._layers, start.layers, strict=True):
             kept = self._rng.random((len(each.excitatory), BATCH), np.float32) >= start.dropout
@@ -189,10 +144,6 @@ class Tuner:
             whole = len(self._layers) > 1
             pooling = Pooling.of_parts(signal.shape[1], lengths, timing.bins, whole=whole)
         return self._readout.forward(signal, pooling, pace)
-
-    def _basis(self) -> Floats:
-        """What takes the reservoir's states to the readout's."""
-        return np.kron(np.eye(self._start.timing.bins), self.reservoir.basis)
 
 
 def largest_basis_weight(neurons: int, steps: int) -> int:
