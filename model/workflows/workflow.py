@@ -75,7 +75,7 @@ class TrainReport(Reported):
     bins: int
     bands: int  # of the filter bank; 0 for none
     inputs: str  # how the lattice gets them
-    tuned: bool
+    tuned: bool  # the liquid, by this training
     dimension: int
     bits: int
     layout: str
@@ -91,6 +91,7 @@ class TrainReport(Reported):
     listening: Findings | None = None
     events: tuple[str, ...] = ()  # each task's rule, in words
     latency_us: float | None = None  # in the core, where there was a deadline
+    added: bool = False  # whether the tasks were added to a model
 
     def text(self) -> str:
         rate = f" at {self.rate:g} Hz" if self.rate else ""
@@ -99,11 +100,12 @@ class TrainReport(Reported):
         if self.layout != "folded":
             basis = "Basis:    " + ("tuned with the liquid" if self.tuned else "the model's own")
         lattice = f"{self.layers} stacked, of " * (self.layers > 1) + "{}x{}".format(*self.lattice)
+        origin = "the model's own" if self.added else "tuned" if self.tuned else "drawn"
         held_out = f"{self.held_out_unit} held out"
         lines = [
             f"Data:     {self.samples:,} {self.unit}{rate}, {self.features:,} features",
             *(self.listening.lines() if self.listening else ()),
-            f"Liquid:   {lattice}, {'tuned' if self.tuned else 'drawn'}, "
+            f"Liquid:   {lattice}, {origin}, "
             f"{self.inputs} inputs{bank}, {self.bins} time bin{'s' * (self.bins > 1)}",
             f"Readout:  dimension {self.dimension}, {self.bits}-bit weights, {self.layout}, "
             f"{self.rom_bits:,} ROM bits",
@@ -195,7 +197,8 @@ def train(
         bins=design.timing.bins,
         bands=design.bank.bands if design.bank else 0,
         inputs="graded" if design.network.graded else "spiking",
-        tuned=trained.states.tuned or design.stacked,
+        tuned=trained.states.tuned and base is None,
+        added=base is not None,
         reduction=reduction,
         listening=trained.findings,
         events=tuple(line for point in points for line in point.lines()),

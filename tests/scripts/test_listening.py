@@ -254,3 +254,14 @@ def test_a_readout_is_tuned_for_an_added_beep_and_the_stack_stays(beeps, tmp_pat
     run("detect", old, take, "--scores", tmp_path / "old.csv")
     before, after = (pd.read_csv(tmp_path / f"{each}.csv") for each in ("old", "new"))
     pd.testing.assert_frame_equal(before, after[before.columns])
+
+
+def test_a_beep_can_be_added_to_a_basis_that_spans_the_time_bins(beeps, tmp_path):
+    rng, model = np.random.default_rng(1), tmp_path / "m"
+    options = "--sensor", "inmp441", "--layout", "factored", "--epochs", "0", "--lattice", "3x3"
+    run("train", beeps / "takes", *options, "-o", model)
+    write_beeps(tmp_path / "takes", rng, middle=1200)
+    soundfile.write(room := tmp_path / "room.wav", rng.normal(0, 0.002, 30 * 16_000), 16_000)
+    report = run("train", tmp_path / "takes", "--add-to", model, "--ambient", room, "-o", model)
+    assert "Liquid:   3x3, the model's own" in report
+    assert "middle" in detected(model, tmp_path / "takes/middle/0.wav")[1]

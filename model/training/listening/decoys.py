@@ -17,7 +17,7 @@ from eigenliquid.model.training.tuning.twin import Singles
 
 _LOUD_OCTAVES, _LEAST_LOUD_FRAMES = 2, 6  # a knock or a clap is over sooner
 _OUTLINE_FRAMES, _ORDERED = 12, 0.7  # the share of a word's takes that are not alike backwards
-_LEAST_CHANGE = 0.007  # beeps and chimes have under a third of this, and 'up' over three times it
+_LEAST_CHANGE = 0.007  # a beep has under a third of this, and "up" over three times it
 _MOST_BANDS = 0.8
 _DENSE_OCTAVES, _DENSE_SHARE, _TRIES = 3.3, 0.6, 20  # a phrase is mostly near its peak
 _SYLLABLE_FRAMES = (5, 16)

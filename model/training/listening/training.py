@@ -144,7 +144,7 @@ class StreamTraining:
             return examples.states(reservoir, int(np.clip(examples.size, *_WINDOWS)), distortion)
 
         tuner = None
-        if plan.may_learn and (not frozen or (reservoir.layers and any(self._pooled))):
+        if plan.may_learn and (not frozen or (reservoir.shares_basis and any(self._pooled))):
             states = examples.states(reservoir, _WINDOWS[0], distortion)
             if frozen:
                 tuner = tuned_readouts(states, examples, plan, rng)

@@ -52,8 +52,8 @@ def tuned(
     start, held = starts[0], examples.held_out(VALIDATION_SHARE)
     if len(starts) > 1 and not examples.has_decoys and held.any():
         start = best_start(starts, partial(course.piloted, held), course.updates(start))
-    _log.info(f"Tuning {start} on {course.updates(start):,} batches.")
     updates = course.updates(start)
+    _log.info(f"Tuning {start} on {updates:,} batches.")
     return course.taught(Tuner(start, course.outputs, updates, rng), updates)
 
 
@@ -64,9 +64,8 @@ def tuned_readouts(
     course = _Course(drawn, examples, plan, rng)
     updates = course.updates(None)
     _log.info(f"Tuning a readout on {updates:,} batches.")
-    return course.taught(
-        ReadoutTuner(drawn.reservoir, course.outputs, plan.bits, updates, rng), updates
-    )
+    tuner = ReadoutTuner(drawn.reservoir, course.outputs, plan.bits, updates, rng)
+    return course.taught(tuner, updates)
 
 
 class _Course:
@@ -88,9 +87,8 @@ class _Course:
             return -(-self._plan.epochs * self._examples.size // BATCH)
         bounds = _UPDATES_OF_WORDS if self._examples.has_decoys else _UPDATES
         usual = np.clip(_UPDATES_A_TAKE * self._examples.occurrences, *bounds)
-        return int(
-            min(usual, _MOST_WORK // (start.neurons * start.timing.frames)) if start else usual
-        )
+        most = _MOST_WORK // (start.neurons * start.timing.frames) if start else usual
+        return int(min(usual, most))
 
     def taught(self, tuner: Learner, updates: int) -> Learner:
         examples = self._examples

@@ -101,7 +101,7 @@ class Learner(ABC):
 
 
 class ReadoutTuner(Learner):
-    """For more tasks on continuous liquids with bases. Their scores are means over two hops."""
+    """For more tasks on continuous liquids with a shared basis. A score is a mean of two hops."""
 
     def __init__(
         self,
