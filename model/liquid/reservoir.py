@@ -64,13 +64,6 @@ class Reservoir:
         return np.eye(len(weights)) if self.stacked else weights.T
 
     @property
-    def shares_basis(self) -> bool:
-        """Whether it has a basis, and the same one for each time bin."""
-        return self.stacked or bool(
-            self.layers and len(self.basis) == self.layers[0].network.neurons
-        )
-
-    @property
     def encoder(self) -> Encoder:
         return self.front_end.encoder
 

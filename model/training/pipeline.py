@@ -201,7 +201,7 @@ def _add_tasks(
         reservoir = Reservoir.of(design)
         frames = training_frames(design.front_end, design.timing.hop, samples.encoded(design))
         states = States(reservoir, frames, [target.grouped(groups) for target in targets])
-        states = stream.improved(states, plan, frozen=True) if stream else states
+        states = stream.improved(states, plan, design) if stream else states
         tasks, readouts = fit_tasks(design, states, plan)
         sleep = design.front_end.sleep if all(task.kind == "class" for task in tasks) else None
         design = design.replace(tasks=design.tasks + tasks, sleep=sleep)

@@ -43,8 +43,11 @@ def fit_tasks(design: Design, states: States, plan: Plan) -> tuple[tuple[Task, .
 
     Their early margins stay 0, or they would move the look at which a sample ends.
     """
-    basis = choose_basis(states, plan) if design.basis is None else states.reservoir.basis
-    readouts = _in_tuned_bases(states, plan) if states.taught else fit_readouts(states, basis, plan)
+    if states.taught:
+        readouts = _in_tuned_bases(states, plan)
+    else:
+        basis = choose_basis(states, plan) if design.basis is None else states.reservoir.basis
+        readouts = fit_readouts(states, basis, plan)
     return round_tasks(states, readouts, plan, design.basis_rows), readouts
 
 

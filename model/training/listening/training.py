@@ -124,8 +124,11 @@ class StreamTraining:
         ]
         return examples.frames, targets, targets[0].labelling.groups
 
-    def improved(self, drawn: States, plan: Plan, *, frozen: bool = False) -> States:
-        """From the states of `first_windows`, those that the readouts are to be fitted to."""
+    def improved(self, drawn: States, plan: Plan, base: Design | None = None) -> States:
+        """From the states of `first_windows`, those that the readouts are to be fitted to.
+
+        The liquids of a `base` stay as they are.
+        """
         reservoir, rng = drawn.reservoir, self._rng
         self._tape = self._tape.framed(unlevelled(drawn.raw).values, reservoir.front_end)
         for _ in range(_RELOCATIONS):  # the models of a later round learn from fewer wrong places
@@ -144,9 +147,9 @@ class StreamTraining:
             return examples.states(reservoir, int(np.clip(examples.size, *_WINDOWS)), distortion)
 
         tuner = None
-        if plan.may_learn and (not frozen or (reservoir.shares_basis and any(self._pooled))):
+        if plan.may_learn and (not base or (base.shares_basis and any(self._pooled))):
             states = examples.states(reservoir, _WINDOWS[0], distortion)
-            if frozen:
+            if base:
                 tuner = tuned_readouts(states, examples, plan, rng)
             elif plan.epochs or (plan.layers or 1) > 1 or self._is_worth_tuning(states):
                 tuner = tuned(states, examples, plan, rng)

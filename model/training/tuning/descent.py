@@ -124,8 +124,10 @@ class Tuner(Learner):
 
     @property
     def readout(self) -> Linear:
+        if self._start.dimension:
+            return super().readout
         weights, bias = self._readout.linear
-        return super().readout if self._start.dimension else Linear(weights / self._pieces, bias)
+        return Linear(weights / self._pieces, bias)
 
     @property
     def taught(self) -> list[Readout] | None:
